@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.22)
+project(seedwell VERSION 0.1.0 LANGUAGES C)
+
+option(SEEDWELL_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(SEEDWELL_SERVICE "Build the daemon, client and CLI; OFF leaves the kernels alone" ON)
+option(SEEDWELL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SEEDWELL_BENCH "Build the benchmarks" OFF)
+option(SEEDWELL_WERROR "Treat warnings as errors" OFF)
+set(SEEDWELL_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+
+include(cmake/compiler.cmake)
+
+add_subdirectory(generator)
+add_subdirectory(kernels)
+if(SEEDWELL_SERVICE)
+  add_subdirectory(api)
+  add_subdirectory(daemon)
+endif()
+enable_testing()
+add_subdirectory(tests)

@@ -1,0 +1,2 @@
+add_library(sw_base STATIC status.c text.c)
+target_include_directories(sw_base PUBLIC include .)

@@ -1,0 +1,40 @@
+#include "text.h"
+
+bool text_to_u64(const char *text, size_t size, uint64_t *out)
+{
+    uint64_t value = 0;
+    for (size_t i = 0; i < size; i++) {
+        unsigned digit = (unsigned char)text[i] - (unsigned)'0';
+        if (digit > 9 || __builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, digit, &value))
+            return false;
+    }
+    if (size)
+        *out = value;
+    return size > 0;
+}
+
+/* glibc's mbrtowc depends on the host program's locale, so it cannot answer this. */
+size_t text_utf8_prefix(const char *text, size_t size)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    size_t at = 0;
+    while (at < size) {
+        if (bytes[at] < 0x80) {
+            at++;
+            continue;
+        }
+        size_t length = (size_t)__builtin_clz(~((uint32_t)bytes[at] << 24));
+        if (length < 2 || length > 4 || length > size - at)
+            break;
+        uint32_t point = bytes[at] & (0x7FU >> length);
+        size_t i = 1;
+        for (; i < length && (bytes[at + i] & 0xC0) == 0x80; i++)
+            point = point << 6 | (bytes[at + i] & 0x3F);
+        if (i < length || point < least[length] || point > 0x10FFFF || point >> 11 == 0x1B)
+            break;
+        at += length;
+    }
+    return at;
+}

@@ -1,0 +1,15 @@
+/* Strict reading of the numbers and text that users type. */
+#ifndef SW_TEXT_H
+#define SW_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Reads exactly `size` decimal digits. False for none, a sign, a space or a value past 2^64 - 1. */
+bool text_to_u64(const char *text, size_t size, uint64_t *out);
+
+/* The length of the longest prefix that is well-formed UTF-8. */
+size_t text_utf8_prefix(const char *text, size_t size);
+
+#endif

@@ -1,0 +1,3 @@
+add_library(sw_engines INTERFACE)
+target_include_directories(sw_engines INTERFACE include)
+target_link_libraries(sw_engines INTERFACE sw_base)

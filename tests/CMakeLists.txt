@@ -1,0 +1,30 @@
+# Each folder with a CMakeLists.txt is one area's tests; each under bench/ is one benchmark suite.
+function(add_folders pattern)
+  file(GLOB lists CONFIGURE_DEPENDS ${pattern}/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+# sw_add_test(NAME SOURCES a.c ... LIBRARIES target ...) builds a cmocka program that ctest runs.
+# SW_SHARED_DIR is the optional folder of outside vectors; a test that needs it skips without it.
+function(sw_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(test_${name} ${arg_SOURCES})
+  target_link_libraries(test_${name} PRIVATE ${arg_LIBRARIES} PkgConfig::cmocka m)
+  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support)
+  target_compile_definitions(test_${name} PRIVATE SW_SHARED_DIR="${PROJECT_SOURCE_DIR}/../shared")
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endfunction()
+
+if(SEEDWELL_TESTS)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+  pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+  add_folders(*)
+endif()
+if(SEEDWELL_BENCH)
+  add_folders(bench/*)
+endif()
