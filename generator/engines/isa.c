@@ -1,0 +1,97 @@
+#include "isa.h"
+
+#include "fail.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <strings.h>
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static _Atomic isa current = ISA_COUNT; /* ISA_COUNT until chosen */
+static sw_error complaint;              /* about SEEDWELL_ISA; written under `once` */
+
+const char *isa_name(isa set)
+{
+    static const char *const names[ISA_COUNT] = {
+        [ISA_SCALAR] = "scalar", [ISA_NEON] = "neon", [ISA_AVX2] = "avx2", [ISA_AVX512] = "avx512"};
+    return names[set];
+}
+
+bool isa_is_supported(isa set)
+{
+    switch (set) {
+#if defined(__x86_64__)
+    /* These built-ins also check that the operating system saves the registers. Every processor
+     * with AVX2 and FMA has F16C, which older compilers cannot ask about. */
+    case ISA_AVX2:
+        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+               __builtin_cpu_supports("bmi2");
+    case ISA_AVX512:
+        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+#elif defined(__aarch64__)
+    case ISA_NEON:
+        return true;
+#endif
+    default:
+        return set == ISA_SCALAR;
+    }
+}
+
+static isa best_supported(void)
+{
+    isa set = ISA_COUNT - 1;
+    while (!isa_is_supported(set))
+        set--;
+    return set;
+}
+
+static isa choose(const char *name)
+{
+    if (!name || !*name)
+        return best_supported();
+    isa set = ISA_SCALAR;
+    while (set < ISA_COUNT && strcasecmp(name, isa_name(set)) != 0)
+        set++;
+    if (isa_is_supported(set))
+        return set;
+    if (set == ISA_COUNT)
+        error_set(&complaint, SW_INVALID, "SEEDWELL_ISA must be scalar, avx2, avx512 or neon");
+    else
+        error_set(&complaint, SW_UNSUPPORTED,
+                  "SEEDWELL_ISA asks for %s, which this machine lacks; unset it to use %s",
+                  isa_name(set), isa_name(best_supported()));
+    return best_supported();
+}
+
+static void read_environment(void)
+{
+    current = choose(getenv("SEEDWELL_ISA"));
+}
+
+isa isa_current(void)
+{
+    isa set = atomic_load_explicit(&current, memory_order_acquire);
+    if (set != ISA_COUNT)
+        return set;
+    pthread_once(&once, read_environment);
+    return current;
+}
+
+bool isa_force(isa set)
+{
+    if (!isa_is_supported(set))
+        return false;
+    pthread_once(&once, read_environment);
+    current = set;
+    return true;
+}
+
+sw_status isa_check_environment(sw_error *error)
+{
+    isa_current();
+    if (complaint.status != SW_OK && error)
+        *error = complaint;
+    return complaint.status;
+}
