@@ -1,0 +1,39 @@
+/* Where each element of a call lies: in the output, in each input and in the whole tensor. */
+#ifndef SW_GEOMETRY_H
+#define SW_GEOMETRY_H
+
+#include <seedwell/op.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Rows of `strides`. Those before GEOMETRY_OUT are the arguments. */
+enum {
+    GEOMETRY_OUT = SW_MAX_ARGS,
+    GEOMETRY_INDEX,
+    GEOMETRY_ROWS
+};
+
+/* The output's axes, with those of length 1 dropped and neighbours merged where every row allows,
+ * so a contiguous call has one axis. Element (k0, k1, ...) has the flat index `first` plus the sum
+ * of each k times its GEOMETRY_INDEX stride, and lies likewise in each tensor. */
+typedef struct geometry {
+    int ndim; /* at least 1 */
+    int64_t count;
+    uint64_t first;
+    int64_t shape[SW_MAX_DIMS];
+    int64_t strides[GEOMETRY_ROWS][SW_MAX_DIMS]; /* in elements; 0 for broadcast axes and numbers */
+} geometry;
+
+/* `call` has been prepared. Only the inputs of an SW_OP_ELEMENTWISE op get strides. */
+void geometry_of(const sw_call *call, geometry *out);
+
+/* The number of elements in the whole tensor, of which the output may be a shard. */
+int64_t geometry_whole_count(const sw_call *call);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

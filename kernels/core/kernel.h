@@ -1,0 +1,101 @@
+/* A call in two halves: prepare checks it and works out its constants once, and the kernel that
+ * results then runs any number of times, whole or a range at a time. */
+#ifndef SW_KERNEL_H
+#define SW_KERNEL_H
+
+#include <seedwell/op.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Consecutive elements, contiguous in the output and in every input. */
+typedef struct kernel_span {
+    uint64_t seed, offset;
+    uint64_t first; /* flat index in the whole tensor */
+    size_t count;
+    void *out;                       /* element `first` */
+    const void *inputs[SW_MAX_ARGS]; /* likewise, by argument; NULL where that is no tensor */
+} kernel_span;
+
+enum {
+    KERNEL_CONSTANT_WORDS = 24
+};
+
+/* Plain data: copy it freely, share it between threads, and free nothing. It holds no data pointer,
+ * seed or offset, so those may change from run to run. */
+typedef struct kernel kernel;
+struct kernel {
+    /* Computes a span on the CPU, inside a float_mode_enter. NULL if only `execute` will do. */
+    void (*run)(const kernel *self, const kernel_span *span);
+
+    /* Optional, for thin shards: as `run`, but element k has the flat index indices[k]. */
+    void (*run_at)(const kernel *self, const kernel_span *span, const uint64_t *indices);
+
+    /* Optional: refuses bad input values. It sees every span before `run` sees any. */
+    sw_status (*check)(const kernel *self, const kernel_span *span, sw_error *error);
+
+    /* Runs the whole call on its device. It starts as kernel_walk for the CPU, and for CUDA as
+     * NULL, which an op that can run there replaces. */
+    sw_status (*execute)(const kernel *self, const sw_call *call, sw_error *error);
+
+    uint64_t cost; /* offsets; it starts as SW_DRAW_COST for a random op, and 0 for the rest */
+    int variant;   /* the op's own, such as a native_kernel */
+    uint64_t constants[KERNEL_CONSTANT_WORDS]; /* the op's own; copy in and out with memcpy */
+};
+
+/* What an op adds to the table's own checks. By the time either is called, each argument is of a
+ * kind that its parameter takes, defaults are in place, and every tensor's shape is in range. */
+typedef struct op_methods {
+    /* Optional. Sets the result's dtype if it is SW_NO_DTYPE, and its shape if `ndim` is -1. What
+     * it leaves open becomes the default dtype, and the shape that the inputs broadcast to. */
+    sw_status (*infer)(const sw_call *call, sw_tensor *result, sw_error *error);
+
+    /* Checks the arguments' values and fills in the kernel. The output has one of the op's dtypes,
+     * the shard fits, and the inputs of an SW_OP_ELEMENTWISE op broadcast to the output. */
+    sw_status (*prepare)(const sw_call *call, kernel *out, sw_error *error);
+} op_methods;
+
+/* The table is these arrays, one after another. */
+typedef struct op_family {
+    const sw_op *ops;
+    size_t count;
+} op_family;
+
+extern const op_family native_ops, tensor_ops;
+
+/* Stands in for the op's own `prepare` when a random op's layout is not native. */
+sw_status layouts_prepare(const sw_call *call, kernel *out, sw_error *error);
+
+/* The `execute` of native kernels on CUDA. */
+sw_status cuda_execute_native(const kernel *self, const sw_call *call, sw_error *error);
+
+/* Checks all of `call` but its data, and writes the defaults into its absent arguments. */
+sw_status kernel_prepare(sw_call *call, kernel *out, sw_error *error);
+
+/* Refuses NULL data, and an output that overlaps itself or part of an input. */
+sw_status kernel_check_memory(const sw_call *call, sw_error *error);
+
+/* Runs a prepared call, inside the floating-point mode. Observers do not see it. */
+sw_status kernel_execute(const kernel *self, const sw_call *call, sw_error *error);
+
+/* kernel_execute between the observers' callbacks: the one door that every kernel call takes. */
+sw_status kernel_launch(const kernel *self, const sw_call *call, sw_error *error);
+
+/* Cuts a CPU call into spans for `check` and `run`. It sees to threads, shards, broadcasting and a
+ * cursor, and passes strided tensors through small contiguous buffers. */
+sw_status kernel_walk(const kernel *self, const sw_call *call, sw_error *error);
+
+/* The value of a number argument, rounded if it is a large integer. */
+static inline double arg_real(sw_arg arg)
+{
+    if (arg.kind == SW_ARG_REAL)
+        return arg.real;
+    return arg.kind == SW_ARG_INT ? (double)arg.integer : (double)arg.natural;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
