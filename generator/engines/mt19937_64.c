@@ -39,6 +39,8 @@ void sw_engine_fill(sw_engine *engine, uint64_t *out, size_t count)
         if (engine->position >= TWISTER_WORDS) {
             loops->refill(engine->words);
             engine->position = 0;
+            for (; count > TWISTER_WORDS; count -= TWISTER_WORDS, out += TWISTER_WORDS)
+                loops->drain(engine->words, out);
         }
         size_t ready = TWISTER_WORDS - engine->position;
         size_t run = count < ready ? count : ready;

@@ -1,14 +1,28 @@
 /* The engine's inner loops. The build compiles this file once for each instruction set, and names
  * the table of each copy through TWISTER_LOOPS. */
+
+/* Interleaving independent chains is worth 5% of a fill, and on x86 GCC does it only if asked. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("schedule-insns", "sched-pressure")
+#endif
+
 #include "twister.h"
+
+#include <seedwell/inline.h>
 
 #include <string.h>
 
 #if defined(__AVX2__)
+#include <immintrin.h>
 #define LANES 4
 #else
 #define LANES 2
 #endif
+
+/* Writing two streams at once defeats the processor's own prefetching. */
+enum {
+    PREFETCH_WORDS = 2 * TWISTER_WORDS
+};
 
 /* LANES neighbouring words, at any address that a word may have. */
 typedef uint64_t lanes __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
@@ -23,25 +37,61 @@ static inline void store(uint64_t *words, lanes value)
     *(lanes *)words = value;
 }
 
-static inline lanes twist(lanes oldest, lanes second, lanes middle)
+/* The matrix row where a word is odd, and zero where it is even. */
+static inline lanes feedback(lanes words)
+{
+#if defined(__AVX2__)
+    const lanes choices = {0, TWISTER_MATRIX, 0, TWISTER_MATRIX}; /* picked by bit 1 */
+    return (lanes)_mm256_permutevar_pd((__m256d)choices, (__m256i)(words + words));
+#else
+    return -(words & 1) & TWISTER_MATRIX;
+#endif
+}
+
+static inline lanes twist(lanes oldest, lanes second)
 {
     lanes joined = oldest ^ ((oldest ^ second) & TWISTER_LOW_MASK);
-    return middle ^ joined >> 1 ^ (-(second & 1) & TWISTER_MATRIX);
+    return joined >> 1 ^ feedback(second);
+}
+
+/* Replaces the words at `i` in both halves, given the words one place after them. If there is an
+ * `out`, the old ones go there as draws. Four independent chains keep the vector units full. */
+SW_INLINE void renew(uint64_t *words, uint64_t *out, size_t i, lanes after_low, lanes after_high)
+{
+    lanes low = load(words + i), high = load(words + TWISTER_MIDDLE + i);
+    lanes new_low = high ^ twist(low, after_low), new_high = new_low ^ twist(high, after_high);
+    store(words + i, new_low);
+    store(words + TWISTER_MIDDLE + i, new_high);
+    if (out) {
+        __builtin_prefetch(out + PREFETCH_WORDS + 2 * i, 1);
+        TWISTER_TEMPER(low);
+        TWISTER_TEMPER(high);
+        store(out + i, low);
+        store(out + TWISTER_MIDDLE + i, high);
+    }
+}
+
+SW_INLINE void renew_all(uint64_t *words, uint64_t *out)
+{
+    enum {
+        LAST = TWISTER_MIDDLE - LANES
+    };
+    lanes after_low = load(words + LAST + 1), after_high;
+    for (size_t i = 0; i < LAST; i += LANES)
+        renew(words, out, i, load(words + i + 1), load(words + TWISTER_MIDDLE + i + 1));
+    for (size_t lane = 0; lane < LANES; lane++)
+        after_high[lane] = words[(TWISTER_MIDDLE + LAST + 1 + lane) % TWISTER_WORDS];
+    renew(words, out, LAST, after_low, after_high);
 }
 
 static void refill(uint64_t *words)
 {
-    enum {
-        LAST = TWISTER_WORDS - LANES
-    };
-    for (uint64_t *at = words; at < words + TWISTER_MIDDLE; at += LANES)
-        store(at, twist(load(at), load(at + 1), load(at + TWISTER_MIDDLE)));
-    for (uint64_t *at = words + TWISTER_MIDDLE; at < words + LAST; at += LANES)
-        store(at, twist(load(at), load(at + 1), load(at - TWISTER_MIDDLE)));
-    lanes wrapped;
-    for (size_t i = 0; i < LANES; i++)
-        wrapped[i] = words[(LAST + 1 + i) % TWISTER_WORDS];
-    store(words + LAST, twist(load(words + LAST), wrapped, load(words + LAST - TWISTER_MIDDLE)));
+    renew_all(words, NULL);
+}
+
+__attribute__((nonnull)) static void drain(uint64_t *words, uint64_t *out)
+{
+    renew_all(words, out);
 }
 
 static void temper(uint64_t *out, const uint64_t *words, size_t count)
@@ -137,4 +187,4 @@ static void apply(uint64_t *words, const twister_polynomial *power)
     }
 }
 
-const twister_loops TWISTER_LOOPS = {refill, temper, square, apply};
+const twister_loops TWISTER_LOOPS = {refill, drain, temper, square, apply};

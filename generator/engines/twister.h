@@ -37,6 +37,8 @@ typedef struct twister_modulus {
 typedef struct twister_loops {
     /* Replaces the words with the next 312. */
     void (*refill)(uint64_t *words);
+    /* Writes all 312 words as draws, and refills. */
+    void (*drain)(uint64_t *words, uint64_t *out);
     /* Turns `count` words into draws. */
     void (*temper)(uint64_t *out, const uint64_t *words, size_t count);
     /* power = power^2 * t^carry, reduced; `carry` is 0 or 1. */
