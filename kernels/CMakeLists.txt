@@ -1,27 +1,21 @@
-add_library(sw_kernels STATIC cpu/isa.c)
+add_library(sw_kernels STATIC
+  core/arg.c core/call.c core/dlpack.c core/geometry.c core/memory.c core/table.c core/tensor.c
+  cpu/parallel.c cpu/walk.c native/ops.c)
 target_include_directories(sw_kernels PUBLIC include .)
-target_link_libraries(sw_kernels PUBLIC sw_engines Threads::Threads m)
+target_link_libraries(sw_kernels PUBLIC sw_engines sw_observers Threads::Threads m)
 # Without errno to set, a square root is one instruction.
 target_compile_options(sw_kernels PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-math-errno>)
 
 # sw_add_isa_sources(NAME a.c ...) adds the files to sw_kernels once for each instruction set, with
-# its flags and with ISA_SUFFIX defined. See cpu/isa.h.
+# its flags and with ISA_SUFFIX defined. See cpu/per_isa.h.
 function(sw_add_isa_sources name)
-  set(isas scalar)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    list(APPEND isas avx2 avx512)
-  elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-    list(APPEND isas neon)
-  endif()
-  set(avx2_flags -mavx2 -mfma -mf16c -mbmi -mbmi2)
-  set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
-  foreach(isa IN LISTS isas)
+  foreach(isa IN LISTS SW_ISAS)
     set(target sw_${name}_${isa})
     string(TOUPPER ${isa} upper)
     add_library(${target} OBJECT ${ARGN})
     target_include_directories(${target} PRIVATE $<TARGET_PROPERTY:sw_kernels,INCLUDE_DIRECTORIES>)
     target_compile_definitions(${target} PRIVATE ISA_SUFFIX=${isa} SW_LANES_${upper})
-    target_compile_options(${target} PRIVATE -fno-math-errno ${${isa}_flags})
+    target_compile_options(${target} PRIVATE -fno-math-errno ${SW_ISA_FLAGS_${isa}})
     target_sources(sw_kernels PRIVATE $<TARGET_OBJECTS:${target}>)
   endforeach()
 endfunction()

@@ -26,7 +26,8 @@ typedef struct geometry {
     int64_t strides[GEOMETRY_ROWS][SW_MAX_DIMS]; /* in elements; 0 for broadcast axes and numbers */
 } geometry;
 
-/* `call` has been prepared. Only the inputs of an SW_OP_ELEMENTWISE op get strides. */
+/* `call` has been prepared. An input of an op that is not SW_OP_ELEMENTWISE counts as contiguous
+ * and of the output's shape, with its values shared equally among the elements. */
 void geometry_of(const sw_call *call, geometry *out);
 
 /* The number of elements in the whole tensor, of which the output may be a shard. */

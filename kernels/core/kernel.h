@@ -29,8 +29,10 @@ struct kernel {
     /* Computes a span on the CPU, inside a float_mode_enter. NULL if only `execute` will do. */
     void (*run)(const kernel *self, const kernel_span *span);
 
-    /* Optional, for thin shards: as `run`, but element k has the flat index indices[k]. */
-    void (*run_at)(const kernel *self, const kernel_span *span, const uint64_t *indices);
+    /* Optional, for thin shards: as `run`, but the span is rows of `length` elements, and row r
+     * starts at the flat index firsts[r]. */
+    void (*run_rows)(const kernel *self, const kernel_span *span, const int64_t *firsts,
+                     size_t length);
 
     /* Optional: refuses bad input values. It sees every span before `run` sees any. */
     sw_status (*check)(const kernel *self, const kernel_span *span, sw_error *error);
@@ -81,6 +83,9 @@ sw_status kernel_execute(const kernel *self, const sw_call *call, sw_error *erro
 
 /* kernel_execute between the observers' callbacks: the one door that every kernel call takes. */
 sw_status kernel_launch(const kernel *self, const sw_call *call, sw_error *error);
+
+/* sw_call_run, for a call that may be written to. */
+sw_status call_run(sw_call *call, sw_error *error);
 
 /* Cuts a CPU call into spans for `check` and `run`. It sees to threads, shards, broadcasting and a
  * cursor, and passes strided tensors through small contiguous buffers. */

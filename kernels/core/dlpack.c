@@ -1,0 +1,83 @@
+/* To and from DLPack's DLTensor, whose layout has not changed since version 0.2. */
+#include "core/tensor.h"
+
+#include "fail.h"
+
+#include <string.h>
+
+typedef struct dlpack {
+    void *data;
+    int32_t device_type, device_index;
+    int32_t ndim;
+    uint8_t code, bits;
+    uint16_t lanes;
+    int64_t *shape, *strides;
+    uint64_t byte_offset;
+} dlpack;
+
+enum {
+    DL_CPU = 1,
+    DL_CUDA = 2,
+    DL_CUDA_HOST = 3,
+    DL_CUDA_MANAGED = 13
+};
+
+static uint8_t code_of(sw_dtype dtype)
+{
+    /* In the order of DLPack's codes: int, uint, float, opaque handle, bfloat, complex, bool. */
+    static const unsigned kinds[] = {
+        SW_SIGNED_DTYPES,      SW_UNSIGNED_DTYPES, SW_FLOAT_DTYPES & ~SW_DTYPE_BIT(SW_BF16), 0,
+        SW_DTYPE_BIT(SW_BF16), SW_COMPLEX_DTYPES};
+    uint8_t code = 0;
+    while (code < sizeof kinds / sizeof *kinds && !dtype_is_in(dtype, kinds[code]))
+        code++;
+    return code;
+}
+
+sw_status sw_tensor_from_dlpack(const void *dl_tensor, sw_tensor *out, sw_error *error)
+{
+    dlpack dl;
+    memcpy(&dl, dl_tensor, sizeof dl);
+
+    sw_dtype dtype = SW_BOOL;
+    while (dtype < SW_DTYPE_COUNT &&
+           (code_of(dtype) != dl.code || dtype_size(dtype) * 8 != dl.bits))
+        dtype++;
+    if (dtype == SW_DTYPE_COUNT || dl.lanes != 1)
+        return sw_fail(error, SW_UNSUPPORTED,
+                       "no dtype matches DLPack's code %d with %d bits and %d lanes", dl.code,
+                       dl.bits, dl.lanes);
+    bool on_cuda = dl.device_type == DL_CUDA || dl.device_type == DL_CUDA_MANAGED;
+    if (!on_cuda && dl.device_type != DL_CPU && dl.device_type != DL_CUDA_HOST)
+        return sw_fail(error, SW_UNSUPPORTED,
+                       "kernels run on the CPU and CUDA, not on DLPack's device type %d",
+                       dl.device_type);
+    if (shape_count(dl.ndim, dl.shape) < 0)
+        return sw_fail(error, SW_INVALID, "a tensor has at most %d axes and 2^56 elements",
+                       SW_MAX_DIMS);
+
+    *out =
+        sw_tensor_of(dl.data ? (char *)dl.data + dl.byte_offset : NULL, dtype, dl.ndim, dl.shape);
+    if (on_cuda)
+        out->device = (sw_device){SW_CUDA, dl.device_index};
+    if (dl.strides)
+        memcpy(out->strides, dl.strides, dl.ndim * sizeof *dl.strides);
+    return SW_OK;
+}
+
+sw_status sw_tensor_to_dlpack(sw_tensor *tensor, void *dl_tensor, sw_error *error)
+{
+    if (!dtype_is_valid(tensor->dtype) || sw_tensor_count(tensor) < 0)
+        return sw_fail(error, SW_INVALID, "the tensor's dtype or shape is out of range");
+    dlpack dl = {.data = tensor->data,
+                 .device_type = tensor->device.type == SW_CUDA ? DL_CUDA : DL_CPU,
+                 .device_index = tensor->device.index,
+                 .ndim = tensor->ndim,
+                 .code = code_of(tensor->dtype),
+                 .bits = (uint8_t)(dtype_size(tensor->dtype) * 8),
+                 .lanes = 1,
+                 .shape = tensor->shape,
+                 .strides = tensor->strides};
+    memcpy(dl_tensor, &dl, sizeof dl);
+    return SW_OK;
+}

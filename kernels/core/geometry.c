@@ -1,0 +1,73 @@
+#include "core/geometry.h"
+
+#include "core/tensor.h"
+
+static const sw_shard *shard_of(const sw_call *call)
+{
+    return call->op->flags & SW_OP_RANDOM ? call->draw.shard : NULL;
+}
+
+int64_t geometry_whole_count(const sw_call *call)
+{
+    const sw_shard *shard = shard_of(call);
+    return shard ? shape_count(shard->ndim, shard->shape) : sw_tensor_count(call->out);
+}
+
+static int64_t broadcast_stride(const sw_tensor *input, int axes_from_end)
+{
+    int axis = input->ndim - axes_from_end;
+    return axis >= 0 && input->shape[axis] != 1 ? input->strides[axis] : 0;
+}
+
+/* Adds an axis after the others, or lengthens the last if the two step as one. */
+static void append_axis(geometry *out, int64_t length, const int64_t strides[GEOMETRY_ROWS])
+{
+    int last = out->ndim - 1;
+    bool merges = last >= 0;
+    for (int row = 0; merges && row < GEOMETRY_ROWS; row++)
+        merges = (uint64_t)out->strides[row][last] == (uint64_t)strides[row] * length;
+    if (merges)
+        out->shape[last] *= length;
+    else
+        out->shape[last = out->ndim++] = length;
+    for (int row = 0; row < GEOMETRY_ROWS; row++)
+        out->strides[row][last] = strides[row];
+}
+
+void geometry_of(const sw_call *call, geometry *out)
+{
+    const sw_tensor *tensor = call->out;
+    const sw_shard *shard = shard_of(call);
+    bool is_box = shard && shard->ndim != 1;
+    int64_t strides[SW_MAX_DIMS][GEOMETRY_ROWS], whole_stride = 1;
+
+    out->count = 1;
+    out->first = shard && !is_box ? shard->start[0] : 0;
+    for (int axis = tensor->ndim - 1; axis >= 0; axis--) {
+        for (int i = 0; i < SW_MAX_ARGS; i++) {
+            if (call->args[i].kind != SW_ARG_TENSOR)
+                strides[axis][i] = 0;
+            else if (call->op->flags & SW_OP_ELEMENTWISE)
+                strides[axis][i] = broadcast_stride(call->args[i].tensor, tensor->ndim - axis);
+            else
+                strides[axis][i] = out->count;
+        }
+        strides[axis][GEOMETRY_OUT] = tensor->strides[axis];
+        strides[axis][GEOMETRY_INDEX] = whole_stride;
+        if (is_box)
+            out->first += shard->start[axis] * whole_stride;
+        whole_stride *= is_box ? shard->shape[axis] : tensor->shape[axis];
+        out->count *= tensor->shape[axis];
+    }
+
+    out->ndim = 0;
+    for (int axis = 0; out->count > 1 && axis < tensor->ndim; axis++)
+        if (tensor->shape[axis] != 1)
+            append_axis(out, tensor->shape[axis], strides[axis]);
+    if (out->ndim == 0) {
+        int64_t unit[GEOMETRY_ROWS];
+        for (int row = 0; row < GEOMETRY_ROWS; row++)
+            unit[row] = row >= SW_MAX_ARGS || call->args[row].kind == SW_ARG_TENSOR;
+        append_axis(out, out->count, unit);
+    }
+}

@@ -1,0 +1,160 @@
+/* A lasting pool, because starting a thread takes as long as filling 2^16 elements.
+ *
+ * Whoever is awake claims the next piece of a job. So a caller never waits for a worker to wake,
+ * only for pieces already begun, and a busy machine makes a call no slower than one thread. */
+#include "cpu/parallel.h"
+
+#include "cpu/float_mode.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+enum {
+    MAX_WORKERS = 255,
+    YIELDS_BEFORE_SLEEP = 200 /* tens of microseconds: enough to catch the next call of a loop */
+};
+
+typedef struct job {
+    parallel_body *body;
+    void *context;
+    uint64_t count, grain, threads;
+    _Atomic uint64_t claimed;
+    atomic_int helpers; /* workers inside the job */
+    int seats;          /* how many more may join; under the lock */
+    struct job *next;   /* under the lock */
+} job;
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+    job *jobs;
+    int workers;
+    atomic_int seats; /* over all jobs; written under the lock */
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+
+/* Pieces shrink as the job drains, so that threads finish together. */
+static void work_on(job *j)
+{
+    uint64_t begin = atomic_load_explicit(&j->claimed, memory_order_relaxed);
+    while (begin < j->count) {
+        uint64_t left = j->count - begin, grains = left / j->grain / (2 * j->threads);
+        uint64_t size = grains ? grains * j->grain : left < j->grain ? left : j->grain;
+        if (atomic_compare_exchange_weak(&j->claimed, &begin, begin + size)) {
+            j->body(j->context, begin, begin + size);
+            begin += size;
+        }
+    }
+}
+
+static job *take_seat(void)
+{
+    for (int yields = 0; yields < YIELDS_BEFORE_SLEEP; yields++) {
+        if (atomic_load_explicit(&pool.seats, memory_order_relaxed))
+            break;
+        sched_yield();
+    }
+    pthread_mutex_lock(&pool.lock);
+    while (!pool.seats)
+        pthread_cond_wait(&pool.wake, &pool.lock);
+    job *j = pool.jobs;
+    while (!j->seats)
+        j = j->next;
+    j->seats--;
+    pool.seats--;
+    j->helpers++;
+    pthread_mutex_unlock(&pool.lock);
+    return j;
+}
+
+static void *worker_main(void *unused)
+{
+    (void)float_mode_enter();
+    for (;;) {
+        job *j = take_seat();
+        work_on(j);
+        j->helpers--; /* the job may be gone after this */
+    }
+    return unused;
+}
+
+/* Only the forking thread lives on in a child. */
+static void forget_workers(void)
+{
+    pthread_mutex_init(&pool.lock, NULL);
+    pthread_cond_init(&pool.wake, NULL);
+    pool.jobs = NULL;
+    pool.workers = pool.seats = 0;
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_workers);
+}
+
+static void hire(int wanted)
+{
+    sigset_t all, saved;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
+    for (pthread_t thread; pool.workers < wanted; pool.workers++) {
+        if (pthread_create(&thread, NULL, worker_main, NULL))
+            break;
+        pthread_setname_np(thread, "seedwell");
+        pthread_detach(thread);
+    }
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+}
+
+static void post(job *j)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+
+    pthread_mutex_lock(&pool.lock);
+    int seats = j->seats;
+    if (pool.workers < seats)
+        hire(seats);
+    j->next = pool.jobs;
+    pool.jobs = j;
+    pool.seats += seats;
+    pthread_mutex_unlock(&pool.lock);
+    while (seats--)
+        pthread_cond_signal(&pool.wake);
+}
+
+static void withdraw(job *j)
+{
+    pthread_mutex_lock(&pool.lock);
+    job **link = &pool.jobs;
+    while (*link != j)
+        link = &(*link)->next;
+    *link = j->next;
+    pool.seats -= j->seats;
+    pthread_mutex_unlock(&pool.lock);
+    while (j->helpers)
+        sched_yield();
+}
+
+void parallel_for(int threads, uint64_t count, uint64_t grain, parallel_body *body, void *context)
+{
+    if (threads <= 1 || count <= grain) {
+        if (count)
+            body(context, 0, count);
+        return;
+    }
+    uint64_t helpers = (count - 1) / grain;
+    helpers = helpers < (uint64_t)threads - 1 ? helpers : (uint64_t)threads - 1;
+    helpers = helpers < MAX_WORKERS ? helpers : MAX_WORKERS;
+    job j = {.body = body,
+             .context = context,
+             .count = count,
+             .grain = grain,
+             .threads = helpers + 1,
+             .seats = (int)helpers};
+    post(&j);
+    work_on(&j);
+    withdraw(&j);
+}

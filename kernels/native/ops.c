@@ -1,0 +1,3 @@
+#include "core/kernel.h"
+
+const op_family native_ops = {NULL, 0};
