@@ -1,2 +1,11 @@
 add_subdirectory(base)
 add_subdirectory(engines)
+
+if(SEEDWELL_SERVICE)
+  find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+  add_library(sw_generator STATIC
+    access.c names.c plan.c pool.c subject.c
+    ledger/record.c ledger/sha256.c)
+  target_include_directories(sw_generator PUBLIC .)
+  target_link_libraries(sw_generator PUBLIC sw_engines PRIVATE OpenSSL::Crypto)
+endif()

@@ -1,0 +1,74 @@
+#include "access.h"
+
+#include "fail.h"
+
+const char *const rights_names[RIGHTS_COUNT] = {"read", "draw", "admin"};
+
+rights rights_from_name(const char *name)
+{
+    rights r = 0;
+    while (r < RIGHTS_COUNT && strcmp(name, rights_names[r]) != 0)
+        r++;
+    return r;
+}
+
+bool access_is_root(const caller *who)
+{
+    return who->rights == RIGHTS_ADMIN && !*who->prefix;
+}
+
+bool access_can_read(const caller *who, subject_kind kind, const char *name)
+{
+    if (kind == SUBJECT_TOKEN)
+        return access_is_root(who);
+    return kind == SUBJECT_LEDGER ? !*who->prefix : names_has_prefix(name, who->prefix);
+}
+
+sw_status access_check_read(const caller *who, subject_kind kind, const char *name, sw_error *error)
+{
+    if (access_can_read(who, kind, name))
+        return SW_OK;
+    if (kind == SUBJECT_TOKEN)
+        return sw_fail(error, SW_FORBIDDEN, "tokens are managed by an admin token with no prefix");
+    return sw_fail(error, SW_FORBIDDEN, "token '%s' covers only names that start with '%s'",
+                   who->name, who->prefix);
+}
+
+/* Drawing is whatever takes only unused numbers and leaves other users of the subject alone. */
+static rights rights_needed(const record *request)
+{
+    if (RECORD_HAS(request, reuse))
+        return RIGHTS_ADMIN;
+    switch (request->kind) {
+    case RECORD_EXPORT:
+    case RECORD_HALT:
+        return RIGHTS_READ;
+    case RECORD_CREATE:
+    case RECORD_GRANT:
+    case RECORD_ENGINE_GRANT:
+    case RECORD_RANDOM64:
+    case RECORD_PLAN:
+    case RECORD_EXTEND:
+    case RECORD_REROLL:
+    case RECORD_RECEIPT:
+        return RIGHTS_DRAW;
+    default:
+        return RIGHTS_ADMIN;
+    }
+}
+
+sw_status access_check(const caller *who, const record *request, sw_error *error)
+{
+    rights needed = rights_needed(request);
+    if (who->rights < needed)
+        return sw_fail(error, SW_FORBIDDEN, "'%s'%s needs %s rights, and token '%s' has %s",
+                       record_kind_names[request->kind], request->reuse ? " with reuse" : "",
+                       rights_names[needed], who->name, rights_names[who->rights]);
+    /* An export is checked against its scope, and a halt carries its own proof. */
+    if (request->subject == SUBJECT_LEDGER && needed == RIGHTS_READ)
+        return SW_OK;
+    sw_status status = access_check_read(who, request->subject, request->name, error);
+    if (!status && request->pool && strcmp(request->pool, DEFAULT_NAME) != 0)
+        status = access_check_read(who, SUBJECT_POOL, request->pool, error);
+    return status;
+}

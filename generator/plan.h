@@ -1,0 +1,39 @@
+/* From a plan's records to its items' seeds.
+ *
+ * A run is a record that takes `count` seeds from a pool: the positions from `position` on, less
+ * its `skips`, for the items from `item` on. A plan is its plan, extend and reroll records in
+ * ledger order, and the last run that covers an item gives its seed. */
+#ifndef SW_PLAN_H
+#define SW_PLAN_H
+
+#include "ledger/record.h"
+
+enum {
+    PLAN_ITEMS_LIMIT = 1 << 24
+};
+
+/* Whether the record has a run's fields and they lie inside its pool. Check any run that came from
+ * a file or the network before the calls below. */
+bool run_is_valid(const record *run);
+
+static inline bool run_covers(const record *run, uint64_t item)
+{
+    return item >= run->item && item - run->item < run->count;
+}
+
+/* The pool position just after the run. */
+static inline uint64_t run_end(const record *run)
+{
+    return run->position + run->count + list_size(run->skips);
+}
+
+/* The seed of an item that the run covers. */
+uint64_t run_seed(const record *run, uint64_t item);
+
+/* The item to which the run gave this seed, compared mod 2^32; false if none. */
+bool run_find(const record *run, uint32_t seed32, uint64_t *item);
+
+/* The run that gives the item its seed now, or NULL if the plan has no such item. */
+const record *plan_run(const record *runs, size_t count, uint64_t item);
+
+#endif

@@ -1,0 +1,81 @@
+/* A generator, pool, plan or token, or the ledger itself, as the fold of its records. */
+#ifndef SW_SUBJECT_H
+#define SW_SUBJECT_H
+
+#include "access.h"
+#include "ledger/sha256.h"
+#include "pool.h"
+
+enum {
+    /* Megatron and Paddle keep a handful of states for each device. */
+    STATES_LIMIT = 1024,
+    /* Strides of 8^0 to 8^11 records. */
+    LINK_LEVELS = 12
+};
+
+typedef struct state {
+    uint64_t seed, offset;
+    uint64_t draws;         /* the engine's position */
+    uint64_t engine_record; /* the record whose words `draws` counts from; 0: the seed's own */
+    uint64_t record;        /* the last one that changed this state */
+    /* Why this state may repeat numbers. Where it is empty, no other state has ever held the seed
+     * and this one has only moved forward, so its position is the seed's high-water mark. */
+    char reuse[LINE_BYTES + 1];
+} state;
+
+typedef struct subject {
+    subject_kind kind;
+    char name[NAME_BYTES + 1];
+    char device[DEVICE_BYTES + 1]; /* "" unless it is a generator */
+    uint64_t records;              /* how many it has; 0 if it does not exist yet */
+    uint64_t id;                   /* the ledger number of the first */
+    uint64_t links[LINK_LEVELS];   /* at level L, its last record whose sequence 8^L divides */
+    uint64_t restore;              /* restores before it was made or last reopened */
+    bool retired;                  /* a token is revoked, and the ledger halted */
+    state *states;                 /* owned; a generator has at least one */
+    uint64_t state_count;
+    union {
+        struct {
+            uint64_t state_index, first_seed;
+        } generator;
+        struct {
+            pool_order order;
+            uint64_t position; /* all before it are issued or skipped; the registry moves it */
+        } pool;
+        struct {
+            char pool[NAME_BYTES + 1];
+            uint64_t items;
+        } plan;
+        struct {
+            char prefix[NAME_BYTES + 1];
+            uint64_t rights;
+            hash256 sha256;
+            uint64_t seeds; /* taken from the default pool; the registry counts them */
+        } token;
+        struct {
+            uint64_t origin_record;
+        } ledger;
+    };
+} subject;
+
+/* A subject with no records yet. `device` may be NULL. */
+void subject_init(subject *s, subject_kind kind, const char *name, const char *device);
+bool subject_copy(subject *to, const subject *from);
+void subject_release(subject *s);
+
+/* Every record but a subject's first points to its `previous` one. Where the stride of its sequence
+ * is above 1 it also has `skip`, the record that many places back. So any record of a subject is a
+ * short walk from its last, and a grant costs no index entry. */
+uint64_t subject_stride(uint64_t sequence);
+
+/* Gives the record the name, sequence and links of the subject's next record. */
+void subject_stamp(const subject *s, record *r);
+
+/* Folds in the subject's next record. SW_CORRUPT, with the subject unchanged, if the record does
+ * not follow from it: a gap, a grant that does not start where the state stands, and the like. */
+sw_status subject_apply(subject *s, const record *r, sw_error *error);
+
+/* Whether the record gives a state a seed and a position. */
+bool record_sets_state(const record *r);
+
+#endif
