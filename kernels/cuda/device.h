@@ -75,8 +75,8 @@ typedef struct device_api {
  * toolkit, no driver, or no such card. */
 sw_status device_open(int device, const device_api **out, sw_error *error);
 
-/* For tests: makes device_open give `api` from now on. Call it before any thread uses a device. */
-void device_substitute(const device_api *api);
+/* Defined by runtime.c, by absent.c as NULL, or in a test program by the host-stepped device. */
+extern const device_api *const device_linked;
 
 #ifdef __cplusplus
 }

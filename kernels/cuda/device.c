@@ -1,0 +1,16 @@
+#include "cuda/device.h"
+
+#include "fail.h"
+
+sw_status device_open(int device, const device_api **out, sw_error *error)
+{
+    if (!device_linked)
+        return sw_fail(error, SW_UNSUPPORTED,
+                       "cuda:%d is not available: this Seedwell was built without CUDA. Use the "
+                       "CPU, or build it where nvcc is on the PATH",
+                       device);
+    sw_status status = device_linked->probe(device, error);
+    if (!status)
+        *out = device_linked;
+    return status;
+}

@@ -1,0 +1,49 @@
+#include "cuda/target.h"
+
+#include "core/tensor.h"
+#include "fail.h"
+
+static sw_status check_address(const cuda_target *target, const sw_op *op, const char *name,
+                               const void *address, size_t size, sw_error *error)
+{
+    if ((uintptr_t)address % size)
+        return sw_fail(error, SW_INVALID, "%s: on CUDA, %s must be aligned to %zu bytes", op->name,
+                       name, size);
+    if (!target->api->reaches(target->stream.device, address))
+        return sw_fail(error, SW_INVALID, "%s: %s is not in the memory of cuda:%d", op->name, name,
+                       target->stream.device);
+    return SW_OK;
+}
+
+static sw_status check_tensor(const cuda_target *target, const sw_op *op, const char *name,
+                              const sw_tensor *tensor, sw_error *error)
+{
+    return check_address(target, op, name, tensor->data, dtype_size(tensor->dtype), error);
+}
+
+sw_status cuda_target_open(const sw_call *call, cuda_target *out, sw_error *error)
+{
+    const sw_op *op = call->op;
+    cuda_target target = {.stream = {call->out->device.index, call->exec.stream}};
+    sw_status status = device_open(target.stream.device, &target.api, error);
+    if (!status && op->flags & SW_OP_RANDOM && call->draw.cursor)
+        status = check_address(&target, op, "the cursor", call->draw.cursor,
+                               _Alignof(sw_device_cursor), error);
+    if (!status && sw_tensor_count(call->out)) {
+        status = check_tensor(&target, op, "the output", call->out, error);
+        for (int i = 0; !status && i < op->param_count; i++)
+            if (call->args[i].kind == SW_ARG_TENSOR)
+                status = check_tensor(&target, op, op->params[i].name, call->args[i].tensor, error);
+    }
+    if (!status)
+        *out = target;
+    return status;
+}
+
+sw_status cuda_target_launch(const cuda_target *target, const device_kernel *kernel, uint64_t items,
+                             const void *job, sw_error *error)
+{
+    if (!items)
+        return SW_OK;
+    return target->api->launch(target->stream, kernel, device_shape_for(items), job, error);
+}

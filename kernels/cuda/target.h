@@ -1,0 +1,22 @@
+/* Where a call's kernels go. */
+#ifndef SW_CUDA_TARGET_H
+#define SW_CUDA_TARGET_H
+
+#include "cuda/kernel.h"
+
+#include <seedwell/op.h>
+
+typedef struct cuda_target {
+    const device_api *api;
+    device_stream stream;
+} cuda_target;
+
+/* Opens the output's device. A kernel that met a host or misaligned address would take the whole
+ * CUDA context down with it, so this refuses a tensor or cursor that has one. */
+sw_status cuda_target_open(const sw_call *call, cuda_target *out, sw_error *error);
+
+/* Queues a kernel that loops over `items`, if there are any. */
+sw_status cuda_target_launch(const cuda_target *target, const device_kernel *kernel, uint64_t items,
+                             const void *job, sw_error *error);
+
+#endif

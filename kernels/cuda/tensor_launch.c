@@ -1,0 +1,86 @@
+/* Shares a tensor op between its dense kernel, where that can be used, and the general one. */
+#include "cuda/target.h"
+#include "cuda/tensor.h"
+
+enum {
+    ONE_LAUNCH_ELEMENTS = 1 << 14 /* up to here, a second launch costs more than packets save */
+};
+
+/* Maps `items` for each row of the call, from element `column` on. */
+static void map_rows(tensor_job *job, const sw_call *call, const geometry *shape, int64_t column,
+                     uint64_t items)
+{
+    row_map_init(&job->rows, shape, items);
+    for (int track = 0; track < ROW_TRACKS; track++) {
+        int which = GEOMETRY_OUT;
+        if (track != TRACK_RESULT)
+            which =
+                track < action_operand_count(job->plan.action) ? job->plan.operands[track].arg : -1;
+        if (which < 0)
+            continue;
+        const sw_tensor *tensor = which == GEOMETRY_OUT ? call->out : call->args[which].tensor;
+        int64_t size = dtype_bytes(tensor->dtype);
+        int64_t skipped = column * shape->strides[which][shape->ndim - 1] * size;
+        row_map_follow(&job->rows, track, shape, which, (uintptr_t)tensor->data + skipped, size);
+    }
+}
+
+static bool takes_packets(const row_map *rows, int track, sw_dtype dtype, int count)
+{
+    int size = dtype_bytes(dtype), run = count * size;
+    return rows->strides[0][track] == size &&
+           row_map_is_aligned(rows, track, run < PACKET_BYTES ? run : PACKET_BYTES);
+}
+
+static bool is_dense(const tensor_job *job, int count)
+{
+    const tensor_plan *plan = &job->plan;
+    for (int k = 0; k < action_operand_count(plan->action); k++) {
+        sw_dtype dtype = plan->operands[k].dtype;
+        if (plan->operands[k].arg < 0)
+            continue;
+        if (dtype != SW_BOOL && dtype != action_operand_dtype(plan->action, plan->dtype, k))
+            return false;
+        if (!takes_packets(&job->rows, k, dtype, count))
+            return false;
+    }
+    sw_dtype result = action_result_dtype(plan->action, plan->dtype);
+    bool storable = result == SW_BOOL || result == plan->out ||
+                    (dtype_in(result, DENSE_FLOATS) && dtype_in(plan->out, DENSE_FLOATS));
+    return storable && takes_packets(&job->rows, TRACK_RESULT, plan->out, count);
+}
+
+sw_status cuda_execute_tensor(const kernel *self, const sw_call *call, sw_error *error)
+{
+    cuda_target target;
+    geometry shape;
+    geometry_of(call, &shape);
+    sw_status status = cuda_target_open(call, &target, error);
+    if (status || !shape.count)
+        return status;
+
+    tensor_job job = {0};
+    memcpy(&job.plan, self->constants, sizeof job.plan);
+    job.one = element_truth(job.plan.dtype, true).low;
+    job.out_one = element_truth(job.plan.out, true).low;
+    for (int k = 0; k < action_operand_count(job.plan.action); k++) {
+        element repeated =
+            element_repeated(job.plan.operands[k].dtype, job.plan.operands[k].number);
+        memcpy(&job.numbers[k], &repeated, sizeof repeated);
+    }
+
+    int count = PACKET_BYTES / dtype_bytes(job.plan.dtype);
+    int64_t length = shape.shape[shape.ndim - 1], packets = length / count, done = 0;
+    if (packets && (length % count == 0 || shape.count > ONE_LAUNCH_ELEMENTS)) {
+        map_rows(&job, call, &shape, 0, packets);
+        if (is_dense(&job, count)) {
+            done = packets * count;
+            status = cuda_target_launch(&target, tensor_dense_kernels[job.plan.dtype],
+                                        job.rows.items, &job, error);
+        }
+    }
+    if (status || done == length)
+        return status;
+    map_rows(&job, call, &shape, done, length - done);
+    return cuda_target_launch(&target, &tensor_general, job.rows.items, &job, error);
+}

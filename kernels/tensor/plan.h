@@ -1,0 +1,48 @@
+/* A checked tensor op, in the form that both devices run. */
+#ifndef SW_TENSOR_PLAN_H
+#define SW_TENSOR_PLAN_H
+
+#include "core/kernel.h"
+#include "tensor/element.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    PLAN_OPERANDS = 3
+};
+
+typedef struct plan_operand {
+    int arg;        /* the call's argument, if it is a tensor; -1 for a number */
+    sw_dtype dtype; /* a number has the one that the action wants */
+    element number;
+} plan_operand;
+
+/* Each operand is cast to the dtype that the action wants, and the result is cast to `out`. */
+typedef struct tensor_plan {
+    element_action action;
+    sw_dtype dtype; /* in which the action works */
+    sw_dtype out;
+    bool outgrows_cache;
+    plan_operand operands[PLAN_OPERANDS];
+} tensor_plan;
+
+/* The dtype in which arguments `first` and `first + 1` meet. */
+sw_status plan_common_dtype(const sw_call *call, int first, sw_dtype *out, sw_error *error);
+
+/* Fills in the plan from the arguments that `args` lists, in the order of the action's operands. */
+sw_status plan_make(const sw_call *call, element_action action, sw_dtype dtype,
+                    const int args[PLAN_OPERANDS], tensor_plan *out, sw_error *error);
+
+/* The `run` of a kernel whose constants are a plan. */
+void tensor_run(const kernel *self, const kernel_span *span);
+
+/* The `execute` of such a kernel on CUDA. */
+sw_status cuda_execute_tensor(const kernel *self, const sw_call *call, sw_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
