@@ -1,0 +1,65 @@
+/* The client that a command's options describe. */
+#include "frame.h"
+
+#include "client/settings.h"
+
+#include <stdlib.h>
+
+sw_status cli_client(cli *c, sw_client **out, sw_error *error)
+{
+    sw_status status = SW_OK;
+    if (!c->client) {
+        sw_client_options options = {.url = cli_text(c, "url"),
+                                     .state = cli_text(c, "state"),
+                                     .ca_file = cli_text(c, "ca-file")};
+        const char *timeout = cli_text(c, "timeout");
+        if (timeout)
+            status = settings_parse_timeout("--timeout", timeout, &options.timeout_ms, error);
+        if (status == SW_OK)
+            status = sw_client_new(&options, &c->client, error);
+    }
+    *out = c->client;
+    return status;
+}
+
+sw_client *cli_online(const cli *c)
+{
+    return c->client;
+}
+
+const sw_request *cli_request(cli *c)
+{
+    free(c->answer);
+    c->answer = NULL;
+    return &c->request;
+}
+
+static void warn_of_reuse(const char *reason)
+{
+    if (*reason)
+        cli_warn("these numbers may have been handed out before: %s", reason);
+}
+
+sw_status cli_grant(cli *c, const char *generator, uint64_t increment, sw_grant *out,
+                    sw_error *error)
+{
+    sw_client *client;
+    sw_status status = cli_client(c, &client, error);
+    if (status == SW_OK)
+        status = sw_grant_take(client, generator, increment, cli_request(c), out, error);
+    if (status == SW_OK)
+        warn_of_reuse(out->reuse);
+    return status;
+}
+
+sw_status cli_engine_grant(cli *c, const char *generator, uint64_t count, sw_engine_grant *out,
+                           sw_error *error)
+{
+    sw_client *client;
+    sw_status status = cli_client(c, &client, error);
+    if (status == SW_OK)
+        status = sw_engine_grant_take(client, generator, count, cli_request(c), out, error);
+    if (status == SW_OK)
+        warn_of_reuse(out->reuse);
+    return status;
+}

@@ -1,0 +1,110 @@
+/* Commands that span subjects: lists, records, batches and tokens. */
+#include "cli.h"
+
+#include <stdlib.h>
+
+static sw_status show_subject(void *c, const char *json, sw_error *error)
+{
+    return cli_show_row(c, json, "name", "", error);
+}
+
+static sw_status list(cli *c, sw_error *error)
+{
+    const char *subjects = cli_arguments(c)[0];
+    return sw_list(cli_online(c), subjects ? subjects : "generators", cli_text(c, "prefix"),
+                   show_subject, c, error);
+}
+
+static sw_status show_record(void *c, const char *json, sw_error *error)
+{
+    return cli_show_row(c, json, "record time caller kind name",
+                        "subject sequence previous skip fingerprint detail", error);
+}
+
+static sw_status records(cli *c, sw_error *error)
+{
+    sw_record_query query = {.prefix = cli_text(c, "prefix"),
+                             .generator = cli_text(c, "generator"),
+                             .pool = cli_text(c, "pool"),
+                             .plan = cli_text(c, "plan")};
+    sw_status status = cli_u64(c, "from", UINT64_MAX, &query.from, error);
+    if (!status)
+        status = cli_u64(c, "limit", UINT64_MAX, &query.limit, error);
+    if (status || (cli_has(c, "limit") && !query.limit))
+        return status;
+    return sw_records(cli_online(c), &query, show_record, c, NULL, error);
+}
+
+static sw_status show_results(cli *c, const char *answer, sw_error *error)
+{
+    json_t *json = json_loads(answer, 0, NULL);
+    const json_t *results = json_object_get(json, "results");
+    sw_status status = SW_OK;
+    for (size_t i = 0; i < json_array_size(results) && !status; i++) {
+        char *text = json_dumps(json_array_get(results, i), 0);
+        status = text ? show_record(c, text, error) : sw_fail_no_memory(error);
+        free(text);
+    }
+    json_decref(json);
+    return status;
+}
+
+static sw_status batch(cli *c, sw_error *error)
+{
+    char *text = NULL;
+    const sw_request *request = cli_request(c);
+    sw_status status = cli_read_text(cli_arguments(c)[0], &text, error);
+    if (!status)
+        status = sw_batch(cli_online(c), text, request, error);
+    free(text);
+    if (status)
+        return status;
+    return cli_wants_json(c) ? cli_show_answer(c, "", error)
+                             : show_results(c, *request->answer, error);
+}
+
+static sw_status token_create(cli *c, sw_error *error)
+{
+    const char *name = cli_arguments(c)[0];
+    char secret[SW_TOKEN_BYTES];
+    sw_status status = sw_token_create(cli_online(c), name, cli_text(c, "rights"),
+                                       cli_text(c, "prefix"), NULL, secret, error);
+    if (status)
+        return status;
+    if (cli_wants_json(c))
+        return cli_show(c,
+                        json_pack("{ss ss ss* ss}", "name", name, "rights", cli_text(c, "rights"),
+                                  "prefix", cli_text(c, "prefix"), "token", secret),
+                        error);
+    puts(secret);
+    return SW_OK;
+}
+
+static sw_status token_revoke(cli *c, sw_error *error)
+{
+    sw_status status = sw_token_revoke(cli_online(c), cli_arguments(c)[0], cli_request(c), error);
+    return status ? status : cli_show_answer(c, "kind name record", error);
+}
+
+static const cli_command commands[] = {
+    {"list", "[generators|pools|plans|tokens]", "List generators, or pools, plans or tokens", 0, 1,
+     CLI_ONLINE, CLI_OPTIONS({"prefix", "TEXT", "only names that start with this", 0}), list, NULL},
+    {"records", NULL, "Print the ledger's records, oldest first", 0, 0, CLI_ONLINE,
+     CLI_OPTIONS({"generator", "NAME", "only this generator's", 0},
+                 {"pool", "NAME", "only this pool's", 0}, {"plan", "NAME", "only this plan's", 0},
+                 {"prefix", "TEXT", "only those of names that start with this", 0},
+                 {"from", "N", "start at this record number", 0},
+                 {"limit", "N", "print at most this many", 0}),
+     records, NULL},
+    {"batch", "FILE", "Make the changes in a JSON file, all or none", 1, 1, CLI_ONLINE | CLI_KEY,
+     NULL, batch, NULL},
+    {"token create", "NAME", "Make a token and print its secret, once", 1, 1, CLI_ONLINE,
+     CLI_OPTIONS({"rights", "RIGHTS", "read, draw or admin", CLI_REQUIRED},
+                 {"prefix", "TEXT", "limit it to names that start with this", 0}),
+     token_create, NULL},
+    {"token revoke", "NAME", "Stop a token from working", 1, 1, CLI_ONLINE | CLI_KEY, NULL,
+     token_revoke, NULL},
+    {0},
+};
+
+CLI_GROUP("The daemon", 50, commands)

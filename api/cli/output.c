@@ -1,0 +1,185 @@
+/* Printing for people and for programs. */
+#include "frame.h"
+#include "text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool cli_wants_json(const cli *c)
+{
+    return cli_has(c, "json");
+}
+
+/* The size of the UTF-8 sequence at `at` if it is a control character, or reorders text; else 0. */
+static size_t control_size(const unsigned char *at)
+{
+    if (at[0] < 0x20 || at[0] == 0x7F)
+        return 1;
+    if (at[0] == 0xC2 && at[1] < 0xA0)
+        return 2;
+    bool reorders = at[0] == 0xE2 && ((at[1] == 0x80 && at[2] >= 0xA8 && at[2] <= 0xAE) ||
+                                      (at[1] == 0x81 && at[2] >= 0xA6 && at[2] <= 0xA9));
+    return reorders ? 3 : 0;
+}
+
+static size_t count_newlines(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += *text == '\n';
+    return count;
+}
+
+static void print_safely(FILE *stream, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
+
+static void print_safely(FILE *stream, const char *format, va_list arguments)
+{
+    char *text;
+    int size = vasprintf(&text, format, arguments);
+    if (size < 0)
+        return;
+    /* If the arguments brought newlines, only one that ends the format is known to be ours. */
+    bool all_ours = count_newlines(text) == count_newlines(format);
+    bool last_ours = *format && format[strlen(format) - 1] == '\n';
+    const char *end = text + size, *valid_end = text;
+    for (const char *at = text; at < end;) {
+        if (at >= valid_end)
+            valid_end = at + text_utf8_prefix(at, (size_t)(end - at));
+        size_t escaped = at == valid_end ? 1 : control_size((const unsigned char *)at);
+        if (!escaped || (*at == '\n' && (all_ours || (last_ours && at + 1 == end))))
+            putc(*at++, stream);
+        else
+            while (escaped--)
+                fprintf(stream, "\\x%02x", (unsigned char)*at++);
+    }
+    free(text);
+}
+
+void cli_print(FILE *stream, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_safely(stream, format, arguments);
+    va_end(arguments);
+}
+
+void cli_warn(const char *format, ...)
+{
+    char *message;
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vasprintf(&message, format, arguments);
+    va_end(arguments);
+    if (size < 0)
+        return;
+    /* A message may go on to show a line of a program. Its later lines are indented, so none can
+     * pass for a message of its own. */
+    const char *lead = "seedwell: ";
+    for (char *rest = message, *line; (line = strsep(&rest, "\n")); lead = "  ")
+        cli_print(stderr, "%s%s\n", lead, line);
+    free(message);
+}
+
+json_t *cli_json_u64(uint64_t value)
+{
+    return json_sprintf("%" PRIu64, value);
+}
+
+static void print_field(const char *name, int width, const json_t *value)
+{
+    char *json = json_is_string(value) ? NULL : json_dumps(value, JSON_ENCODE_ANY);
+    cli_print(stdout, "%-*s  %s\n", width, name, json ? json : json_string_value(value));
+    free(json);
+}
+
+sw_status cli_show(const cli *c, json_t *object, sw_error *error)
+{
+    if (!object)
+        return sw_fail_no_memory(error);
+    const char *name;
+    json_t *value;
+    if (cli_wants_json(c)) {
+        json_dumpf(object, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
+        putchar('\n');
+    } else {
+        size_t width = 0;
+        json_object_foreach (object, name, value)
+            width = strlen(name) > width ? strlen(name) : width;
+        json_object_foreach (object, name, value)
+            print_field(name, (int)width, value);
+    }
+    json_decref(object);
+    return SW_OK;
+}
+
+/* Moves the members that `names` lists from `object` to a new one, in that order. */
+static json_t *extract(json_t *object, const char *names)
+{
+    json_t *taken = json_object();
+    for (size_t size; (size = strcspn(names, " ")); names += size + (names[size] == ' ')) {
+        json_t *value = json_object_getn(object, names, size);
+        if (value && !json_is_false(value))
+            json_object_setn(taken, names, size, value);
+        json_object_deln(object, names, size);
+    }
+    return taken;
+}
+
+sw_status cli_show_answer(cli *c, const char *fields, sw_error *error)
+{
+    json_t *answer = json_loads(c->answer, 0, NULL);
+    if (!answer || cli_wants_json(c))
+        return cli_show(c, answer, error);
+    json_t *shown = extract(answer, fields);
+    json_decref(answer);
+    return cli_show(c, shown, error);
+}
+
+/* Text with spaces is quoted, so that it cannot pass for other members, and lists are counted. */
+static void print_cell(const char *lead, const json_t *value)
+{
+    const char *text = json_string_value(value);
+    if (text && *text && !strpbrk(text, " \"")) {
+        cli_print(stdout, "%s%s", lead, text);
+    } else if (json_is_array(value)) {
+        printf("%s[%zu]", lead, json_array_size(value));
+    } else if (json_is_object(value)) {
+        printf("%s{...}", lead);
+    } else {
+        char *json = json_dumps(value, JSON_ENCODE_ANY);
+        cli_print(stdout, "%s%s", lead, json ? json : "?");
+        free(json);
+    }
+}
+
+sw_status cli_show_row(const cli *c, const char *json, const char *columns, const char *hidden,
+                       sw_error *error)
+{
+    json_t *row = json_loads(json, 0, NULL), *value;
+    if (!row || cli_wants_json(c))
+        return cli_show(c, row, error);
+    const char *device = json_string_value(json_object_get(row, "device"));
+    const char *name = json_string_value(json_object_get(row, "name")), *lead = "";
+    if (name && device)
+        json_object_set_new(row, "name", json_sprintf("%s/%s", name, device));
+    json_object_del(row, "device");
+    json_decref(extract(row, hidden));
+
+    json_t *first = extract(row, columns);
+    json_object_foreach (first, name, value) {
+        print_cell(lead, value);
+        lead = "  ";
+    }
+    json_object_foreach (row, name, value)
+        if (!json_is_false(value)) {
+            cli_print(stdout, "  %s", name);
+            print_cell("=", value);
+        }
+    putchar('\n');
+    json_decref(first);
+    json_decref(row);
+    return SW_OK;
+}

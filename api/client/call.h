@@ -1,0 +1,51 @@
+/* A typed call: a request record goes out as JSON, and the answer comes back as a record. */
+#ifndef SW_CALL_H
+#define SW_CALL_H
+
+#include "ledger/record.h"
+#include "names.h"
+
+#include <seedwell/generator.h>
+
+#include <jansson.h>
+
+typedef struct call {
+    const char *method;
+    subject_kind subject;
+    const char *name; /* for a generator, NAME or NAME/DEVICE */
+    const char *tail; /* the rest of the path, or NULL */
+    record body;
+    uint64_t needs; /* the fields without which an answer is no good */
+} call;
+
+typedef struct reply {
+    json_t *json, *keep; /* what `fields` borrows from */
+    record fields;
+} reply;
+
+/* `out` may be NULL. Otherwise it needs reply_free after a success. */
+sw_status call_send(sw_client *client, const call *c, const sw_request *request, reply *out,
+                    sw_error *error);
+void reply_free(reply *r);
+
+/* sw_client_call for JSON that is already a tree. It may add a key to `body`. */
+sw_status call_json(sw_client *client, const char *method, const char *path, json_t *body,
+                    const sw_request *request, json_t **out, sw_error *error);
+
+/* Reads the members of an object that are fields. It takes over `json`, even if it fails. */
+sw_status reply_read(json_t *json, uint64_t needs, reply *out, sw_error *error);
+
+/* Reads JSON that a user wrote, calling it `what`. */
+sw_status call_parse(const char *what, const char *text, json_t **out, sw_error *error);
+
+typedef struct generator_name {
+    char name[NAME_BYTES + 1], device[DEVICE_BYTES + 1];
+} generator_name;
+
+sw_status generator_name_parse(const char *text, generator_name *out, sw_error *error);
+
+/* sw_grant_take, with `parent` on record if it is not NULL. */
+sw_status grant_take(sw_client *client, const char *generator, uint64_t increment,
+                     const char *parent, const sw_request *request, sw_grant *out, sw_error *error);
+
+#endif

@@ -1,0 +1,20 @@
+/* Whole files, read and written. Every error names the path. */
+#ifndef SW_FILES_H
+#define SW_FILES_H
+
+#include "buffer.h"
+
+#include <seedwell/status.h>
+
+/* FOLDER/NAME, to free; NULL if memory ran out. */
+char *path_join(const char *folder, const char *name);
+
+/* Appends the file to `out` and follows it with a zero that `size` does not count. The path "-" is
+ * standard input. SW_NOT_FOUND if there is no such file, and SW_TOO_LARGE past `limit_bytes`. */
+sw_status file_read(const char *path, size_t limit_bytes, buffer *out, sw_error *error);
+
+/* Writes a hidden file beside `path`, syncs it and renames it. So on any file system, readers see
+ * the old contents or all of the new, however many writers race and wherever power fails. */
+sw_status file_write(const char *path, span contents, sw_error *error);
+
+#endif

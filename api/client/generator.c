@@ -1,0 +1,275 @@
+#include "call.h"
+
+#include "fail.h"
+#include "record_json.h"
+
+#include <seedwell/observers.h>
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static call generator_call(const char *method, const char *generator, const char *tail,
+                           uint64_t needs)
+{
+    return (call){.method = method,
+                  .subject = SUBJECT_GENERATOR,
+                  .name = generator,
+                  .tail = tail,
+                  .needs = needs};
+}
+
+/* ---- Grants ---- */
+
+/* Sends a request for offsets or engine draws, in view of the observers. */
+static sw_status send_observed(sw_client *client, const call *c, const sw_request *request,
+                               reply *out, sw_error *error)
+{
+    bool offsets = RECORD_HAS(&c->body, increment);
+    sw_event event = {.scope = SW_SCOPE_GRANT,
+                      .name = c->name,
+                      .increment = offsets ? c->body.increment : c->body.count};
+    sw_span observed;
+    sw_span_begin(&observed, &event);
+    sw_status status = call_send(client, c, request, out, error);
+    if (!status) {
+        event.seed = out->fields.seed;
+        event.offset = offsets ? out->fields.offset : out->fields.draws;
+        event.increment = offsets ? out->fields.increment : out->fields.count;
+    }
+    sw_span_end(&observed, status);
+    return status;
+}
+
+sw_status grant_take(sw_client *client, const char *generator, uint64_t increment,
+                     const char *parent, const sw_request *request, sw_grant *out, sw_error *error)
+{
+    call c = generator_call("POST", generator, "/grants",
+                            FIELD_BIT(record) | FIELD_BIT(seed) | FIELD_BIT(offset) |
+                                FIELD_BIT(increment));
+    RECORD_SET(&c.body, increment, increment);
+    if (parent)
+        RECORD_SET(&c.body, parent, parent);
+    reply r;
+    sw_status status = send_observed(client, &c, request, &r, error);
+    if (status)
+        return status;
+    const record *got = &r.fields;
+    if (out) {
+        *out = (sw_grant){got->seed, got->offset, got->increment, got->record, ""};
+        snprintf(out->reuse, sizeof out->reuse, "%s", got->reuse ? got->reuse : "");
+    }
+    reply_free(&r);
+    return SW_OK;
+}
+
+sw_status sw_grant_take(sw_client *client, const char *generator, uint64_t increment,
+                        const sw_request *request, sw_grant *out, sw_error *error)
+{
+    return grant_take(client, generator, increment, NULL, request, out, error);
+}
+
+sw_status sw_engine_grant_take(sw_client *client, const char *generator, uint64_t count,
+                               const sw_request *request, sw_engine_grant *out, sw_error *error)
+{
+    call c =
+        generator_call("POST", generator, "/engine-grants",
+                       FIELD_BIT(record) | FIELD_BIT(seed) | FIELD_BIT(draws) | FIELD_BIT(count));
+    RECORD_SET(&c.body, count, count);
+    reply r;
+    sw_status status = send_observed(client, &c, request, &r, error);
+    if (status)
+        return status;
+    const record *got = &r.fields;
+    if (out) {
+        *out = (sw_engine_grant){
+            .seed = got->seed, .draws = got->draws, .count = got->count, .record = got->record};
+        snprintf(out->reuse, sizeof out->reuse, "%s", got->reuse ? got->reuse : "");
+        record_engine(got, &out->engine);
+    }
+    reply_free(&r);
+    return SW_OK;
+}
+
+sw_status sw_random64(sw_client *client, const char *generator, size_t count,
+                      const sw_request *request, uint64_t *out, sw_error *error)
+{
+    call c = generator_call("POST", generator, "/random64", 0);
+    RECORD_SET(&c.body, count, count);
+    reply r;
+    sw_status status = send_observed(client, &c, request, &r, error);
+    if (status)
+        return status;
+    const json_t *values = json_object_get(r.json, "values");
+    for (size_t i = 0; out && i < count && !status; i++)
+        status = wire_read_number(json_array_get(values, i), "values", &out[i], error);
+    reply_free(&r);
+    return status;
+}
+
+/* ---- Generators ---- */
+
+sw_status sw_generator_get(sw_client *client, const char *generator, const sw_request *request,
+                           sw_generator_info *out, sw_error *error)
+{
+    call c = generator_call("GET", generator, NULL,
+                            FIELD_BIT(seed) | FIELD_BIT(offset) | FIELD_BIT(state_index));
+    reply r;
+    sw_status status = call_send(client, &c, request, &r, error);
+    if (status)
+        return status;
+    if (out)
+        *out = (sw_generator_info){
+            .seed = r.fields.seed,
+            .offset = r.fields.offset,
+            .state_index = (uint32_t)r.fields.state_index,
+            .states = (uint32_t)json_integer_value(json_object_get(r.json, "states")),
+            .retired = json_is_true(json_object_get(r.json, "retired")),
+            .sealed = json_is_true(json_object_get(r.json, "sealed"))};
+    reply_free(&r);
+    return SW_OK;
+}
+
+static sw_status send_seed(sw_client *client, call c, const uint64_t *seed,
+                           const sw_request *request, uint64_t *out, sw_error *error)
+{
+    if (seed)
+        RECORD_SET(&c.body, seed, *seed);
+    reply r;
+    sw_status status = call_send(client, &c, request, &r, error);
+    if (status)
+        return status;
+    if (out)
+        *out = r.fields.seed;
+    reply_free(&r);
+    return SW_OK;
+}
+
+sw_status sw_generator_create(sw_client *client, const char *generator, const uint64_t *seed,
+                              const sw_request *request, uint64_t *out, sw_error *error)
+{
+    call c = generator_call("PUT", generator, NULL, FIELD_BIT(seed));
+    return send_seed(client, c, seed, request, out, error);
+}
+
+sw_status sw_generator_seed(sw_client *client, const char *generator, const uint64_t *seed,
+                            const sw_request *request, uint64_t *out, sw_error *error)
+{
+    call c = generator_call("POST", generator, "/seed", FIELD_BIT(seed));
+    return send_seed(client, c, seed, request, out, error);
+}
+
+sw_status sw_generator_retire(sw_client *client, const char *generator, const sw_request *request,
+                              sw_error *error)
+{
+    call c = generator_call("DELETE", generator, NULL, 0);
+    return call_send(client, &c, request, NULL, error);
+}
+
+/* ---- States ---- */
+
+typedef struct state_tail {
+    char text[32];
+} state_tail;
+
+static state_tail tail_of(uint32_t index)
+{
+    state_tail tail;
+    snprintf(tail.text, sizeof tail.text, "/states/%" PRIu32, index);
+    return tail;
+}
+
+static void state_from_fields(const record *r, sw_state *out)
+{
+    *out = (sw_state){.seed = r->seed,
+                      .offset = r->offset,
+                      .has_draws = RECORD_HAS(r, draws),
+                      .has_engine = RECORD_HAS(r, engine),
+                      .draws = r->draws};
+    if (out->has_engine)
+        engine_from_field(r->engine, &out->engine);
+}
+
+static void state_to_fields(const sw_state *state, uint8_t engine[ENGINE_BYTES], record *r)
+{
+    RECORD_SET(r, seed, state->seed);
+    RECORD_SET(r, offset, state->offset);
+    if (state->has_draws)
+        RECORD_SET(r, draws, state->draws);
+    if (state->has_engine) {
+        engine_to_field(&state->engine, engine);
+        RECORD_SET(r, engine, ((span){engine, ENGINE_BYTES}));
+    }
+}
+
+sw_status sw_state_get(sw_client *client, const char *generator, uint32_t index,
+                       const sw_request *request, sw_state *out, sw_error *error)
+{
+    state_tail tail = tail_of(index);
+    call c = generator_call("GET", generator, tail.text, FIELD_BIT(seed) | FIELD_BIT(offset));
+    reply r;
+    sw_status status = call_send(client, &c, request, &r, error);
+    if (status)
+        return status;
+    if (out)
+        state_from_fields(&r.fields, out);
+    reply_free(&r);
+    return SW_OK;
+}
+
+sw_status sw_state_set(sw_client *client, const char *generator, uint32_t index,
+                       const sw_state *state, const sw_request *request, sw_error *error)
+{
+    state_tail tail = tail_of(index);
+    uint8_t engine[ENGINE_BYTES];
+    call c = generator_call("PUT", generator, tail.text, 0);
+    state_to_fields(state, engine, &c.body);
+    return call_send(client, &c, request, NULL, error);
+}
+
+sw_status sw_state_register(sw_client *client, const char *generator, const sw_state *state,
+                            const sw_request *request, uint32_t *out, sw_error *error)
+{
+    uint8_t engine[ENGINE_BYTES];
+    call c = generator_call("POST", generator, "/states", FIELD_BIT(state_index));
+    if (state)
+        state_to_fields(state, engine, &c.body);
+    reply r;
+    sw_status status = call_send(client, &c, request, &r, error);
+    if (status)
+        return status;
+    if (out)
+        *out = (uint32_t)r.fields.state_index;
+    reply_free(&r);
+    return SW_OK;
+}
+
+sw_status sw_state_switch(sw_client *client, const char *generator, uint32_t index,
+                          const sw_request *request, sw_error *error)
+{
+    call c = generator_call("PUT", generator, "/state-index", 0);
+    RECORD_SET(&c.body, state_index, index);
+    return call_send(client, &c, request, NULL, error);
+}
+
+sw_status sw_state_parse(const char *json, sw_state *out, sw_error *error)
+{
+    const uint64_t known = FIELD_BIT(seed) | FIELD_BIT(offset) | FIELD_BIT(draws) |
+                           FIELD_BIT(engine) | FIELD_BIT(state_index) | FIELD_BIT(reuse);
+    json_t *object, *value;
+    sw_status status = call_parse("the state", json, &object, error);
+    if (status)
+        return status;
+    const char *name;
+    json_object_foreach (object, name, value)
+        if (wire_find_field(name, known) == FIELD_COUNT)
+            status = sw_fail(error, SW_INVALID, "a state has no field '%s'", name);
+    if (!status && !json_object_get(object, "seed"))
+        status = sw_fail(error, SW_INVALID, "a state needs a 'seed'");
+    reply r;
+    if (!status && !(status = reply_read(json_incref(object), 0, &r, error))) {
+        state_from_fields(&r.fields, out);
+        reply_free(&r);
+    }
+    json_decref(object);
+    return status;
+}

@@ -1,0 +1,30 @@
+/* One HTTP exchange with whichever daemon answers first, tried again until the deadline. */
+#ifndef SW_TRANSPORT_H
+#define SW_TRANSPORT_H
+
+#include "buffer.h"
+#include "settings.h"
+
+#include <stdatomic.h>
+
+enum {
+    MAX_IDLE_LINES = 32
+};
+
+struct sw_client {
+    settings settings;
+    _Atomic size_t preferred;                    /* the URL that answered last */
+    _Atomic(struct line *) idle[MAX_IDLE_LINES]; /* open connections that no thread is using */
+};
+
+typedef struct message {
+    const char *method, *path;
+    span body;       /* JSON, or empty */
+    const char *key; /* the one in the body, for messages; NULL if the request changes nothing */
+} message;
+
+/* Leaves the body of a 2xx answer in `answer`, followed by a zero, and turns any other answer into
+ * its status. The message may arrive many times and at several daemons, so a change needs a key. */
+sw_status transport_send(sw_client *client, const message *m, buffer *answer, sw_error *error);
+
+#endif
