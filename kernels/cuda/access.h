@@ -66,27 +66,28 @@ DEVICE_FN void packet_store(char *to, int size, packet p)
 }
 #endif
 
-/* Element `k` of a packet whose elements have `size` bytes. */
-DEVICE_FN element packet_get(packet p, int size, int k)
+DEVICE_FN element packet_get(packet p, sw_dtype dtype, int k)
 {
-    int word = k * size / 4;
+    int size = dtype_bytes(dtype), word = k * size / 4;
     if (size < 4)
         return element_of(p.words[word] >> k * size % 4 * 8 & ((1u << 8 * size) - 1));
     element x = element_of(p.words[word]);
-    if (size >= 8)
+    if (dtype == SW_COMPLEX64)
+        x.high = p.words[word + 1];
+    else if (size >= 8)
         x.low |= (uint64_t)p.words[word + 1] << 32;
     if (size == 16)
         x.high = p.words[2] | (uint64_t)p.words[3] << 32;
     return x;
 }
 
-/* Its place must hold zeros. */
-DEVICE_FN void packet_put(packet *p, int size, int k, element x)
+/* The place of element `k` must hold zeros. */
+DEVICE_FN void packet_put(packet *p, sw_dtype dtype, int k, element x)
 {
-    int word = k * size / 4;
+    int size = dtype_bytes(dtype), word = k * size / 4;
     p->words[word] |= (uint32_t)x.low << k * size % 4 * 8;
     if (size >= 8)
-        p->words[word + 1] = (uint32_t)(x.low >> 32);
+        p->words[word + 1] = (uint32_t)(dtype == SW_COMPLEX64 ? x.high : x.low >> 32);
     if (size == 16) {
         p->words[2] = (uint32_t)x.high;
         p->words[3] = (uint32_t)(x.high >> 32);

@@ -13,13 +13,14 @@ DEVICE_KERNEL(tensor_general, tensor_job)
             x[k] = operand->number;
             if (k < action_operand_count(plan->action) && operand->arg >= 0) {
                 const char *from = row_address(&job->rows, &place, k, place.item);
-                x[k] = packet_get(packet_load(from, dtype_bytes(operand->dtype)), PACKET_BYTES, 0);
+                x[k] =
+                    packet_get(packet_load(from, dtype_bytes(operand->dtype)), operand->dtype, 0);
                 x[k] = element_cast(k == 2 ? SW_BOOL : plan->dtype, operand->dtype, x[k]);
             }
         }
         element result = element_apply(plan->action, plan->dtype, x[0], x[1], x[2]);
         packet stored = {{0}};
-        packet_put(&stored, PACKET_BYTES, 0,
+        packet_put(&stored, plan->out, 0,
                    element_cast(plan->out, action_result_dtype(plan->action, plan->dtype), result));
         packet_store(row_address(&job->rows, &place, TRACK_RESULT, place.item),
                      dtype_bytes(plan->out), stored);
@@ -34,7 +35,8 @@ DEVICE_FN packet spread(packet truths, int first, int count, int size, uint64_t 
     packet p = {{0}};
     DEVICE_UNROLL
     for (int k = 0; k < count; k++)
-        packet_put(&p, size, k, element_of(packet_get(truths, 1, first + k).low ? one : 0));
+        packet_put(&p, dtype_of_size(size), k,
+                   element_of(packet_get(truths, SW_BOOL, first + k).low ? one : 0));
     return p;
 }
 
@@ -51,14 +53,14 @@ DEVICE_FN packet fetch(const tensor_job *job, const row_place *place, int k, int
 
 DEVICE_FN packet apply(element_action action, sw_dtype dtype, packet a, packet b, packet c)
 {
-    int size = dtype_bytes(dtype);
     bool wide = action == ELEMENT_ADD_F32 || action == ELEMENT_MUL_F32;
     packet result = {{0}};
     DEVICE_UNROLL
-    for (int k = 0; k < PACKET_BYTES / size; k++) {
-        element y = wide ? packet_get(b, 4, 0) : packet_get(b, size, k);
-        packet_put(&result, dtype_bytes(action_result_dtype(action, dtype)), k,
-                   element_apply(action, dtype, packet_get(a, size, k), y, packet_get(c, 1, k)));
+    for (int k = 0; k < PACKET_BYTES / dtype_bytes(dtype); k++) {
+        element y = wide ? packet_get(b, SW_F32, 0) : packet_get(b, dtype, k);
+        packet_put(
+            &result, action_result_dtype(action, dtype), k,
+            element_apply(action, dtype, packet_get(a, dtype, k), y, packet_get(c, SW_BOOL, k)));
     }
     return result;
 }
@@ -75,8 +77,7 @@ DEVICE_FN void store_as(char *out, sw_dtype to, sw_dtype from, packet p, int cou
         } else {
             DEVICE_UNROLL
             for (int k = 0; k < part; k++)
-                packet_put(&cast, size, k,
-                           element_cast(to, from, packet_get(p, dtype_bytes(from), first + k)));
+                packet_put(&cast, to, k, element_cast(to, from, packet_get(p, from, first + k)));
         }
         packet_store(out + first * size, part * size, cast);
     }

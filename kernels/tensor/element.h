@@ -26,7 +26,7 @@
     X(c64, SW_COMPLEX64, __VA_ARGS__) \
     X(c128, SW_COMPLEX128, __VA_ARGS__)
 
-/* The bits of a value of any dtype, zero-extended. `high` is the imaginary part of a complex128. */
+/* The bits of a value of any dtype, zero-extended. `high` is an imaginary part. */
 typedef struct element {
     uint64_t low, high;
 } element;
@@ -134,7 +134,7 @@ SW_INLINE float element_f32(sw_dtype dtype, element x)
 
 SW_INLINE float element_imaginary_f32(element x)
 {
-    return sw_f32_from_bits((uint32_t)(x.low >> 32));
+    return sw_f32_from_bits((uint32_t)x.high);
 }
 
 /* Tests bits, so subnormals count as true whatever the floating-point mode. */
@@ -147,7 +147,7 @@ SW_INLINE bool element_is_true(sw_dtype dtype, element x)
     case SW_F32:
         return (uint32_t)(x.low & 0x7FFFFFFF) != 0;
     case SW_COMPLEX64:
-        return (x.low & 0x7FFFFFFF7FFFFFFF) != 0;
+        return (uint32_t)((x.low | x.high) & 0x7FFFFFFF) != 0;
     case SW_F64:
         return x.low << 1 != 0;
     case SW_COMPLEX128:
@@ -171,9 +171,11 @@ SW_INLINE element element_wrapped(sw_dtype dtype, uint64_t bits)
     return element_of(bits & UINT64_MAX >> spare);
 }
 
-/* As many copies as fill 16 bytes. */
+/* As many copies as fill 16 bytes of memory. */
 SW_INLINE element element_repeated(sw_dtype dtype, element x)
 {
+    if (dtype == SW_COMPLEX64)
+        x.low |= x.high << 32;
     for (int bits = 8 * dtype_bytes(dtype); bits < 64; bits *= 2)
         x.low |= x.low << bits;
     x.high = dtype == SW_COMPLEX128 ? x.high : x.low;
@@ -192,7 +194,8 @@ SW_INLINE uint64_t canonical_f64(double value)
 
 SW_INLINE element element_of_complex64(float real, float imaginary)
 {
-    return element_of(canonical_f32(real) | (uint64_t)canonical_f32(imaginary) << 32);
+    element x = {canonical_f32(real), canonical_f32(imaginary)};
+    return x;
 }
 
 SW_INLINE element element_of_complex128(double real, double imaginary)
@@ -260,7 +263,9 @@ SW_INLINE element element_of_integer(sw_dtype dtype, sw_dtype from, int64_t valu
         return element_wrapped(dtype, (uint64_t)value);
     if (dtype == SW_F64 || dtype == SW_COMPLEX128)
         return element_of(sw_f64_bits(from == SW_U64 ? (double)(uint64_t)value : (double)value));
-    float real = from == SW_U64 ? (float)(uint64_t)value : (float)value;
+    float real = from == SW_U64          ? (float)(uint64_t)value
+                 : dtype_bytes(from) < 4 ? (float)(int32_t)value
+                                         : (float)value;
     if (dtype_is_half(dtype))
         return element_of(dtype == SW_F16 ? sw_f32_to_f16(real) : sw_f32_to_bf16(real));
     return element_of(sw_f32_bits(real));
@@ -353,7 +358,7 @@ SW_INLINE element element_combine(bool add, sw_dtype dtype, sw_dtype b_dtype, el
     case SW_COMPLEX64: {
         float x = element_f32(dtype, a), xi = element_imaginary_f32(a);
         float y = element_f32(dtype, b), yi = element_imaginary_f32(b);
-        float minus_xi = element_imaginary_f32(element_of(a.low ^ (uint64_t)1 << 63));
+        float minus_xi = sw_f32_from_bits((uint32_t)a.high ^ 1u << 31);
         return add ? element_of_complex64(x + y, xi + yi)
                    : element_of_complex64(x * y + minus_xi * yi, x * yi + xi * y);
     }

@@ -1,111 +1,5 @@
-/* One loop, shaped for the vectoriser, and its copies for each action and dtype. */
-#include "tensor/loops.h"
-
-#if defined(__F16C__)
-#include <immintrin.h>
-#endif
-
-/* An element's result depends on that element alone, even when the output is an input. */
-#if defined(__clang__)
-#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define INDEPENDENT _Pragma("GCC ivdep")
-#endif
-
-#define LOAD_AS(type)                                  \
-    if (size == sizeof(type)) {                        \
-        type bits;                                     \
-        memcpy(&bits, block + k * size, sizeof(type)); \
-        return element_of(bits);                       \
-    }
-
-SW_INLINE element load(sw_dtype dtype, const char *block, size_t k)
-{
-    size_t size = dtype_bytes(dtype);
-    LOAD_AS(uint8_t)
-    LOAD_AS(uint16_t)
-    LOAD_AS(uint32_t)
-    LOAD_AS(uint64_t)
-    element x;
-    memcpy(&x.low, block + k * size, 8);
-    memcpy(&x.high, block + k * size + 8, 8);
-    return x;
-}
-
-#define STORE_AS(type)                                 \
-    if (size == sizeof(type)) {                        \
-        type bits = (type)x.low;                       \
-        memcpy(block + k * size, &bits, sizeof(type)); \
-        return;                                        \
-    }
-
-SW_INLINE void store(sw_dtype dtype, char *block, size_t k, element x)
-{
-    size_t size = dtype_bytes(dtype);
-    STORE_AS(uint8_t)
-    STORE_AS(uint16_t)
-    STORE_AS(uint32_t)
-    STORE_AS(uint64_t)
-    memcpy(block + k * size, &x.low, 8);
-    memcpy(block + k * size + 8, &x.high, 8);
-}
-
-SW_INLINE void plain_block(element_action action, sw_dtype dtype, sw_dtype to, char *out,
-                           const char *a, const char *b, const char *c)
-{
-    int operands = action_operand_count(action);
-    INDEPENDENT
-    for (size_t k = 0; k < LOOP_BLOCK; k++) {
-        element x = load(dtype, a, k);
-        element y = operands > 1 ? load(action_operand_dtype(action, dtype, 1), b, k) : x;
-        element z = operands > 2 ? load(SW_BOOL, c, k) : x;
-        store(to, out, k,
-              action == ELEMENT_COPY ? element_cast(to, dtype, x)
-                                     : element_apply(action, dtype, x, y, z));
-    }
-}
-
-#if defined(__F16C__)
-/* Compilers do not find the f16 conversions by themselves. */
-SW_INLINE __m256 load_f32x8(sw_dtype dtype, const char *block, size_t k)
-{
-    if (dtype == SW_F32)
-        return _mm256_loadu_ps((const float *)block + k);
-    return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(block + 2 * k)));
-}
-
-SW_INLINE void f16_block(element_action action, sw_dtype dtype, sw_dtype to, char *out,
-                         const char *a, const char *b)
-{
-    for (size_t k = 0; k < LOOP_BLOCK; k += 8) {
-        __m256 x = load_f32x8(dtype, a, k);
-        if (action != ELEMENT_COPY) {
-            __m256 y = load_f32x8(action_operand_dtype(action, dtype, 1), b, k);
-            x = action == ELEMENT_ADD || action == ELEMENT_ADD_F32 ? x + y : x * y;
-        }
-        x = _mm256_blendv_ps(x, _mm256_set1_ps(__builtin_nanf("")),
-                             _mm256_cmp_ps(x, x, _CMP_UNORD_Q));
-        if (to == SW_F32)
-            _mm256_storeu_ps((float *)out + k, x);
-        else
-            _mm_storeu_si128((__m128i *)(out + 2 * k),
-                             _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
-    }
-}
-#endif
-
-SW_INLINE void block(element_action action, sw_dtype dtype, sw_dtype to, char *out, const char *a,
-                     const char *b, const char *c)
-{
-#if defined(__F16C__)
-    unsigned both = SW_DTYPE_BIT(dtype) | SW_DTYPE_BIT(to);
-    if (action != ELEMENT_WHERE && (both | 1 << SW_F32) == (1 << SW_F16 | 1 << SW_F32)) {
-        f16_block(action, dtype, to, out, a, b);
-        return;
-    }
-#endif
-    plain_block(action, dtype, to, out, a, b, c);
-}
+/* One loop, and its copies for each action and dtype. */
+#include "tensor/block.h"
 
 SW_INLINE void loop(element_action action, sw_dtype dtype, sw_dtype to, char *out,
                     const loop_input *in, size_t blocks)
@@ -142,19 +36,32 @@ SW_INLINE void loop(element_action action, sw_dtype dtype, sw_dtype to, char *ou
     ALL(X, ADD) ALL(X, MUL) HALVES(X, ADD_F32) HALVES(X, MUL_F32)      \
     UNSIGNED(X, WHERE) X(c128, SW_COMPLEX128, WHERE)
 
-/* Each X(to's suffix, to, from's suffix, from) is a loop: see loop_next_stop. */
-#define VIA(X, suffix, from, hub_suffix, hub) \
-    X(b8, SW_BOOL, suffix, from) X(hub_suffix, hub, suffix, from)
-#define CASTS(X)                                                                  \
-    ELEMENT_DTYPES(X, b8, SW_BOOL)         ELEMENT_DTYPES(X, i32, SW_I32)         \
-    ELEMENT_DTYPES(X, u64, SW_U64)         ELEMENT_DTYPES(X, i64, SW_I64)         \
-    ELEMENT_DTYPES(X, f32, SW_F32)         ELEMENT_DTYPES(X, f64, SW_F64)         \
-    VIA(X, u8, SW_U8, i32, SW_I32)         VIA(X, i8, SW_I8, i32, SW_I32)         \
-    VIA(X, u16, SW_U16, i32, SW_I32)       VIA(X, i16, SW_I16, i32, SW_I32)       \
-    VIA(X, u32, SW_U32, i64, SW_I64)                                              \
-    VIA(X, f16, SW_F16, f32, SW_F32)       VIA(X, bf16, SW_BF16, f32, SW_F32)     \
-    VIA(X, c64, SW_COMPLEX64, f32, SW_F32) VIA(X, c128, SW_COMPLEX128, f64, SW_F64) \
-    X(c64, SW_COMPLEX64, c128, SW_COMPLEX128) X(c128, SW_COMPLEX128, c64, SW_COMPLEX64)
+/* Each X(to's suffix, to, from's suffix, from) is a loop. One for every pair would grow with the
+ * square of the number of dtypes. So six hubs reach every dtype, and each of the others reaches
+ * bool, f32 and the hub that loop_hub names. A few common casts have a short cut. */
+#define TO_FLOATS(X, ...)                                                            \
+    X(f16, SW_F16, __VA_ARGS__) X(bf16, SW_BF16, __VA_ARGS__)                        \
+    X(f32, SW_F32, __VA_ARGS__) X(f64, SW_F64, __VA_ARGS__)                          \
+    X(c64, SW_COMPLEX64, __VA_ARGS__) X(c128, SW_COMPLEX128, __VA_ARGS__)
+#define WHOLE_HUB(X, ...)                                                            \
+    X(b8, SW_BOOL, __VA_ARGS__) TO_FLOATS(X, __VA_ARGS__)                            \
+    X(u8, SW_U8, __VA_ARGS__)   X(u16, SW_U16, __VA_ARGS__)                          \
+    X(u32, SW_U32, __VA_ARGS__) X(u64, SW_U64, __VA_ARGS__)
+#define SPOKE(X, ...) X(b8, SW_BOOL, __VA_ARGS__) X(f32, SW_F32, __VA_ARGS__)
+#define CASTS(X)                                                                     \
+    WHOLE_HUB(X, b8, SW_BOOL)      WHOLE_HUB(X, i32, SW_I32)                         \
+    WHOLE_HUB(X, u64, SW_U64)      WHOLE_HUB(X, i64, SW_I64)                         \
+    ELEMENT_DTYPES(X, f32, SW_F32) ELEMENT_DTYPES(X, f64, SW_F64)                    \
+    SPOKE(X, u8, SW_U8)   X(u32, SW_U32, u8, SW_U8)   X(u16, SW_U16, u8, SW_U8)      \
+    SPOKE(X, i8, SW_I8)   X(u32, SW_U32, i8, SW_I8)   X(u16, SW_U16, i8, SW_I8)      \
+    SPOKE(X, u16, SW_U16) X(u32, SW_U32, u16, SW_U16) X(u8, SW_U8, u16, SW_U16)      \
+    SPOKE(X, i16, SW_I16) X(u32, SW_U32, i16, SW_I16) X(u8, SW_U8, i16, SW_I16)      \
+    SPOKE(X, u32, SW_U32) X(u64, SW_U64, u32, SW_U32)                                \
+    SPOKE(X, f16, SW_F16)   X(f64, SW_F64, f16, SW_F16)                              \
+    SPOKE(X, bf16, SW_BF16) X(f64, SW_F64, bf16, SW_BF16)                            \
+    SPOKE(X, c64, SW_COMPLEX64)   X(c128, SW_COMPLEX128, c64, SW_COMPLEX64)          \
+    SPOKE(X, c128, SW_COMPLEX128) X(c64, SW_COMPLEX64, c128, SW_COMPLEX128)          \
+    X(f64, SW_F64, c128, SW_COMPLEX128)
 /* clang-format on */
 
 #define DEFINE_ACTION(suffix, dtype, action)                                                 \

@@ -195,13 +195,14 @@ sw_status plan_make(const sw_call *call, element_action action, sw_dtype dtype,
     for (int k = 0; !status && k < action_operand_count(action); k++) {
         sw_arg arg = call->args[order[k]];
         plan_operand *operand = &plan.operands[k];
+        *operand = (plan_operand){-1, action_operand_dtype(plan.action, plan.dtype, k), {0, 0}};
         if (arg.kind == SW_ARG_TENSOR) {
-            *operand = (plan_operand){.arg = order[k], .dtype = arg.tensor->dtype};
+            operand->arg = order[k];
+            if (operand->dtype != SW_BOOL || arg.tensor->dtype > SW_I8) /* any byte is a bool */
+                operand->dtype = arg.tensor->dtype;
             bytes += dtype_bytes(operand->dtype);
             continue;
         }
-        operand->arg = -1;
-        operand->dtype = action_operand_dtype(plan.action, plan.dtype, k);
         if (k == side)
             compare_exactly(&plan, side, exact(arg));
         else

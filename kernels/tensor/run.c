@@ -34,18 +34,17 @@ static loop_input input_of(const char *data, sw_dtype dtype)
     return (loop_input){data, LOOP_BLOCK * dtype_bytes(dtype)};
 }
 
-/* At most a tile, unless it takes one stop. */
+/* At most a tile. */
 static void cast(const runner *r, sw_dtype to, char *out, sw_dtype from, loop_input in,
                  size_t blocks)
 {
     _Alignas(64) char halfway[TILE_BYTES];
-    sw_dtype stop = loop_next_stop(to, from);
-    if (stop != to) {
-        r->loops->cast[from][stop](halfway, &in, blocks);
-        in = input_of(halfway, stop);
-        from = stop;
+    if (!loop_of_cast(r->loops, to, from)) {
+        loop_of_cast(r->loops, loop_hub(from), from)(halfway, &in, blocks);
+        from = loop_hub(from);
+        in = input_of(halfway, from);
     }
-    r->loops->cast[from][to](out, &in, blocks);
+    loop_of_cast(r->loops, to, from)(out, &in, blocks);
 }
 
 /* At most a tile, if the plan casts. */
@@ -130,8 +129,10 @@ static void fill_block(char *block, const plan_operand *operand)
 /* Notes a cast, and gives the widest element on its way. */
 static int plan_cast(runner *r, sw_dtype to, sw_dtype from, int widest)
 {
-    sw_dtype stop = same_bits(to, from) ? to : loop_next_stop(to, from);
-    r->casts |= !same_bits(to, from);
+    if (same_bits(to, from))
+        return widest;
+    r->casts = true;
+    sw_dtype stop = loop_of_cast(r->loops, to, from) ? to : loop_hub(from);
     widest = dtype_bytes(to) > widest ? dtype_bytes(to) : widest;
     return dtype_bytes(stop) > widest ? dtype_bytes(stop) : widest;
 }
