@@ -1,0 +1,157 @@
+"""The contenders whose loops are in C: Seedwell, oneMKL, libstdc++ and a pass over memory."""
+
+import ctypes
+from collections.abc import Iterator
+from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
+from functools import partial
+from pathlib import Path
+
+import report
+import torch
+from cases import LIBSTDCXX, MEMORY, ONEMKL, Case, Input
+from race import Contender, Repeat
+from work import Work
+
+FOLDER = report.BUILD / "tests" / "bench" / "kernels"
+
+seedwell = ctypes.CDLL(FOLDER / "libbench_seedwell.so")
+libstdcxx = ctypes.CDLL(FOLDER / "libbench_libstdcxx.so")
+bare_pass = ctypes.CDLL(FOLDER / "libbench_memory.so")
+onemkl = None
+if (FOLDER / "libbench_onemkl.so").exists():
+    onemkl = ctypes.CDLL(FOLDER / "libbench_onemkl.so")
+
+
+class Operand(ctypes.Structure):
+    _fields_ = [
+        ("number", c_char_p),
+        ("dtype", c_char_p),
+        ("data", c_void_p),
+        ("count", c_int64),
+        ("stride", c_int64),
+    ]
+
+
+class Buffer(ctypes.Structure):
+    _fields_ = [("data", c_void_p), ("element_bytes", c_size_t)]
+
+
+class OneMklJob(ctypes.Structure):
+    _fields_ = [
+        ("routine", c_int),
+        ("method", c_int),
+        ("parameters", c_double * 2),
+        ("streams", c_void_p * 2),
+        ("out", c_void_p),
+        ("count", c_int),
+        ("threads", c_int),
+    ]
+
+    def __del__(self) -> None:
+        onemkl.onemkl_close(ctypes.byref(self))
+
+
+def checked(library: ctypes.CDLL, name: str, *argtypes: type) -> ctypes._CFuncPtr:
+    """A function that returns false when it fails, made to raise instead."""
+
+    def check(succeeded: bool, *_: object) -> None:
+        if not succeeded:
+            raise RuntimeError(f"{name} failed")
+
+    function = library[name]
+    function.argtypes, function.restype, function.errcheck = argtypes, c_bool, check
+    return function
+
+
+def bind_engine(library: ctypes.CDLL, name: str, work: Work) -> Repeat:
+    repeat = checked(library, name, c_void_p, c_size_t, c_size_t)
+    return partial(repeat, work.out.data_ptr(), len(work.out))
+
+
+def bind_seedwell(threads: int, work: Work) -> Repeat:
+    def vector(dtype: str, tensor: torch.Tensor) -> Operand:
+        return Operand(None, dtype.encode(), tensor.data_ptr(), len(tensor), tensor.stride(0))
+
+    case = work.case
+    if case.op == "bernoulli_packed":
+        operands = [vector("u8", work.out[: (len(work.out) + 7) // 8])]
+    else:
+        operands = [vector(case.dtype, work.out)]
+    for spec, arg in zip(case.args, work.args, strict=True):
+        is_tensor = isinstance(spec, Input)
+        operands.append(vector(spec.dtype, arg) if is_tensor else Operand(repr(arg).encode()))
+    repeat = checked(
+        seedwell, "seedwell_repeat", c_char_p, POINTER(Operand), c_int, c_int, c_size_t
+    )
+    array = (Operand * len(operands))(*operands)
+    return partial(repeat, case.op.encode(), array, len(operands), threads)
+
+
+def ours(case: Case, threads: int) -> Contender:
+    if case.op == "mt19937_64":
+        return Contender(
+            "Seedwell", "", 1, partial(bind_engine, seedwell, "seedwell_engine_repeat")
+        )
+    return Contender("Seedwell", "", threads, partial(bind_seedwell, threads))
+
+
+GENERATORS = (ONEMKL, "oneMKL ARS5", "oneMKL SFMT")
+
+# oneMKL's routines: the ops and dtypes that each can stand for, and its methods by their number.
+# Its integers are always 32 bits wide. Left out are its f64 routines, which spend only 32 random
+# bits on a value, and POISNORM, which gives a rounded normal in place of a Poisson count.
+ROUTINES = (
+    (("bits",), ("u32",), ("",)),
+    (("bits",), ("u64",), ("",)),
+    (("uniform",), ("f32",), ("",)),
+    (("normal",), ("f32",), ("BOXMULLER", "BOXMULLER2", "ICDF")),
+    (("lognormal",), ("f32",), ("BOXMULLER2", "ICDF")),
+    (("exponential",), ("f32",), ("",)),
+    (("gumbel",), ("f32",), ("",)),
+    (("gamma",), ("f32",), ("",)),
+    (("randint",), ("u8", "i16", "i32"), ("",)),
+    (("bernoulli", "bernoulli_packed"), ("bool",), ("",)),
+    (("poisson",), ("i32",), ("",)),
+)
+
+
+def bind_onemkl(generator: int, routine: int, method: int, threads: int, work: Work) -> Repeat:
+    job = OneMklJob(routine, method, work.args, (), work.out.data_ptr(), len(work.out), threads)
+    checked(onemkl, "onemkl_open", POINTER(OneMklJob), c_int)(job, generator)
+    return partial(checked(onemkl, "onemkl_repeat", POINTER(OneMklJob), c_size_t), job)
+
+
+def peers(case: Case, threads: int) -> Iterator[Contender]:
+    if case.op == "mt19937_64":
+        yield Contender(LIBSTDCXX, "", 1, partial(bind_engine, libstdcxx, "libstdcxx_repeat"))
+    if not onemkl or any(isinstance(arg, Input) for arg in case.args):
+        return
+    for routine, (ops, dtypes, methods) in enumerate(ROUTINES):
+        if case.op in ops and case.dtype in dtypes:
+            for generator, library in enumerate(GENERATORS[: 3 if threads == 1 else 1]):
+                for method, name in enumerate(methods):
+                    bind = partial(bind_onemkl, generator, routine, method, threads)
+                    yield Contender(library, name, threads, bind)
+
+
+def bind_memory(threads: int, work: Work) -> Repeat:
+    size = len(work.out)
+    tensors = [t for t in (work.out, *work.args) if torch.is_tensor(t) and len(t) == size]
+    buffers = (Buffer * len(tensors))(*((t.data_ptr(), t.itemsize * t.stride(0)) for t in tensors))
+    repeat = checked(bare_pass, "memory_repeat", POINTER(Buffer), c_int, c_size_t, c_int, c_size_t)
+    return partial(repeat, buffers, len(buffers), size, threads)
+
+
+def memory(threads: int) -> Contender:
+    return Contender(MEMORY, "", threads, partial(bind_memory, threads))
+
+
+def code_paths() -> str:
+    """Which code each library chose. oneMKL shows it by the library that it loads."""
+    seedwell.seedwell_isa.restype = c_char_p
+    mapped = Path("/proc/self/maps").read_text()
+    path = mapped.partition("libmkl_vml_")[2].partition(".")[0] or "not used"
+    return (
+        f"Seedwell {seedwell.seedwell_isa().decode()}, oneMKL {path}, "
+        f"PyTorch {torch.backends.cpu.get_cpu_capability().lower()}"
+    )

@@ -1,0 +1,63 @@
+/* Our side of the benchmark: the public call, checks included, at a new offset each time. */
+#include <seedwell/op.h>
+
+#include <stdio.h>
+
+/* A vector, or a number as text. */
+typedef struct operand {
+    const char *number;
+    const char *dtype;
+    void *data;
+    int64_t count, stride;
+} operand;
+
+#pragma GCC visibility push(default)
+const char *seedwell_isa(void);
+bool seedwell_repeat(const char *op, const operand *operands, int count, int threads,
+                     size_t repeats);
+bool seedwell_engine_repeat(uint64_t *out, size_t count, size_t repeats);
+#pragma GCC visibility pop
+
+const char *seedwell_isa(void)
+{
+    return sw_isa_name();
+}
+
+static sw_status to_arg(const operand *from, sw_tensor *tensor, sw_arg *arg, sw_error *error)
+{
+    if (from->number)
+        return sw_arg_parse(from->number, arg, error);
+    *tensor = sw_vector_of(from->data, SW_NO_DTYPE, from->count);
+    tensor->strides[0] = from->stride;
+    *arg = sw_arg_tensor(tensor);
+    return sw_dtype_parse(from->dtype, &tensor->dtype, error);
+}
+
+/* The first operand is the output. */
+bool seedwell_repeat(const char *op, const operand *operands, int count, int threads,
+                     size_t repeats)
+{
+    sw_tensor out, inputs[SW_MAX_ARGS];
+    sw_call call = {.op = sw_op_find(op), .out = &out, .draw.seed = 1, .exec.threads = threads};
+    sw_error error;
+    sw_status status = to_arg(operands, &out, &(sw_arg){0}, &error);
+    for (int i = 0; i + 1 < count && status == SW_OK; i++)
+        status = to_arg(&operands[i + 1], &inputs[i], &call.args[i], &error);
+    for (size_t i = 0; i < repeats && status == SW_OK; i++) {
+        status = sw_call_run(&call, &error);
+        call.draw.offset += SW_DRAW_COST;
+    }
+    if (status != SW_OK)
+        fprintf(stderr, "%s: %s\n", op, error.message);
+    return status == SW_OK;
+}
+
+bool seedwell_engine_repeat(uint64_t *out, size_t count, size_t repeats)
+{
+    static sw_engine engine;
+    if (!sw_engine_is_valid(&engine))
+        sw_engine_seed(&engine, 1);
+    for (size_t i = 0; i < repeats; i++)
+        sw_engine_fill(&engine, out, count);
+    return true;
+}
