@@ -1,6 +1,8 @@
 add_library(sw_kernels STATIC
   core/arg.c core/call.c core/dlpack.c core/geometry.c core/memory.c core/table.c core/tensor.c
-  cpu/parallel.c cpu/walk.c native/ops.c)
+  cpu/parallel.c cpu/walk.c
+  native/categorical.c native/continuous.c native/integers.c native/masks.c native/ops.c
+  native/sampler.c)
 target_include_directories(sw_kernels PUBLIC include .)
 target_link_libraries(sw_kernels PUBLIC sw_engines sw_observers Threads::Threads m)
 # Without errno to set, a square root is one instruction.
@@ -20,7 +22,9 @@ function(sw_add_isa_sources name)
   endforeach()
 endfunction()
 
-foreach(part tensor layouts observers program cuda)
+sw_add_isa_sources(native cpu/native.c cpu/philox.c cpu/tile.c)
+
+foreach(part observers cuda tensor layouts program)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

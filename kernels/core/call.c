@@ -187,7 +187,15 @@ sw_status kernel_execute(const kernel *self, const sw_call *call, sw_error *erro
 
 static sw_status execute_observed(const kernel *self, const sw_call *call, sw_error *error)
 {
-    sw_event event = {.scope = SW_SCOPE_KERNEL, .name = call->op->name, .call = call};
+    sw_tensor inputs[SW_MAX_ARGS];
+    sw_event event = {.scope = SW_SCOPE_KERNEL,
+                      .name = call->op->name,
+                      .call = call,
+                      .inputs = inputs,
+                      .output = call->out};
+    for (int i = 0; i < SW_MAX_ARGS; i++)
+        if (call->args[i].kind == SW_ARG_TENSOR)
+            inputs[event.input_count++] = *call->args[i].tensor;
     sw_span span;
     observers_begin(&span, &event);
     sw_status status = kernel_execute(self, call, error);

@@ -19,7 +19,7 @@ typedef struct kernel_span {
 } kernel_span;
 
 enum {
-    KERNEL_CONSTANT_WORDS = 24
+    KERNEL_CONSTANT_WORDS = 38
 };
 
 /* Plain data: copy it freely, share it between threads, and free nothing. It holds no data pointer,
@@ -90,6 +90,10 @@ sw_status call_run(sw_call *call, sw_error *error);
 /* Cuts a CPU call into spans for `check` and `run`. It sees to threads, shards, broadcasting and a
  * cursor, and passes strided tensors through small contiguous buffers. */
 sw_status kernel_walk(const kernel *self, const sw_call *call, sw_error *error);
+
+/* The seed and offset of a CPU call. If it has a cursor, the caller adds the cost on success. */
+sw_status kernel_read_cursor(const kernel *self, const sw_call *call, uint64_t *seed,
+                             uint64_t *offset, sw_error *error);
 
 /* The value of a number argument, rounded if it is a large integer. */
 static inline double arg_real(sw_arg arg)

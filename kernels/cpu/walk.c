@@ -245,27 +245,37 @@ static bool is_one_span(const sw_call *call, kernel_span *span)
     return true;
 }
 
+static sw_device_cursor *cursor_of(const sw_call *call)
+{
+    return call->op->flags & SW_OP_RANDOM ? call->draw.cursor : NULL;
+}
+
+sw_status kernel_read_cursor(const kernel *self, const sw_call *call, uint64_t *seed,
+                             uint64_t *offset, sw_error *error)
+{
+    sw_device_cursor *cursor = cursor_of(call);
+    *seed = cursor ? cursor->seed : call->draw.seed;
+    *offset = cursor ? cursor->offset : call->draw.offset;
+    if (!cursor || (*offset % SW_DRAW_COST == 0 && *offset <= cursor->end &&
+                    cursor->end - *offset >= self->cost))
+        return SW_OK;
+    cursor->refused++;
+    return sw_fail(error, SW_EXHAUSTED,
+                   "the cursor has no room for a draw at offset %" PRIu64 ": take another grant",
+                   *offset);
+}
+
 sw_status kernel_walk(const kernel *self, const sw_call *call, sw_error *error)
 {
-    sw_device_cursor *cursor = call->op->flags & SW_OP_RANDOM ? call->draw.cursor : NULL;
     kernel_span span;
-    span.seed = cursor ? cursor->seed : call->draw.seed;
-    span.offset = cursor ? cursor->offset : call->draw.offset;
-    if (cursor && (cursor->offset % SW_DRAW_COST || cursor->offset > cursor->end ||
-                   cursor->end - cursor->offset < self->cost)) {
-        cursor->refused++;
-        return sw_fail(error, SW_EXHAUSTED,
-                       "the cursor has no room for a draw at offset %" PRIu64
-                       ": take another grant",
-                       cursor->offset);
-    }
-
-    sw_status status = SW_OK;
+    sw_status status = kernel_read_cursor(self, call, &span.seed, &span.offset, error);
+    if (status)
+        return status;
     if (!is_one_span(call, &span))
         status = walk_all(self, call, &span, error);
     else if (!self->check || !(status = self->check(self, &span, error)))
         self->run(self, &span);
-    if (cursor && !status)
-        cursor->offset += self->cost;
+    if (!status && cursor_of(call))
+        call->draw.cursor->offset += self->cost;
     return status;
 }

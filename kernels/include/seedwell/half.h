@@ -56,15 +56,26 @@ SW_INLINE uint16_t sw_f32_to_bf16(float value)
 
 SW_INLINE float sw_f16_to_f32(uint16_t half)
 {
+#ifdef __CUDA_ARCH__
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+    return value;
+#else
     uint32_t sign = (uint32_t)(half & 0x8000) << 16, rest = half & 0x7FFF;
     if (rest < 0x0400)
         return sw_f32_from_bits(sign | sw_f32_bits((float)rest * (1.0f / (1 << 24))));
     uint32_t rebias = rest < 0x7C00 ? 127 - 15 : 255 - 31;
     return sw_f32_from_bits(sign | ((rest << 13) + (rebias << 23)));
+#endif
 }
 
 SW_INLINE uint16_t sw_f32_to_f16(float value)
 {
+#ifdef __CUDA_ARCH__
+    uint16_t half;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+    return value == value ? half : (uint16_t)SW_F16_NAN;
+#else
     uint32_t bits = sw_f32_bits(value), sign = bits >> 16 & 0x8000, rest = bits & 0x7FFFFFFF;
     if (rest > 0x7F800000)
         return SW_F16_NAN;
@@ -73,17 +84,14 @@ SW_INLINE uint16_t sw_f32_to_f16(float value)
     if (rest < 0x38800000) /* below 2^-14, f16 has the spacing that f32 has at 0.5 */
         return (uint16_t)(sign | (sw_f32_bits(sw_f32_from_bits(rest) + 0.5f) & 0x7FF));
     return (uint16_t)(sign | (rest - ((127 - 15) << 23) + 0xFFF + (rest >> 13 & 1)) >> 13);
+#endif
 }
 
-/* Rounds to the neighbour whose last bit is set, so that narrowing further rounds only once. */
+/* Keeps 13 bits, and sets the last if any were lost, so that narrowing further rounds only once. */
 SW_INLINE float sw_f64_to_f32_odd(double value)
 {
-    float nearest = (float)value;
-    uint32_t bits = sw_f32_bits(nearest);
-    if ((double)nearest == value || value != value)
-        return nearest;
-    int grew = value > 0 ? (double)nearest > value : (double)nearest < value;
-    return sw_f32_from_bits((bits - (uint32_t)grew) | 1);
+    uint64_t bits = sw_f64_bits(value), lost = ((uint64_t)1 << 40) - 1;
+    return (float)sw_f64_from_bits((bits | ((bits & lost) + lost)) & ~lost);
 }
 
 SW_INLINE uint16_t sw_f64_to_f16(double value)

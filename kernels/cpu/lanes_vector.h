@@ -1,0 +1,118 @@
+/* The part of the vocabulary that GCC's and Clang's vector types give at any width. */
+#ifndef SW_LANES_VECTOR_H
+#define SW_LANES_VECTOR_H
+
+#include <seedwell/inline.h>
+
+#include <stdint.h>
+#include <string.h>
+
+#define LANES8 (LANES32 * 4)
+#define LANES64 (LANES32 / 2)
+
+typedef uint8_t lane_u8 __attribute__((vector_size(LANES8)));
+typedef uint32_t lane_u32 __attribute__((vector_size(LANES8)));
+typedef uint64_t lane_u64 __attribute__((vector_size(LANES8)));
+typedef int32_t lane_i32 __attribute__((vector_size(LANES8)));
+typedef int64_t lane_i64 __attribute__((vector_size(LANES8)));
+typedef float lane_f32 __attribute__((vector_size(LANES8)));
+typedef double lane_f64 __attribute__((vector_size(LANES8)));
+
+/* Subtracting zero keeps the sign of a zero, where adding would not. */
+#define lane_u32_of(x) ((uint32_t)(x) - (lane_u32){0})
+#define lane_u64_of(x) ((uint64_t)(x) - (lane_u64){0})
+#define lane_f32_of(x) ((float)(x) - (lane_f32){0})
+#define lane_f64_of(x) ((double)(x) - (lane_f64){0})
+
+#define lane_mask8(comparison) ((lane_u8)(comparison))
+#define lane_mask32(comparison) ((lane_u32)(comparison))
+#define lane_mask64(comparison) ((lane_u64)(comparison))
+
+#define lane_bits32(x) ((lane_u32)(x))
+#define lane_bits64(x) ((lane_u64)(x))
+#define lane_from_bits32(x) ((lane_f32)(x))
+#define lane_from_bits64(x) ((lane_f64)(x))
+#define lane_from_signed32(x) __builtin_convertvector((lane_i32)(x), lane_f32)
+
+/* EACH32(f) is f(0), f(1) and so on for each 32-bit lane, and EACH64 likewise. */
+#define EACH_OF_2(f, i) f(i), f((i) + 1)
+#define EACH_OF_4(f, i) EACH_OF_2(f, i), EACH_OF_2(f, (i) + 2)
+#define EACH_OF_8(f, i) EACH_OF_4(f, i), EACH_OF_4(f, (i) + 4)
+#define EACH_OF_16(f, i) EACH_OF_8(f, i), EACH_OF_8(f, (i) + 8)
+#if LANES32 == 4
+#define EACH32(f) EACH_OF_4(f, 0)
+#define EACH64(f) EACH_OF_2(f, 0)
+#elif LANES32 == 8
+#define EACH32(f) EACH_OF_8(f, 0)
+#define EACH64(f) EACH_OF_4(f, 0)
+#else
+#define EACH32(f) EACH_OF_16(f, 0)
+#define EACH64(f) EACH_OF_8(f, 0)
+#endif
+
+/* Lane i of the result is lane f(i) of `a` followed by `b`. x86 has more shuffles for floats. */
+#ifdef __clang__
+#define lane_shuffle32(a, b, f) \
+    ((lane_u32)__builtin_shufflevector((lane_f32)(a), (lane_f32)(b), EACH32(f)))
+#define lane_shuffle64(a, b, f) \
+    ((lane_u64)__builtin_shufflevector((lane_f64)(a), (lane_f64)(b), EACH64(f)))
+#else
+#define lane_shuffle32(a, b, f) \
+    ((lane_u32)__builtin_shuffle((lane_f32)(a), (lane_f32)(b), (lane_u32){EACH32(f)}))
+#define lane_shuffle64(a, b, f) \
+    ((lane_u64)__builtin_shuffle((lane_f64)(a), (lane_f64)(b), (lane_u64){EACH64(f)}))
+#endif
+
+#define AT_SELF(i) (i)
+#define AT_EVEN(i) (2 * (i))
+#define AT_ODD(i) (2 * (i) + 1)
+#define AT_FRONT32(i) ((i) / 2 + (i) % 2 * LANES32)
+#define AT_FRONT64(i) ((i) / 2 + (i) % 2 * LANES64)
+#define AT_BACK32(i) (AT_FRONT32(i) + LANES32 / 2)
+#define AT_BACK64(i) (AT_FRONT64(i) + LANES64 / 2)
+#define AT_HIGH_HALVES(i) (((i) | 1) + (i) % 2 * LANES32)
+
+#define lane_numbers() ((lane_u32){EACH32(AT_SELF)})
+
+SW_INLINE void lane_unzip32(lane_u32 a, lane_u32 b, lane_u32 *x, lane_u32 *y)
+{
+    *x = lane_shuffle32(a, b, AT_EVEN);
+    *y = lane_shuffle32(a, b, AT_ODD);
+}
+
+SW_INLINE void lane_unzip64(lane_u64 a, lane_u64 b, lane_u64 *x, lane_u64 *y)
+{
+    *x = lane_shuffle64(a, b, AT_EVEN);
+    *y = lane_shuffle64(a, b, AT_ODD);
+}
+
+SW_INLINE void lane_zip32(lane_u32 x, lane_u32 y, lane_u32 *a, lane_u32 *b)
+{
+    *a = lane_shuffle32(x, y, AT_FRONT32);
+    *b = lane_shuffle32(x, y, AT_BACK32);
+}
+
+SW_INLINE void lane_zip64(lane_u64 x, lane_u64 y, lane_u64 *a, lane_u64 *b)
+{
+    *a = lane_shuffle64(x, y, AT_FRONT64);
+    *b = lane_shuffle64(x, y, AT_BACK64);
+}
+
+SW_INLINE lane_u64 lane_mul_halves(lane_u64 a, lane_u64 b);
+
+SW_INLINE lane_u32 lane_mul_high(lane_u32 a, lane_u32 b)
+{
+    lane_u64 even = lane_mul_halves((lane_u64)a, (lane_u64)b);
+    lane_u64 odd = lane_mul_halves((lane_u64)a >> 32, (lane_u64)b >> 32);
+    return lane_shuffle32(even, odd, AT_HIGH_HALVES);
+}
+
+/* The first `size` bytes of a register, from memory. */
+SW_INLINE uint64_t lane_load_bytes(const void *from, size_t size)
+{
+    uint64_t bytes = 0;
+    memcpy(&bytes, from, size);
+    return bytes;
+}
+
+#endif

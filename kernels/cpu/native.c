@@ -1,0 +1,180 @@
+/* From spans to tiles. Compiled once for each instruction set. */
+#include "cpu/native.h"
+
+#include "cpu/lanes.h"
+#include "cpu/philox.h"
+#include "cpu/tile.h"
+#include "fail.h"
+
+#include <seedwell/maths/permutation.h>
+
+enum {
+    BUFFER_BYTES = 8192, /* for a tile that the span covers only in part */
+    RAGGED_BLOCKS = 64,  /* which fit in that at any kernel's sizes */
+};
+
+static const native_constants *constants_of(const kernel *self)
+{
+    return (const native_constants *)self->constants;
+}
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static size_t round_up(size_t count, size_t power_of_two)
+{
+    return (count + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+/* Computes elements [skip, skip + count) of a tile, by way of whole steps in a buffer. */
+__attribute__((noinline)) static void run_ragged(const tile_kernel *k, tile t, size_t skip)
+{
+    _Alignas(64) char in[BUFFER_BYTES], out[BUFFER_BYTES];
+    tile whole = t;
+    whole.count = round_up(skip + t.count, k->step);
+    whole.in = in;
+    whole.out = out;
+    if (k->in_bytes) {
+        memset(in, 0, whole.count * k->in_bytes);
+        memcpy(in + skip * k->in_bytes, t.in, t.count * k->in_bytes);
+    }
+    k->run(&whole);
+    memcpy(t.out, out + skip * k->out_bytes, t.count * k->out_bytes);
+}
+
+static void run_span(const kernel *self, const kernel_span *span)
+{
+    const tile_kernel *k = &ISA_NAME(tile_kernels)[self->variant];
+    size_t per_block = k->block_elements, ragged = RAGGED_BLOCKS * per_block;
+    tile t = {constants_of(self), span->seed, span->offset, 0, NULL, 0, span->inputs[0], span->out};
+    uint64_t first = span->first;
+    for (size_t left = span->count; left; left -= t.count, first += t.count) {
+        size_t skip = first & (per_block - 1), odd = left & (k->step - 1);
+        t.first_block = first >> __builtin_ctzll(per_block);
+        if (!skip && (!odd || left > ragged)) {
+            t.count = least(left - odd, TILE_BLOCKS * per_block);
+            k->run(&t);
+        } else {
+            t.count = least(left, ragged - skip);
+            run_ragged(k, t, skip);
+        }
+        t.in = k->in_bytes ? t.in + t.count * k->in_bytes : NULL;
+        t.out += t.count * k->out_bytes;
+    }
+}
+
+/* memcpy, with the sizes that thin shards have most often kept out of the library. */
+static inline void copy_row(char *to, const char *from, size_t size)
+{
+    SW_UNROLL
+    for (size_t piece = 1; piece <= 16; piece *= 2) {
+        if (size < 2 * piece) {
+            memcpy(to, from, piece);
+            memcpy(to + size - piece, from + size - piece, piece);
+            return;
+        }
+    }
+    memcpy(to, from, size);
+}
+
+/* Gathers the blocks of many short rows into one tile. */
+static void run_rows(const kernel *self, const kernel_span *span, const int64_t *firsts,
+                     size_t length)
+{
+    const tile_kernel *k = &ISA_NAME(tile_kernels)[self->variant];
+    size_t mask = k->block_elements - 1, shift = __builtin_ctz(k->block_elements);
+    size_t in_bytes = k->in_bytes, out_bytes = k->out_bytes, rows = span->count / length;
+    size_t room =
+        least(TILE_BLOCKS, BUFFER_BYTES / (in_bytes > out_bytes ? in_bytes : out_bytes) >> shift);
+    size_t row_blocks = (length + 2 * mask) >> shift; /* at most */
+    const char *from = span->inputs[0];
+    char *to = span->out;
+
+    if (2 * row_blocks > room) {
+        for (size_t row = 0; row < rows; row++) {
+            kernel_span one = {span->seed,
+                               span->offset,
+                               firsts[row],
+                               length,
+                               to + row * length * out_bytes,
+                               {in_bytes ? from + row * length * in_bytes : NULL}};
+            run_span(self, &one);
+        }
+        return;
+    }
+
+    _Alignas(64) char in[BUFFER_BYTES], out[BUFFER_BYTES];
+    uint64_t blocks[TILE_BLOCKS + TILE_STEP];
+    uint16_t starts[TILE_BLOCKS];
+    if (in_bytes)
+        memset(in, 0, sizeof in);
+    while (rows) {
+        size_t used = 0, some = 0;
+        for (; some < rows && used + row_blocks <= room; some++) {
+            uint64_t first = firsts[some], last_block = (first + length - 1) >> shift;
+            starts[some] = (uint16_t)((used << shift) + (first & mask));
+            for (uint64_t block = first >> shift; block <= last_block; block++)
+                blocks[used++] = block;
+        }
+        memset(blocks + used, 0, TILE_STEP * sizeof *blocks);
+        for (size_t row = 0; in_bytes && row < some; row++, from += length * in_bytes)
+            copy_row(in + starts[row] * in_bytes, from, length * in_bytes);
+        k->run(&(tile){constants_of(self), span->seed, span->offset, 0, blocks,
+                       round_up(used << shift, k->step), in, out});
+        for (size_t row = 0; row < some; row++, to += length * out_bytes)
+            copy_row(to, out + starts[row] * out_bytes, length * out_bytes);
+        rows -= some;
+        firsts += some;
+    }
+}
+
+static void run_permutation(const kernel *self, const kernel_span *span)
+{
+    native_constants c;
+    c.permutation = constants_of(self)->permutation; /* a copy, which stores cannot alias */
+    if (self->variant == NATIVE_randperm_i32)
+        permutation_fill(&c, span->seed, span->offset, span->first, span->count, span->out, 4);
+    else
+        permutation_fill(&c, span->seed, span->offset, span->first, span->count, span->out, 8);
+}
+
+/* Whether any of `count` floats is outside [0, 1]. As integers, all but -0 are in order. */
+#define ANY_IMPROBABLE(name, type)                                    \
+    static bool name(const char *p, size_t count, type one)           \
+    {                                                                 \
+        type any = 0, minus_zero = (type)1 << (8 * sizeof(type) - 1); \
+        for (size_t k = 0; k < count; k++) {                          \
+            type bits;                                                \
+            memcpy(&bits, p + k * sizeof bits, sizeof bits);          \
+            any |= (bits > one) & (bits != minus_zero);               \
+        }                                                             \
+        return any;                                                   \
+    }
+ANY_IMPROBABLE(any_improbable16, uint16_t)
+ANY_IMPROBABLE(any_improbable32, uint32_t)
+ANY_IMPROBABLE(any_improbable64, uint64_t)
+
+static sw_status check_probabilities(const kernel *self, const kernel_span *span, sw_error *error)
+{
+    bool packed = self->variant >= NATIVE_packed_f16;
+    sw_dtype dtype = SW_F16 + self->variant - (packed ? NATIVE_packed_f16 : NATIVE_below_f16);
+    size_t count = span->count * (packed ? 8 : 1);
+    const char *p = span->inputs[0];
+    if (dtype == SW_F16    ? any_improbable16(p, count, sw_f32_to_f16(1))
+        : dtype == SW_BF16 ? any_improbable16(p, count, sw_f32_to_bf16(1))
+        : dtype == SW_F32  ? any_improbable32(p, count, sw_f32_bits(1))
+                           : any_improbable64(p, count, sw_f64_bits(1)))
+        return sw_fail(error, SW_INVALID, "bernoulli: p holds NaN or a value outside 0 to 1");
+    return SW_OK;
+}
+
+void ISA_NAME(native_bind)(kernel *out)
+{
+    bool sampled = out->variant < NATIVE_randperm_i32;
+    out->run = sampled ? run_span : run_permutation;
+    out->run_rows = sampled ? run_rows : NULL;
+    if (out->variant >= NATIVE_below_f16 && out->variant <= NATIVE_packed_f64)
+        out->check = check_probabilities;
+}

@@ -1,0 +1,195 @@
+/* Philox with one block in each lane. Compiled once for each instruction set. */
+#include "cpu/philox.h"
+
+#include "cpu/lanes.h"
+
+#include <seedwell/philox.h>
+
+enum {
+    WAYS = LANES32 == 1 ? 2 : 3 /* registers of blocks in flight, to cover the multiplier's delay */
+};
+
+typedef struct lane_block {
+    lane_u32 c[4];
+} lane_block;
+
+#if LANES32 == 1
+
+LANE_FN void multiply(lane_u32 a, uint32_t m, lane_u32 *high, lane_u32 *low)
+{
+    uint64_t product = (uint64_t)a * m;
+    *high = (uint32_t)(product >> 32);
+    *low = (uint32_t)product;
+}
+
+#define deal(numbers) (numbers)
+
+LANE_FN void store_blocks(char *out, lane_block b)
+{
+    memcpy(out, &b, sizeof b);
+}
+
+#else
+
+#ifdef SW_LANES_NEON
+
+#define AT_TWIST(i) (i)
+
+LANE_FN void multiply(lane_u32 a, uint32_t m, lane_u32 *high, lane_u32 *low)
+{
+    lane_unzip32((lane_u32)vmull_n_u32(vget_low_u32(a), m), (lane_u32)vmull_high_n_u32(a, m), low,
+                 high);
+}
+
+#else
+
+/* x86 multiplies the even lanes and the odd ones apart, and the one-step way to merge the products
+ * swaps the middle two of every four lanes. A round moves words 0 and 1 to 2 and 3 and back, so if
+ * words 2 and 3 start out with that twist, it never needs undoing. */
+#define AT_TWIST(i) ((i) / 4 * 4 + (i) % 2 * 2 + (i) / 2 % 2)
+#define AT_LOWS(i) ((i) / 4 * 4 + (i) % 2 * 2 + (i) / 2 % 2 * LANES32)
+#define AT_HIGHS(i) (AT_LOWS(i) + 1)
+
+LANE_FN void multiply(lane_u32 a, uint32_t m, lane_u32 *high, lane_u32 *low)
+{
+    lane_u64 even = lane_mul_halves((lane_u64)a, lane_u64_of(m));
+    lane_u64 odd = lane_mul_halves((lane_u64)a >> 32, lane_u64_of(m));
+    *high = lane_shuffle32(even, odd, AT_HIGHS);
+    *low = lane_shuffle32(even, odd, AT_LOWS);
+}
+
+#endif
+
+/* Blocks are dealt to lanes so that storing them in order moves nothing between 128-bit groups. */
+#define AT_DEALT(i) (AT_TWIST(i) % 4 * (LANES32 / 4) + (i) / 4)
+#define deal(numbers) lane_shuffle32(numbers, numbers, AT_DEALT)
+
+/* Within each group: lanes 0 and 1, or 2 and 3, of two registers in turn; then one 64-bit pair of
+ * words from each of two registers. */
+#define AT_GROUP_FRONT(i) ((i) / 4 * 4 + (i) / 2 % 2 + (i) % 2 * LANES32)
+#define AT_GROUP_BACK(i) (AT_GROUP_FRONT(i) + 2)
+#define AT_BLOCK(i, n) ((i) % 2 ? LANES64 + (i)-1 + AT_TWIST(n) % 2 : (i) + (n) % 2)
+#define AT_BLOCK0(i) AT_BLOCK(i, 0)
+#define AT_BLOCK1(i) AT_BLOCK(i, 1)
+#define AT_BLOCK2(i) AT_BLOCK(i, 2)
+#define AT_BLOCK3(i) AT_BLOCK(i, 3)
+
+LANE_FN void store_blocks(char *out, lane_block b)
+{
+    lane_u32 first[2] = {lane_shuffle32(b.c[0], b.c[1], AT_GROUP_FRONT),
+                         lane_shuffle32(b.c[0], b.c[1], AT_GROUP_BACK)};
+    lane_u32 second[2] = {lane_shuffle32(b.c[2], b.c[3], AT_GROUP_FRONT),
+                          lane_shuffle32(b.c[2], b.c[3], AT_GROUP_BACK)};
+    lane_store64(out, 0, lane_shuffle64(first[0], second[AT_TWIST(0) / 2], AT_BLOCK0));
+    lane_store64(out, 1, lane_shuffle64(first[0], second[AT_TWIST(1) / 2], AT_BLOCK1));
+    lane_store64(out, 2, lane_shuffle64(first[1], second[AT_TWIST(2) / 2], AT_BLOCK2));
+    lane_store64(out, 3, lane_shuffle64(first[1], second[AT_TWIST(3) / 2], AT_BLOCK3));
+}
+
+#endif
+
+LANE_FN lane_block counters(uint64_t low, lane_u32 third, lane_u32 fourth)
+{
+    return (lane_block){{lane_u32_of(low), lane_u32_of(low >> 32), third, fourth}};
+}
+
+LANE_FN void encrypt(uint64_t key, lane_block *blocks, int ways, char *out)
+{
+    SW_UNROLL
+    for (uint32_t round = 0; round < SW_PHILOX_ROUNDS; round++) {
+        uint32_t k0 = (uint32_t)key + round * SW_PHILOX_W0;
+        uint32_t k1 = (uint32_t)(key >> 32) + round * SW_PHILOX_W1;
+        SW_UNROLL
+        for (int w = 0; w < ways; w++) {
+            lane_u32 *c = blocks[w].c, keyed1 = c[1] ^ k0, keyed3 = c[3] ^ k1, high0, high2;
+            multiply(c[0], SW_PHILOX_M0, &high0, &c[3]);
+            multiply(c[2], SW_PHILOX_M1, &high2, &c[1]);
+            c[0] = high2 ^ keyed1;
+            c[2] = high0 ^ keyed3;
+        }
+    }
+    SW_UNROLL
+    for (int w = 0; w < ways; w++)
+        store_blocks(out + w * sizeof(lane_block), blocks[w]);
+}
+
+/* Three of the four counter words are the same throughout, which saves most of two rounds. */
+LANE_FN void fill_groups(uint64_t key, uint64_t low, uint64_t first, size_t groups, int ways,
+                         char *out)
+{
+    lane_u32 third = deal(lane_numbers()) + (uint32_t)first;
+    for (; groups; groups--, out += ways * sizeof(lane_block)) {
+        lane_block blocks[WAYS];
+        SW_UNROLL
+        for (int w = 0; w < ways; w++, third += LANES32)
+            blocks[w] = counters(low, third, lane_u32_of(first >> 32));
+        encrypt(key, blocks, ways, out);
+    }
+}
+
+__attribute__((noinline)) static void fill_many(uint64_t key, uint64_t low, uint64_t first,
+                                                size_t groups, char *out)
+{
+    fill_groups(key, low, first, groups, WAYS, out);
+}
+
+__attribute__((noinline)) static void fill_one(uint64_t key, uint64_t low, uint64_t first,
+                                               char *out)
+{
+    fill_groups(key, low, first, 1, 1, out);
+}
+
+LANE_FN void fill(uint64_t key, uint64_t low, uint64_t first, size_t count, char *out, bool padded)
+{
+    while (count) {
+        uint64_t before_carry = ((uint64_t)1 << 32) - (uint32_t)first;
+        size_t some = count < before_carry ? count : before_carry;
+        if (some >= WAYS * LANES32) {
+            some -= some % (WAYS * LANES32);
+            fill_many(key, low, first, some / (WAYS * LANES32), out);
+        } else if (padded || some >= LANES32) {
+            some = some < LANES32 ? some : LANES32;
+            fill_one(key, low, first, out);
+        } else {
+            sw_block last[LANES32];
+            fill_one(key, low, first, (char *)last);
+            memcpy(out, last, some * sizeof(sw_block));
+        }
+        first += some;
+        count -= some;
+        out += some * sizeof(sw_block);
+    }
+}
+
+void ISA_NAME(philox_fill)(uint64_t key, uint64_t low, uint64_t first, size_t count, void *out)
+{
+    fill(key, low, first, count, out, false);
+}
+
+void ISA_NAME(philox_fill_padded)(uint64_t key, uint64_t low, uint64_t first, size_t count,
+                                  void *out)
+{
+    fill(key, low, first, count, out, true);
+}
+
+LANE_FN void pick(uint64_t key, uint64_t low, const uint64_t *highs, int ways, char *out)
+{
+    lane_block blocks[WAYS];
+    SW_UNROLL
+    for (int w = 0; w < ways; w++) {
+        lane_u32 third, fourth;
+        lane_unzip32(lane_load32(highs, 2 * w), lane_load32(highs, 2 * w + 1), &third, &fourth);
+        blocks[w] = counters(low, deal(third), deal(fourth));
+    }
+    encrypt(key, blocks, ways, out);
+}
+
+void ISA_NAME(philox_pick)(uint64_t key, uint64_t low, const uint64_t *highs, size_t count,
+                           void *out)
+{
+    size_t done = 0;
+    for (; done + LANES32 < count; done += 2 * LANES32)
+        pick(key, low, highs + done, 2, (char *)out + done * sizeof(sw_block));
+    if (done < count)
+        pick(key, low, highs + done, 1, (char *)out + done * sizeof(sw_block));
+}

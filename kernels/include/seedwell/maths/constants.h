@@ -1,0 +1,72 @@
+/* What the host works out once from a native op's parameters.
+ * An f32 sampler rounds each double to f32 before it uses it. */
+#ifndef SEEDWELL_MATHS_CONSTANTS_H
+#define SEEDWELL_MATHS_CONSTANTS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    POISSON_THRESHOLDS = 64,
+    POISSON_TERMS = 9,
+    SHUFFLE_LIMIT = 256 /* permutations up to this size are shuffled exactly */
+};
+
+typedef struct __attribute__((may_alias)) native_constants {
+    double shift, scale;    /* a standard variate z becomes z * scale + shift */
+    double least, greatest; /* and is held between these */
+    uint64_t base;          /* what widening an integer adds, or a true mask element's bits */
+
+    union {
+        struct {
+            double unit; /* turns the random integer into z */
+        } uniform;
+
+        struct {
+            double low, high; /* the z that a proposal accepts */
+            double cost[3];   /* minus the log of the chance of accepting z, as a polynomial */
+            bool exponential; /* z is exponential, not uniform */
+        } truncated;
+
+        struct {
+            double d, c;  /* Marsaglia and Tsang's */
+            double boost; /* 1 / alpha if that is above 1, or else 0 */
+        } gamma;
+
+        struct {
+            uint64_t digits; /* p's base-256 digits, from the first that is not zero */
+            uint32_t zeros;  /* how many come before that */
+            bool certain;    /* p is 1 */
+        } bernoulli;
+
+        struct {
+            uint64_t low, range;
+            uint64_t reject; /* 2^(field's bits) mod range */
+        } randint;
+
+        struct {
+            int likely, count; /* how many thresholds most words need, and how many there are */
+            uint32_t last_words[POISSON_THRESHOLDS]; /* the greatest word that gives each count */
+        } poisson_table;
+
+        struct {
+            uint64_t whole; /* of the rate */
+            double terms[POISSON_TERMS];
+        } poisson_series;
+
+        struct {
+            const uint64_t *sums;  /* running totals of the weights, as integers */
+            const uint32_t *guide; /* NULL, or the category at each multiple of 2^guide_shift */
+            uint32_t count, guide_shift;
+        } categorical;
+
+        struct {
+            uint64_t count;
+            uint32_t low_bits, highs; /* an index is split as high * 2^low_bits + low */
+            uint32_t last_lows;       /* how many indices the last high has */
+            uint32_t double_rounds;
+        } permutation;
+    };
+} native_constants;
+
+#endif

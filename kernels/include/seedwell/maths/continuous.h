@@ -1,0 +1,73 @@
+/* Samplers of floats that cut their fields in a way of their own. */
+#ifndef SEEDWELL_MATHS_CONTINUOUS_H
+#define SEEDWELL_MATHS_CONTINUOUS_H
+
+#include <seedwell/maths/reals.h>
+
+/* For f16 and bf16, from 16 bits. */
+LANE_FN uint64_t sample_uniform16(sampler_step s)
+{
+    double unit = s.c->uniform.unit;
+    lane_f32 z = lane_fma32(lane_from_small32(lane_load_u16(s.fields)), lane_f32_of(unit),
+                            lane_f32_of(unit / 2));
+    sampler_store32(s, lane_hold32(s.c, lane_place32(s.c, z)));
+    return 0;
+}
+
+/* For f16 and bf16, two from one word. Its 16 bits of radius grow coarse in the last 2^-12 of the
+ * mass, so a pair that falls there starts again from that radius: an exponential has no memory. */
+LANE_FN uint64_t sampler_short_normals(sampler_step s, bool exponentiate)
+{
+    lane_u32 word = lane_load32(s.fields, 0);
+    lane_f32 exponential = lane_exponential32((word & 0xFFFF0000) | 0x8000), z[2];
+    exponential = lane_fma32(lane_f32_of(s.attempt), lane_f32_of(12 * LANE_LN2), exponential);
+    lane_polar32(exponential, (word << 16 & 0xFFFC0000) | 0x20000, word << 30, word << 31, z);
+    sampler_store_normals32(s, z, exponentiate);
+
+    lane_u32 in_tail = lane_mask32(word >> 20 == 0);
+    lane_u32 pending[2] = {in_tail, in_tail};
+    return sampler_pending_pair32(pending);
+}
+
+LANE_FN uint64_t sample_normal16(sampler_step s)
+{
+    return sampler_short_normals(s, false);
+}
+
+LANE_FN uint64_t sample_lognormal16(sampler_step s)
+{
+    return sampler_short_normals(s, true);
+}
+
+/* Two from a block: its first two words give two normals, and the others test one each. */
+LANE_FN uint64_t sample_gamma32(sampler_step s)
+{
+    lane_u32 even[2], odd[2], words[4], rejected[2];
+    lane_unzip32(lane_load32(s.fields, 0), lane_load32(s.fields, 1), &even[0], &odd[0]);
+    lane_unzip32(lane_load32(s.fields, 2), lane_load32(s.fields, 3), &even[1], &odd[1]);
+    lane_unzip32(even[0], even[1], &words[0], &words[2]);
+    lane_unzip32(odd[0], odd[1], &words[1], &words[3]);
+
+    lane_f32 z[2], x[2];
+    lane_normals32(words[0], words[1], z);
+    rejected[0] = lane_gamma32(s.c, z[0], words[2], &x[0]);
+    rejected[1] = lane_gamma32(s.c, z[1], words[3], &x[1]);
+    sampler_store_pair32(s, x);
+    return sampler_pending_pair32(rejected);
+}
+
+/* One from a block: the top 44 bits of each half give a normal, and the other 40 test it. */
+LANE_FN uint64_t sample_gamma64(sampler_step s)
+{
+    lane_u64 a, b;
+    lane_unzip64(lane_load64(s.fields, 0), lane_load64(s.fields, 1), &a, &b);
+
+    lane_f64 z[2], x;
+    lane_polar64(lane_exponential64((a >> 20 | 1) << 20), (b >> 20 | 1) << 20, b << 43,
+                 a >> 20 << 63, z);
+    lane_u64 rejected = lane_gamma64(s.c, z[0], a << 44 | b << 44 >> 20 | 1 << 23, &x);
+    sampler_store64(s, x);
+    return lane_signs64(rejected);
+}
+
+#endif

@@ -1,0 +1,171 @@
+/* Samplers of masks and integers. */
+#ifndef SEEDWELL_MATHS_DISCRETE_H
+#define SEEDWELL_MATHS_DISCRETE_H
+
+#include <seedwell/maths/sampler.h>
+
+LANE_FN uint64_t sample_bits(sampler_step s)
+{
+    lane_store8(s.values, 0, lane_load8(s.fields, 0));
+    return 0;
+}
+
+/* ---- Bernoulli. An element's attempts are the base-256 digits of a uniform number, and the
+ * first digit that differs from p's tells which is less. So the chance of a 1 is exactly p. ---- */
+
+LANE_FN uint64_t sample_bernoulli(sampler_step s)
+{
+    unsigned place = s.attempt - s.c->bernoulli.zeros;
+    uint64_t digits = place < 8 ? s.c->bernoulli.digits << 8 * place : 0;
+    uint8_t digit = (uint8_t)(digits >> 56), certain = s.c->bernoulli.certain;
+    uint64_t more_digits = s.attempt < s.c->bernoulli.zeros || digits << 8 ? UINT64_MAX : 0;
+
+    lane_u8 byte = lane_load8(s.fields, 0);
+    lane_store8(s.values, 0, (lane_mask8(byte < digit) & 1) | certain);
+    return lane_signs8(lane_mask8(byte == digit)) & more_digits;
+}
+
+LANE_FN uint64_t sampler_compare(sampler_step s, lane_f32 p)
+{
+    for (unsigned t = 0; t < s.attempt; t++) {
+        lane_f32 nearest = lane_fma32(p, lane_f32_of(256), lane_f32_of(0x1p23)) - 0x1p23f;
+        p = lane_fma32(p, lane_f32_of(256), -nearest);
+        p = lane_select32(lane_mask32(p < 0.0f), p + 1.0f, p);
+    }
+    lane_f32 rest = lane_fma32(p, lane_f32_of(256), -lane_from_small32(lane_load_u8(s.fields)));
+    lane_u32 below = lane_mask32(rest >= 1.0f);
+    lane_store_u8(s.values, below >> 31);
+    return lane_signs32(lane_mask32(rest > 0.0f) & ~below);
+}
+
+LANE_FN uint64_t sample_below_f16(sampler_step s)
+{
+    return sampler_compare(s, lane_load_f16(s.in));
+}
+
+LANE_FN uint64_t sample_below_bf16(sampler_step s)
+{
+    return sampler_compare(s, lane_load_bf16(s.in));
+}
+
+LANE_FN uint64_t sample_below_f32(sampler_step s)
+{
+    return sampler_compare(s, lane_load_f32(s.in));
+}
+
+/* Eight at a time in plain C, which compilers vectorise. */
+#define BELOW_F64_LANES (LANES32 > 1 ? 8 : 1)
+
+LANE_FN uint64_t sample_below_f64(sampler_step s)
+{
+    uint64_t pending = 0;
+    for (int k = 0; k < BELOW_F64_LANES; k++) {
+        double p;
+        memcpy(&p, (const char *)s.in + k * sizeof p, sizeof p);
+        for (unsigned t = 0; t < s.attempt; t++)
+            p = fma(p, 256, -floor(p * 256));
+        double rest = fma(p, 256, -(double)((const uint8_t *)s.fields)[k]);
+        ((uint8_t *)s.values)[k] = rest >= 1;
+        pending |= (uint64_t)((rest > 0) & (rest < 1)) << k;
+    }
+    return pending;
+}
+
+/* ---- Integers, by Lemire's (2019) method: the high half of field * range, unless the low half
+ * is among the few that would favour some results. ---- */
+
+LANE_FN uint64_t sample_randint16(sampler_step s)
+{
+    lane_u32 product = lane_load_u16(s.fields) * (uint32_t)s.c->randint.range;
+    lane_store32(s.values, 0, (product >> 16) + (uint32_t)s.c->randint.low);
+    return lane_signs32((product & 0xFFFF) - (uint32_t)s.c->randint.reject);
+}
+
+/* In these two the full range wraps to zero, and gives the field itself. */
+LANE_FN uint64_t sample_randint32(sampler_step s)
+{
+    uint32_t range = (uint32_t)s.c->randint.range, full = range ? 0 : UINT32_MAX;
+    lane_u32 field = lane_load32(s.fields, 0);
+    lane_u32 high = lane_mul_high(field, lane_u32_of(range)) | (field & full);
+    lane_store32(s.values, 0, high + (uint32_t)s.c->randint.low);
+    return lane_signs32(lane_mask32(field * range < (uint32_t)s.c->randint.reject));
+}
+
+LANE_FN uint64_t sample_randint64(sampler_step s)
+{
+    uint64_t full = s.c->randint.range ? 0 : UINT64_MAX;
+    lane_u64 field = lane_load64(s.fields, 0), range = lane_u64_of(s.c->randint.range);
+    lane_u64 lowest = lane_mul_halves(field, range);
+    lane_u64 middle = lane_mul_halves(field >> 32, range) + (lowest >> 32);
+    lane_u64 carry = lane_mul_halves(field, range >> 32) + (middle & UINT32_MAX);
+    lane_u64 high = lane_mul_halves(field >> 32, range >> 32) + (middle >> 32) + (carry >> 32);
+    lane_store64(s.values, 0, (high | (field & full)) + s.c->randint.low);
+    return lane_signs64(lane_mask64((carry << 32 | (lowest & UINT32_MAX)) < s.c->randint.reject));
+}
+
+/* Poisson counts at a low rate: how many thresholds of the distribution function the word passes.
+ * Thresholds come in fours, and all but the likely ones are seldom needed. */
+LANE_FN uint64_t sample_poisson_table(sampler_step s)
+{
+    const uint32_t *last_words = s.c->poisson_table.last_words, sign = 0x80000000;
+    lane_i32 word = (lane_i32)(lane_load32(s.fields, 0) ^ sign); /* signed order is cheaper */
+    lane_u32 count = lane_u32_of(0), passed = count;
+    for (int k = 0; k < s.c->poisson_table.count; k += 4) {
+        if (k >= s.c->poisson_table.likely && !lane_signs32(passed))
+            break;
+        SW_UNROLL
+        for (int j = 0; j < 4; j++) {
+            passed = lane_mask32(word > (int32_t)(last_words[k + j] ^ sign));
+            count -= passed;
+        }
+    }
+    lane_store32(s.values, 0, count);
+    return 0;
+}
+
+/* ---- Categories ---- */
+
+/* The integer that stands for the greatest of `count` weights, so that all sum to under 2^63. */
+LANE_FN double categorical_unit(uint32_t count)
+{
+    double unit = 0x1p62;
+    for (; count > 1; count /= 2)
+        unit /= 2;
+    return unit;
+}
+
+LANE_FN uint64_t categorical_integer(double weight, double greatest, double unit)
+{
+    return (uint64_t)(int64_t)(weight / greatest * unit);
+}
+
+/* The point among the summed weights that a field stands for. */
+LANE_FN uint64_t categorical_target(const native_constants *c, uint64_t field)
+{
+    uint64_t total = c->categorical.sums[c->categorical.count - 1];
+#ifdef __CUDA_ARCH__
+    return __umul64hi(field, total);
+#else
+    return (uint64_t)((__uint128_t)field * total >> 64);
+#endif
+}
+
+LANE_FN uint64_t sample_categorical(sampler_step s)
+{
+    uint64_t field;
+    memcpy(&field, s.fields, sizeof field);
+    uint32_t first = 0, beyond = s.c->categorical.count - 1; /* candidates after the first */
+    if (s.c->categorical.guide) {
+        const uint32_t *entry = s.c->categorical.guide + (field >> s.c->categorical.guide_shift);
+        first = entry[0];
+        beyond = entry[1] - first;
+    }
+    uint64_t target = categorical_target(s.c, field);
+    for (uint32_t half; (half = beyond / 2); beyond -= half)
+        first += s.c->categorical.sums[first + half - 1] <= target ? half : 0;
+    first += s.c->categorical.sums[first] <= target;
+    memcpy(s.values, &first, sizeof first);
+    return 0;
+}
+
+#endif
