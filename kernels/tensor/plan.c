@@ -208,7 +208,9 @@ sw_status plan_make(const sw_call *call, element_action action, sw_dtype dtype,
         else
             status = fit_number(call, order[k], operand, error);
     }
-    plan.outgrows_cache = bytes * shape_count(call->out->ndim, call->out->shape) > CACHE_BYTES;
+    /* It pays once the call outgrows the cache, unless nearly all of the traffic is reading. */
+    plan.streams = bytes * shape_count(call->out->ndim, call->out->shape) > CACHE_BYTES &&
+                   bytes <= 4 * dtype_bytes(plan.out);
     if (!status)
         *out = plan;
     return status;

@@ -24,7 +24,7 @@ typedef struct tensor_plan {
     element_action action;
     sw_dtype dtype; /* in which the action works */
     sw_dtype out;
-    bool outgrows_cache;
+    bool streams; /* on the CPU, the output is best written past the cache */
     plan_operand operands[PLAN_OPERANDS];
 } tensor_plan;
 

@@ -12,7 +12,10 @@
 enum {
     TILE_BYTES = 4096,
     BLOCK_BYTES = LOOP_BLOCK * sizeof(element), /* the most */
-    STREAM_BYTES = 256 << 10 /* a shorter span may be a buffer that its owner reads at once */
+    LINE_BYTES = 64,
+    STREAM_BYTES = 256 << 10,  /* a shorter span may be a buffer that its owner reads at once */
+    STREAM_BURST_BYTES = 1024, /* after longer bursts of stores, the loads have run dry */
+    PREFETCH_BYTES = 2048
 };
 
 typedef struct runner {
@@ -96,6 +99,9 @@ static void run_remainder(const runner *r, char *out, const loop_input *given, s
 static void stream_blocks(const runner *r, char *out, const loop_input *in, size_t blocks)
 {
     _Alignas(64) char tile[TILE_BYTES];
+    for (int k = 0; k < r->operand_count; k++)
+        for (size_t at = 0; at < blocks * in[k].step_bytes; at += LINE_BYTES)
+            __builtin_prefetch(in[k].data + at + PREFETCH_BYTES);
     run_blocks(r, tile, in, blocks);
     size_t size = blocks * LOOP_BLOCK * dtype_bytes(r->plan.out);
     for (size_t at = 0; at < size; at += sizeof(__m128i))
@@ -105,7 +111,7 @@ static void stream_blocks(const runner *r, char *out, const loop_input *in, size
 static bool should_stream(const runner *r, const kernel_span *span)
 {
     size_t size = dtype_bytes(r->plan.out);
-    if (!r->plan.outgrows_cache || span->count * size < STREAM_BYTES || (uintptr_t)span->out % size)
+    if (!r->plan.streams || span->count * size < STREAM_BYTES || (uintptr_t)span->out % size)
         return false;
     for (int i = 0; i < SW_MAX_ARGS; i++)
         if (span->inputs[i] == span->out)
@@ -169,13 +175,15 @@ void tensor_run(const kernel *self, const kernel_span *span)
     char *out = span->out;
     size_t left = span->count;
     bool streams = should_stream(&r, span);
-    size_t head = streams ? -(uintptr_t)out % 64 / dtype_bytes(r.plan.out) : 0;
+    size_t head = streams ? -(uintptr_t)out % LINE_BYTES / dtype_bytes(r.plan.out) : 0;
     if (head) {
         run_remainder(&r, out, in, head);
         advance(&r, &out, in, head);
         left -= head;
     }
     size_t most = r.casts || streams ? TILE_BYTES / LOOP_BLOCK / (size_t)widest : SIZE_MAX;
+    size_t burst = STREAM_BURST_BYTES / LOOP_BLOCK / dtype_bytes(r.plan.out);
+    most = streams && burst < most ? burst : most;
     while (left >= LOOP_BLOCK) {
         size_t blocks = left / LOOP_BLOCK < most ? left / LOOP_BLOCK : most;
         (streams ? stream_blocks : run_blocks)(&r, out, in, blocks);
