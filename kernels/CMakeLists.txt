@@ -23,6 +23,13 @@ function(sw_add_isa_sources name)
 endfunction()
 
 sw_add_isa_sources(native cpu/native.c cpu/philox.c cpu/tile.c)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # These loops interleave independent chains of operations, which GCC would put back in sequence.
+  set_source_files_properties(cpu/native.c cpu/philox.c PROPERTIES
+    COMPILE_OPTIONS "-fno-tree-ter;-fno-tree-reassoc")
+  set_source_files_properties(cpu/tile.c PROPERTIES
+    COMPILE_OPTIONS "-fno-tree-ter;-fschedule-insns;-fsched-pressure")
+endif()
 
 foreach(part observers cuda tensor layouts program)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)

@@ -64,35 +64,54 @@ typedef double lane_f64 __attribute__((vector_size(LANES8)));
 #endif
 
 #define AT_SELF(i) (i)
-#define AT_EVEN(i) (2 * (i))
-#define AT_ODD(i) (2 * (i) + 1)
-#define AT_FRONT32(i) ((i) / 2 + (i) % 2 * LANES32)
-#define AT_FRONT64(i) ((i) / 2 + (i) % 2 * LANES64)
-#define AT_BACK32(i) (AT_FRONT32(i) + LANES32 / 2)
-#define AT_BACK64(i) (AT_FRONT64(i) + LANES64 / 2)
+
+/* Within each group of `n` lanes, out of `all`: the even lanes of one register and then of the
+ * other; and the lanes in the front half of each, in turn. */
+#define AT_EVENS(i, n, all) ((i) / (n) * (n) + 2 * (i) % (n) + 2 * (i) / (n) % 2 * (all))
+#define AT_FRONTS(i, n, all) ((i) / (n) * (n) + (i) % (n) / 2 + (i) % 2 * (all))
+
+/* AVX2 is slow to move lanes between its halves, so it splits and joins within them. */
+#if LANES32 == 8
+#define SPLIT_GROUP 4
+#define AT_MIDDLE_SWAPPED(i) ((i) % 2 * 2 + (i) / 2)
+#define lane_twist64(x) lane_shuffle64(x, x, AT_MIDDLE_SWAPPED)
+#else
+#define SPLIT_GROUP LANES32
+#define lane_twist64(x) ((lane_u64)(x))
+#endif
+#define lane_twist32(x) ((lane_u32)lane_twist64(x))
+
+#define AT_EVEN32(i) AT_EVENS(i, SPLIT_GROUP, LANES32)
+#define AT_EVEN64(i) AT_EVENS(i, SPLIT_GROUP / 2, LANES64)
+#define AT_ODD32(i) (AT_EVEN32(i) + 1)
+#define AT_ODD64(i) (AT_EVEN64(i) + 1)
+#define AT_FRONT32(i) AT_FRONTS(i, SPLIT_GROUP, LANES32)
+#define AT_FRONT64(i) AT_FRONTS(i, SPLIT_GROUP / 2, LANES64)
+#define AT_BACK32(i) (AT_FRONT32(i) + SPLIT_GROUP / 2)
+#define AT_BACK64(i) (AT_FRONT64(i) + SPLIT_GROUP / 4)
 #define AT_HIGH_HALVES(i) (((i) | 1) + (i) % 2 * LANES32)
 
 #define lane_numbers() ((lane_u32){EACH32(AT_SELF)})
 
-SW_INLINE void lane_unzip32(lane_u32 a, lane_u32 b, lane_u32 *x, lane_u32 *y)
+SW_INLINE void lane_split32(lane_u32 a, lane_u32 b, lane_u32 *x, lane_u32 *y)
 {
-    *x = lane_shuffle32(a, b, AT_EVEN);
-    *y = lane_shuffle32(a, b, AT_ODD);
+    *x = lane_shuffle32(a, b, AT_EVEN32);
+    *y = lane_shuffle32(a, b, AT_ODD32);
 }
 
-SW_INLINE void lane_unzip64(lane_u64 a, lane_u64 b, lane_u64 *x, lane_u64 *y)
+SW_INLINE void lane_split64(lane_u64 a, lane_u64 b, lane_u64 *x, lane_u64 *y)
 {
-    *x = lane_shuffle64(a, b, AT_EVEN);
-    *y = lane_shuffle64(a, b, AT_ODD);
+    *x = lane_shuffle64(a, b, AT_EVEN64);
+    *y = lane_shuffle64(a, b, AT_ODD64);
 }
 
-SW_INLINE void lane_zip32(lane_u32 x, lane_u32 y, lane_u32 *a, lane_u32 *b)
+SW_INLINE void lane_join32(lane_u32 x, lane_u32 y, lane_u32 *a, lane_u32 *b)
 {
     *a = lane_shuffle32(x, y, AT_FRONT32);
     *b = lane_shuffle32(x, y, AT_BACK32);
 }
 
-SW_INLINE void lane_zip64(lane_u64 x, lane_u64 y, lane_u64 *a, lane_u64 *b)
+SW_INLINE void lane_join64(lane_u64 x, lane_u64 y, lane_u64 *a, lane_u64 *b)
 {
     *a = lane_shuffle64(x, y, AT_FRONT64);
     *b = lane_shuffle64(x, y, AT_BACK64);

@@ -6,7 +6,7 @@
 #include <seedwell/philox.h>
 
 enum {
-    WAYS = LANES32 == 1 ? 2 : 3 /* registers of blocks in flight, to cover the multiplier's delay */
+    WAYS = LANES32 == 1 ? 2 : 4 /* registers of blocks in flight, to cover the multiplier's delay */
 };
 
 typedef struct lane_block {
@@ -47,7 +47,7 @@ LANE_FN void multiply(lane_u32 a, uint32_t m, lane_u32 *high, lane_u32 *low)
  * swaps the middle two of every four lanes. A round moves words 0 and 1 to 2 and 3 and back, so if
  * words 2 and 3 start out with that twist, it never needs undoing. */
 #define AT_TWIST(i) ((i) / 4 * 4 + (i) % 2 * 2 + (i) / 2 % 2)
-#define AT_LOWS(i) ((i) / 4 * 4 + (i) % 2 * 2 + (i) / 2 % 2 * LANES32)
+#define AT_LOWS(i) AT_EVENS(i, 4, LANES32)
 #define AT_HIGHS(i) (AT_LOWS(i) + 1)
 
 LANE_FN void multiply(lane_u32 a, uint32_t m, lane_u32 *high, lane_u32 *low)
@@ -66,7 +66,7 @@ LANE_FN void multiply(lane_u32 a, uint32_t m, lane_u32 *high, lane_u32 *low)
 
 /* Within each group: lanes 0 and 1, or 2 and 3, of two registers in turn; then one 64-bit pair of
  * words from each of two registers. */
-#define AT_GROUP_FRONT(i) ((i) / 4 * 4 + (i) / 2 % 2 + (i) % 2 * LANES32)
+#define AT_GROUP_FRONT(i) AT_FRONTS(i, 4, LANES32)
 #define AT_GROUP_BACK(i) (AT_GROUP_FRONT(i) + 2)
 #define AT_BLOCK(i, n) ((i) % 2 ? LANES64 + (i)-1 + AT_TWIST(n) % 2 : (i) + (n) % 2)
 #define AT_BLOCK0(i) AT_BLOCK(i, 0)

@@ -8,7 +8,8 @@
 
 enum {
     TILE_VALUES = TILE_BLOCKS * sizeof(sw_block), /* at most one for each byte */
-    RETRY_BATCH = 64
+    RETRY_BATCH = 64,
+    WAYS = 4 /* steps in flight together, since one is a long chain of operations */
 };
 
 /* One attempt at `count` values, rounded up to whole steps. Lists the places of those left pending,
@@ -37,6 +38,18 @@ LANE_FN size_t list_marks(const uint64_t *marks, size_t size, unsigned step, uin
     return listed;
 }
 
+/* Step k of those that start at `at`. */
+LANE_FN void take_step(sampler s, sampler_step at, size_t k, uint64_t *marks)
+{
+    size_t step = s.lanes * s.field_values, mark_bytes = (step + 7) / 8;
+    at.fields = (const char *)at.fields + k * s.lanes * s.field_bytes;
+    at.in = s.input_bytes ? (const char *)at.in + k * step * s.input_bytes : NULL;
+    at.values = (char *)at.values + k * step * s.value_bytes;
+    uint64_t mark = s.function(at);
+    if (s.retries)
+        memcpy((char *)marks + k * mark_bytes, &mark, mark_bytes);
+}
+
 LANE_FN size_t sweep(sampler s, const native_constants *c, unsigned attempt, size_t count,
                      const char *fields, const char *in, char *values, uint16_t *pending)
 {
@@ -45,13 +58,14 @@ LANE_FN size_t sweep(sampler s, const native_constants *c, unsigned attempt, siz
     uint64_t marks[TILE_VALUES / (LANES32 == 1 ? 8 : 16) + 1];
     if (s.retries)
         marks[steps * mark_bytes / 8] = 0;
-    for (size_t k = 0; k < steps; k++) {
-        uint64_t mark = s.function((sampler_step){
-            c, attempt, fields + k * s.lanes * s.field_bytes,
-            s.input_bytes ? in + k * step * s.input_bytes : in, values + k * step * s.value_bytes});
-        if (s.retries)
-            memcpy((char *)marks + k * mark_bytes, &mark, mark_bytes);
+    size_t k = 0;
+    for (; LANES32 > 1 && s.value_bytes > 1 && k + WAYS <= steps; k += WAYS) {
+        SW_UNROLL
+        for (size_t w = 0; w < WAYS; w++)
+            take_step(s, (sampler_step){c, attempt, fields, in, values}, k + w, marks);
     }
+    for (; k < steps; k++)
+        take_step(s, (sampler_step){c, attempt, fields, in, values}, k, marks);
     size_t listed = s.retries ? list_marks(marks, steps * mark_bytes, step, pending) : 0;
     while (listed && pending[listed - 1] >= count)
         listed--;

@@ -28,6 +28,11 @@ static inline sw_status read_finite(const sw_call *call, int arg, sign_rule rule
     return SW_OK;
 }
 
+static sw_dtype working_dtype(sw_dtype dtype)
+{
+    return dtype == SW_F64 ? SW_F64 : SW_F32;
+}
+
 /* `family` is the f16 kernel of four. */
 static sw_status choose(const sw_call *call, native_kernel family, kernel *out)
 {
@@ -50,7 +55,7 @@ static sw_status check_interval(const sw_call *call, double low, double high,
 sw_status prepare_uniform(const sw_call *call, kernel *out, sw_error *error)
 {
     native_constants *c = native_constants_of(out);
-    sw_dtype dtype = call->out->dtype, working = dtype == SW_F64 ? SW_F64 : SW_F32;
+    sw_dtype dtype = call->out->dtype, working = working_dtype(dtype);
     double low, high;
     sw_status status = read_finite(call, 0, ANY_SIGN, &low, error);
     if (status || (status = read_finite(call, 1, ANY_SIGN, &high, error)))
@@ -112,16 +117,23 @@ sw_status prepare_exponential(const sw_call *call, kernel *out, sw_error *error)
 sw_status prepare_gamma(const sw_call *call, kernel *out, sw_error *error)
 {
     native_constants *c = native_constants_of(out);
-    double alpha, scale;
-    sw_status status = read_finite(call, 0, POSITIVE, &alpha, error);
-    if (status || (status = read_finite(call, 1, POSITIVE, &scale, error)))
-        return status;
+    sw_dtype dtype = call->out->dtype;
+    double alpha = arg_real(call->args[0]), scale = arg_real(call->args[1]);
+    for (int arg = 0; arg < 2; arg++) {
+        double value = arg ? scale : alpha;
+        if (!(value > 0 && value <= float_greatest(working_dtype(dtype))))
+            return native_refuse(
+                call, arg, dtype == SW_F64 ? "finite and above 0" : "above 0, and finite as f32",
+                error);
+    }
+    if (alpha * scale > float_greatest(dtype))
+        return native_refuse(call, 1, "small enough for the dtype to hold the mean", error);
     c->scale = scale;
-    c->least = float_decode(call->out->dtype, 1);
+    c->least = float_decode(dtype, 1);
     c->gamma.d = (alpha < 1 ? alpha + 1 : alpha) - 1.0 / 3;
     c->gamma.c = 1 / (3 * sqrt(c->gamma.d));
-    c->gamma.boost = alpha < 1 ? 1 / alpha : 0;
-    return choose(call, NATIVE_gamma_f16, out);
+    c->gamma.boost = 1 / alpha;
+    return choose(call, alpha < 1 ? NATIVE_boosted_f16 : NATIVE_gamma_f16, out);
 }
 
 /* Picks a proposal that is accepted more than half the time, and fills in its constants. */
@@ -144,8 +156,8 @@ static native_kernel choose_proposal(double mean, double std, double low, double
 
     /* z lies z * stride deviations from the near edge. */
     double stride, *cost = c->truncated.cost;
-    c->truncated.exponential = !(fall <= 1.25);
-    if (c->truncated.exponential) {
+    bool narrow = fall <= 1.25;
+    if (!narrow) {
         stride = 2 / (near + sqrt(near * near + 4));
         cost[0] = stride * stride / 2;
         cost[1] = -(stride * stride);
@@ -159,7 +171,7 @@ static native_kernel choose_proposal(double mean, double std, double low, double
     cost[2] = stride * stride / 2;
     c->shift = mirrored ? high : low;
     c->scale = (mirrored ? -stride : stride) * std;
-    return NATIVE_edged_f16;
+    return narrow ? NATIVE_narrow_f16 : NATIVE_tail_f16;
 }
 
 sw_status prepare_truncated_normal(const sw_call *call, kernel *out, sw_error *error)

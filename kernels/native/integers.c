@@ -77,19 +77,24 @@ sw_status prepare_randint(const sw_call *call, kernel *out, sw_error *error)
 
 static void fill_poisson_table(double rate, native_constants *c)
 {
-    uint32_t *last_words = c->poisson_table.last_words;
+    int32_t *limits = c->poisson_table.limits;
     double mass = lane_exp64(-rate) * 0x1p32, sum = mass;
-    int count = 0, likely = 1;
-    while (sum < 0x1p32 - 0.5) {
-        last_words[count++] = (uint32_t)(sum + 0.5) - 1;
+    int count = 0, likely = 1, least = 0;
+    for (int k = 1; sum < 0x1p32 - 0.5; k++) {
+        int64_t threshold = (int64_t)(sum + 0.5);
+        if (threshold == 0)
+            least++;
+        else
+            limits[count++] = (int32_t)(threshold - 1 + INT32_MIN);
         likely += sum < 0x1p32 - 0x1p23;
-        mass *= rate / count;
+        mass *= rate / k;
         sum += mass;
     }
     c->poisson_table.likely = likely;
     c->poisson_table.count = count;
+    c->poisson_table.least = least;
     while (count % 4)
-        last_words[count++] = UINT32_MAX;
+        limits[count++] = INT32_MAX;
 }
 
 /* A count is the floor of rate + z sqrt(rate) + ..., for a normal z. Row n holds the coefficients

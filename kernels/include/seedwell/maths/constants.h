@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 enum {
-    POISSON_THRESHOLDS = 64,
+    POISSON_LIMITS = 64,
     POISSON_TERMS = 9,
     SHUFFLE_LIMIT = 256 /* permutations up to this size are shuffled exactly */
 };
@@ -25,12 +25,11 @@ typedef struct __attribute__((may_alias)) native_constants {
         struct {
             double low, high; /* the z that a proposal accepts */
             double cost[3];   /* minus the log of the chance of accepting z, as a polynomial */
-            bool exponential; /* z is exponential, not uniform */
         } truncated;
 
         struct {
             double d, c;  /* Marsaglia and Tsang's */
-            double boost; /* 1 / alpha if that is above 1, or else 0 */
+            double boost; /* 1 / alpha */
         } gamma;
 
         struct {
@@ -45,8 +44,9 @@ typedef struct __attribute__((may_alias)) native_constants {
         } randint;
 
         struct {
-            int likely, count; /* how many thresholds most words need, and how many there are */
-            uint32_t last_words[POISSON_THRESHOLDS]; /* the greatest word that gives each count */
+            int likely, count; /* how many limits most words need, and how many there are */
+            uint32_t least;    /* the counts below this are too rare for any word */
+            int32_t limits[POISSON_LIMITS]; /* the last word of each count, less 2^31 */
         } poisson_table;
 
         struct {

@@ -18,7 +18,7 @@ LANE_FN uint64_t sample_uniform16(sampler_step s)
  * mass, so a pair that falls there starts again from that radius: an exponential has no memory. */
 LANE_FN uint64_t sampler_short_normals(sampler_step s, bool exponentiate)
 {
-    lane_u32 word = lane_load32(s.fields, 0);
+    lane_u32 word = lane_twist32(lane_load32(s.fields, 0));
     lane_f32 exponential = lane_exponential32((word & 0xFFFF0000) | 0x8000), z[2];
     exponential = lane_fma32(lane_f32_of(s.attempt), lane_f32_of(12 * LANE_LN2), exponential);
     lane_polar32(exponential, (word << 16 & 0xFFFC0000) | 0x20000, word << 30, word << 31, z);
@@ -40,24 +40,24 @@ LANE_FN uint64_t sample_lognormal16(sampler_step s)
 }
 
 /* Two from a block: its first two words give two normals, and the others test one each. */
-LANE_FN uint64_t sample_gamma32(sampler_step s)
+LANE_FN uint64_t sampler_gamma32(sampler_step s, bool boosted)
 {
     lane_u32 even[2], odd[2], words[4], rejected[2];
     lane_unzip32(lane_load32(s.fields, 0), lane_load32(s.fields, 1), &even[0], &odd[0]);
     lane_unzip32(lane_load32(s.fields, 2), lane_load32(s.fields, 3), &even[1], &odd[1]);
-    lane_unzip32(even[0], even[1], &words[0], &words[2]);
-    lane_unzip32(odd[0], odd[1], &words[1], &words[3]);
+    lane_split32(even[0], even[1], &words[0], &words[2]);
+    lane_split32(odd[0], odd[1], &words[1], &words[3]);
 
     lane_f32 z[2], x[2];
     lane_normals32(words[0], words[1], z);
-    rejected[0] = lane_gamma32(s.c, z[0], words[2], &x[0]);
-    rejected[1] = lane_gamma32(s.c, z[1], words[3], &x[1]);
+    rejected[0] = lane_gamma32(s.c, boosted, z[0], words[2], &x[0]);
+    rejected[1] = lane_gamma32(s.c, boosted, z[1], words[3], &x[1]);
     sampler_store_pair32(s, x);
     return sampler_pending_pair32(rejected);
 }
 
 /* One from a block: the top 44 bits of each half give a normal, and the other 40 test it. */
-LANE_FN uint64_t sample_gamma64(sampler_step s)
+LANE_FN uint64_t sampler_gamma64(sampler_step s, bool boosted)
 {
     lane_u64 a, b;
     lane_unzip64(lane_load64(s.fields, 0), lane_load64(s.fields, 1), &a, &b);
@@ -65,9 +65,30 @@ LANE_FN uint64_t sample_gamma64(sampler_step s)
     lane_f64 z[2], x;
     lane_polar64(lane_exponential64((a >> 20 | 1) << 20), (b >> 20 | 1) << 20, b << 43,
                  a >> 20 << 63, z);
-    lane_u64 rejected = lane_gamma64(s.c, z[0], a << 44 | b << 44 >> 20 | 1 << 23, &x);
+    lane_u64 rejected = lane_gamma64(s.c, boosted, z[0], a << 44 | b << 44 >> 20 | 1 << 23, &x);
     sampler_store64(s, x);
     return lane_signs64(rejected);
+}
+
+LANE_FN uint64_t sample_gamma32(sampler_step s)
+{
+    return sampler_gamma32(s, false);
+}
+
+LANE_FN uint64_t sample_gamma64(sampler_step s)
+{
+    return sampler_gamma64(s, false);
+}
+
+/* Gamma with alpha below 1. */
+LANE_FN uint64_t sample_boosted32(sampler_step s)
+{
+    return sampler_gamma32(s, true);
+}
+
+LANE_FN uint64_t sample_boosted64(sampler_step s)
+{
+    return sampler_gamma64(s, true);
 }
 
 #endif

@@ -103,23 +103,35 @@ LANE_FN uint64_t sample_randint64(sampler_step s)
     return lane_signs64(lane_mask64((carry << 32 | (lowest & UINT32_MAX)) < s.c->randint.reject));
 }
 
-/* Poisson counts at a low rate: how many thresholds of the distribution function the word passes.
- * Thresholds come in fours, and all but the likely ones are seldom needed. */
+/* Poisson counts at a low rate: how many steps of the distribution function the word passes.
+ * Limits come in fours, and all but the likely ones are seldom needed. */
+#define POISSON_WAYS (LANES32 > 1 ? 4 : 1)
+
 LANE_FN uint64_t sample_poisson_table(sampler_step s)
 {
-    const uint32_t *last_words = s.c->poisson_table.last_words, sign = 0x80000000;
-    lane_i32 word = (lane_i32)(lane_load32(s.fields, 0) ^ sign); /* signed order is cheaper */
-    lane_u32 count = lane_u32_of(0), passed = count;
-    for (int k = 0; k < s.c->poisson_table.count; k += 4) {
-        if (k >= s.c->poisson_table.likely && !lane_signs32(passed))
-            break;
-        SW_UNROLL
-        for (int j = 0; j < 4; j++) {
-            passed = lane_mask32(word > (int32_t)(last_words[k + j] ^ sign));
-            count -= passed;
-        }
+    lane_i32 words[POISSON_WAYS]; /* signed, since that order is cheaper to test */
+    lane_u32 counts[POISSON_WAYS];
+    SW_UNROLL
+    for (int w = 0; w < POISSON_WAYS; w++) {
+        words[w] = (lane_i32)(lane_load32(s.fields, w) ^ 0x80000000);
+        counts[w] = lane_u32_of(s.c->poisson_table.least);
     }
-    lane_store32(s.values, 0, count);
+    for (int k = 0; k < s.c->poisson_table.count; k += 4) {
+        lane_u32 passed_all = lane_u32_of(0);
+        SW_UNROLL
+        for (int j = 0; j < 4 * POISSON_WAYS; j++) {
+            int32_t limit = s.c->poisson_table.limits[k + j / POISSON_WAYS];
+            lane_u32 passed = lane_mask32(words[j % POISSON_WAYS] > limit);
+            counts[j % POISSON_WAYS] -= passed;
+            if (j >= 3 * POISSON_WAYS)
+                passed_all |= passed;
+        }
+        if (k + 4 >= s.c->poisson_table.likely && !lane_signs32(passed_all))
+            break;
+    }
+    SW_UNROLL
+    for (int w = 0; w < POISSON_WAYS; w++)
+        lane_store32(s.values, w, counts[w]);
     return 0;
 }
 

@@ -37,9 +37,9 @@ LANE_FN void finish_bf16(finisher_run r)
             memcpy(FINISH_TO(sizeof element), &element, sizeof element);       \
         }                                                                      \
     }
-FINISH_EACH(finish_narrow8, uint32_t, uint8_t, value)
-FINISH_EACH(finish_narrow16, uint32_t, uint16_t, value)
-FINISH_EACH(finish_narrow32, uint64_t, uint32_t, value)
+FINISH_EACH(finish_shorten8, uint32_t, uint8_t, value)
+FINISH_EACH(finish_shorten16, uint32_t, uint16_t, value)
+FINISH_EACH(finish_shorten32, uint64_t, uint32_t, value)
 FINISH_EACH(finish_widen, uint32_t, uint64_t, value + r.c->base)
 FINISH_EACH(finish_mask16, int8_t, uint16_t, (int8_t)-value &r.c->base)
 FINISH_EACH(finish_mask32, int8_t, uint32_t, (int8_t)-value &r.c->base)

@@ -96,11 +96,14 @@ LANE_FN uint32_t lane_min_u32(uint32_t a, uint32_t b)
 #define lane_mul_high(a, b) ((uint32_t)((uint64_t)(a) * (b) >> 32))
 #define lane_mul_halves(a, b) ((uint64_t)(uint32_t)(a) * (uint32_t)(b))
 
-/* Unzip deals the lanes of `a` and then `b` alternately to `x` and `y`. Zip undoes that. */
-#define lane_unzip32(a, b, x, y) (*(x) = (a), *(y) = (b))
-#define lane_unzip64 lane_unzip32
-#define lane_zip32 lane_unzip32
-#define lane_zip64 lane_unzip32
+/* Split deals the lanes of `a` and then `b` alternately to `x` and `y`, and join undoes that.
+ * In between, lanes are in whatever order is cheapest. Twist turns that into theirs, and back. */
+#define lane_split32(a, b, x, y) (*(x) = (a), *(y) = (b))
+#define lane_split64 lane_split32
+#define lane_join32 lane_split32
+#define lane_join64 lane_split32
+#define lane_twist32(x) (x)
+#define lane_twist64(x) (x)
 
 /* 0, 1, 2 and so on. */
 #define lane_numbers() 0u
@@ -145,6 +148,12 @@ LANE_MEMORY(lane_u8, lane_load8, lane_store8)
 LANE_MEMORY(lane_u32, lane_load32, lane_store32)
 LANE_MEMORY(lane_u64, lane_load64, lane_store64)
 #undef LANE_MEMORY
+
+/* A split with the lanes in order. */
+#define lane_unzip32(a, b, x, y) \
+    (lane_split32(a, b, x, y), *(x) = lane_twist32(*(x)), *(y) = lane_twist32(*(y)))
+#define lane_unzip64(a, b, x, y) \
+    (lane_split64(a, b, x, y), *(x) = lane_twist64(*(x)), *(y) = lane_twist64(*(y)))
 
 LANE_FN lane_f32 lane_load_f32(const void *from)
 {

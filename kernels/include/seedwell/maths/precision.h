@@ -25,7 +25,8 @@
 #define word_mask PRECISE(lane_mask)
 #define word_signs PRECISE(lane_signs)
 #define word_unzip PRECISE(lane_unzip)
-#define word_zip PRECISE(lane_zip)
+#define word_split PRECISE(lane_split)
+#define word_join PRECISE(lane_join)
 
 #define real_bits PRECISE(lane_bits)
 #define real_from_bits PRECISE(lane_from_bits)

@@ -29,7 +29,7 @@ LANE_FN lane_real PRECISE(lane_hold)(const native_constants *c, lane_real x)
 LANE_FN void PRECISE(sampler_normals)(sampler_step s, lane_real z[2])
 {
     lane_word a, b;
-    word_unzip(word_load(s.fields, 0), word_load(s.fields, 1), &a, &b);
+    word_split(word_load(s.fields, 0), word_load(s.fields, 1), &a, &b);
     PRECISE(lane_normals)(a, b, z);
 }
 
@@ -41,7 +41,7 @@ LANE_FN void PRECISE(sampler_store)(sampler_step s, lane_real x)
 LANE_FN void PRECISE(sampler_store_pair)(sampler_step s, const lane_real x[2])
 {
     lane_word a, b;
-    word_zip(real_bits(x[0]), real_bits(x[1]), &a, &b);
+    word_join(real_bits(x[0]), real_bits(x[1]), &a, &b);
     word_store(s.values, 0, a);
     word_store(s.values, 1, b);
 }
@@ -49,7 +49,7 @@ LANE_FN void PRECISE(sampler_store_pair)(sampler_step s, const lane_real x[2])
 LANE_FN uint64_t PRECISE(sampler_pending_pair)(const lane_word pending[2])
 {
     lane_word a, b;
-    word_zip(pending[0], pending[1], &a, &b);
+    word_join(pending[0], pending[1], &a, &b);
     return word_signs(a) | word_signs(b) << REAL_LANES;
 }
 
@@ -119,22 +119,31 @@ LANE_FN uint64_t PRECISE(sample_trimmed)(sampler_step s)
 
 /* A truncated normal on a narrow interval or in a tail, after Robert (1995): propose a uniform or
  * exponential distance from the edge that is nearer the mean. */
-LANE_FN uint64_t PRECISE(sample_edged)(sampler_step s)
+LANE_FN uint64_t PRECISE(sampler_from_edge)(sampler_step s, bool exponential)
 {
     lane_word a, b;
     word_unzip(word_load(s.fields, 0), word_load(s.fields, 1), &a, &b);
-    lane_real z = s.c->truncated.exponential
-                      ? PRECISE(lane_exponential)(a)
-                      : PRECISE(lane_top_bits)(a) * real_of(0.5 / FRACTION_SCALE);
+    lane_real z = exponential ? PRECISE(lane_exponential)(a)
+                              : PRECISE(lane_top_bits)(a) * real_of(0.5 / FRACTION_SCALE);
     lane_real cost = PRECISE(lane_horner)(z, s.c->truncated.cost, 3);
     PRECISE(sampler_store)(s, PRECISE(lane_hold)(s.c, PRECISE(lane_place)(s.c, z)));
     return word_signs(word_mask(PRECISE(lane_exponential)(b) < cost) |
                       word_mask(z > real_of(s.c->truncated.high)));
 }
 
+LANE_FN uint64_t PRECISE(sample_narrow)(sampler_step s)
+{
+    return PRECISE(sampler_from_edge)(s, false);
+}
+
+LANE_FN uint64_t PRECISE(sample_tail)(sampler_step s)
+{
+    return PRECISE(sampler_from_edge)(s, true);
+}
+
 /* Marsaglia and Tsang's (2000) gamma from a normal z and a word. Returns a mask of the rejected. */
-LANE_FN lane_word PRECISE(lane_gamma)(const native_constants *c, lane_real z, lane_word word,
-                                      lane_real *x)
+LANE_FN lane_word PRECISE(lane_gamma)(const native_constants *c, bool boosted, lane_real z,
+                                      lane_word word, lane_real *x)
 {
     const double cubic[] = {1, -1.0 / 2, 1.0 / 3}, series[] = {1.0 / 4, -1.0 / 5, 1.0 / 6};
 
@@ -152,7 +161,7 @@ LANE_FN lane_word PRECISE(lane_gamma)(const native_constants *c, lane_real z, la
     /* An exponential has no memory, so what an accepted one has left is a fresh one. That serves
      * for the factor u^(1 / alpha) which brings alpha below 1. */
     *x = root * root * root * real_of(c->gamma.d);
-    if (c->gamma.boost != 0)
+    if (boosted)
         *x *= PRECISE(lane_exp)(real_min(debt, real_of(0)) * real_of(c->gamma.boost));
     *x = real_max(*x * real_of(c->scale), real_of(c->least));
     return word_mask(debt > real_of(0));
