@@ -68,6 +68,11 @@ bool record_sets_state(const record *r)
            r->kind == RECORD_SET_STATE;
 }
 
+bool record_is_grant(const record *r)
+{
+    return r->kind == RECORD_GRANT || r->kind == RECORD_ENGINE_GRANT || r->kind == RECORD_RANDOM64;
+}
+
 /* Each apply_ function returns what is wrong with the record, or NULL after folding it in. */
 static const char NO_MEMORY[] = "out of memory";
 static const char WRONG_KIND[] = "is of a kind that its subject cannot have";
@@ -92,6 +97,7 @@ static const char *apply_state(subject *s, const record *r)
                       .offset = r->offset,
                       .draws = r->draws,
                       .engine_record = RECORD_HAS(r, engine) ? r->record : 0,
+                      .since = r->record,
                       .record = r->record};
     copy_text(target->reuse, sizeof target->reuse, r->reuse);
     return NULL;
@@ -117,11 +123,9 @@ static const char *apply_generator(subject *s, const record *r)
     if (r->state_index >= s->state_count)
         return "has a bad state index";
     state *target = &s->states[r->state_index];
-    switch (r->kind) {
-    case RECORD_GRANT:
-    case RECORD_ENGINE_GRANT:
-    case RECORD_RANDOM64:
+    if (record_is_grant(r))
         return apply_grant(target, r);
+    switch (r->kind) {
     case RECORD_SWITCH:
         s->generator.state_index = r->state_index;
         return NULL;
@@ -138,7 +142,7 @@ static const char *apply_generator(subject *s, const record *r)
         if (!run_is_valid(r) || r->item || r->count != s->state_count)
             return "does not give each state a seed";
         for (uint64_t i = 0; i < s->state_count; i++)
-            s->states[i] = (state){.seed = run_seed(r, i), .record = r->record};
+            s->states[i] = (state){.seed = run_seed(r, i), .since = r->record, .record = r->record};
         return NULL;
     default:
         return r->kind == RECORD_RECEIPT ? NULL : WRONG_KIND;

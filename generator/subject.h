@@ -10,13 +10,17 @@ enum {
     /* Megatron and Paddle keep a handful of states for each device. */
     STATES_LIMIT = 1024,
     /* Strides of 8^0 to 8^11 records. */
-    LINK_LEVELS = 12
+    LINK_LEVELS = 12,
+    /* A subject's records fall into windows of 8^2: see INDEX_MILESTONE. */
+    WINDOW_LEVEL = 2,
+    WINDOW_RECORDS = 64
 };
 
 typedef struct state {
     uint64_t seed, offset;
     uint64_t draws;         /* the engine's position */
     uint64_t engine_record; /* the record whose words `draws` counts from; 0: the seed's own */
+    uint64_t since;         /* the record that set this state */
     uint64_t record;        /* the last one that changed this state */
     /* Why this state may repeat numbers. Where it is empty, no other state has ever held the seed
      * and this one has only moved forward, so its position is the seed's high-water mark. */
@@ -31,7 +35,7 @@ typedef struct subject {
     uint64_t id;                   /* the ledger number of the first */
     uint64_t links[LINK_LEVELS];   /* at level L, its last record whose sequence 8^L divides */
     uint64_t restore;              /* restores before it was made or last reopened */
-    bool retired;                  /* a token is revoked, and the ledger halted */
+    uint64_t retired;              /* 1 if so; for a token revoked, for the ledger halted */
     state *states;                 /* owned; a generator has at least one */
     uint64_t state_count;
     union {
@@ -68,7 +72,7 @@ void subject_release(subject *s);
  * short walk from its last, and a grant costs no index entry. */
 uint64_t subject_stride(uint64_t sequence);
 
-/* Gives the record the name, sequence and links of the subject's next record. */
+/* Gives the record the sequence and links of the subject's next record. */
 void subject_stamp(const subject *s, record *r);
 
 /* Folds in the subject's next record. SW_CORRUPT, with the subject unchanged, if the record does
@@ -77,5 +81,8 @@ sw_status subject_apply(subject *s, const record *r, sw_error *error);
 
 /* Whether the record gives a state a seed and a position. */
 bool record_sets_state(const record *r);
+
+/* Whether the record takes offsets or engine draws from a state. */
+bool record_is_grant(const record *r);
 
 #endif

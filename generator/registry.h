@@ -1,0 +1,30 @@
+/* What subjects share: which seeds are known, how far each was used, and how far each pool has got.
+ * Like the subjects, it is a fold of the records. */
+#ifndef SW_REGISTRY_H
+#define SW_REGISTRY_H
+
+#include "view.h"
+
+/* Folds in a record, before subject_apply does. `before` is its subject at that point. */
+void registry_apply(view *v, const subject *before, const record *r);
+
+bool registry_seed(view *v, uint64_t seed, seed_entry *out);
+
+/* Whether a pool has passed this seed, so that a plan or a state may hold it. */
+bool registry_is_issued(view *v, uint64_t seed);
+
+/* The plan run and item that hold this seed mod 2^32, if any. */
+bool registry_plan_of(view *v, uint64_t seed, record *run, uint64_t *item);
+
+/* The run that gives a plan's item its seed now. False if it has no such item. */
+bool registry_item_run(view *v, const subject *plan, uint64_t item, record *run);
+
+/* The record of the entry at exactly this position. */
+bool registry_lookup(view *v, index_kind kind, uint64_t owner, uint64_t position, record *out);
+
+/* Where INDEX_MILESTONE, INDEX_DRAW and INDEX_TOKEN file a record. */
+uint64_t registry_state_owner(uint64_t generator_id, uint64_t state_index);
+uint64_t registry_draw_position(const record *receipt);
+uint64_t registry_token_position(span sha256);
+
+#endif

@@ -1,0 +1,34 @@
+/* Turns a request into the records that carry it out, or into a refusal. */
+#ifndef SW_RULES_H
+#define SW_RULES_H
+
+#include "view.h"
+
+/* A token with a prefix may take this many seeds from the default pool: 1/32 of it. */
+#define DEFAULT_POOL_QUOTA (UINT64_C(1) << 26)
+
+/* The records lack what the ledger adds: numbers, links, time, caller, key and restore count. */
+typedef struct decision {
+    bool unchanged;  /* the request repeats what is so already, and there is nothing to write */
+    bool has_notice; /* `notice` is written first */
+    record notice, result;
+    buffer list; /* holds the result's skips or seeds. Start it empty, and free it when done. */
+} decision;
+
+/* The request has passed shape_check and access_check. `s` is its subject, with no records if it
+ * does not exist. Changes nothing; the records borrow from the request, the view and `out`. */
+sw_status rules_decide(view *v, const caller *who, const subject *s, const record *request,
+                       decision *out, sw_error *error);
+
+/* Whether the request is a first use of a device's default generator, which must be made first. */
+bool rules_needs_default(const subject *s, record_kind kind);
+
+/* Whether a restore has closed the subject, and nobody has reopened it. */
+bool rules_is_sealed(const subject *s, uint64_t restore);
+
+/* The refusals for a subject, a generator's state and a plan's item that does not exist. */
+sw_status rules_not_found(const subject *s, sw_error *error);
+sw_status rules_check_index(const subject *s, uint64_t state_index, sw_error *error);
+sw_status rules_check_item(const subject *s, uint64_t item, sw_error *error);
+
+#endif

@@ -1,0 +1,38 @@
+/* What the files of the rules share. */
+#ifndef SW_RULES_PRIVATE_H
+#define SW_RULES_PRIVATE_H
+
+#include "fail.h"
+#include "plan.h"
+#include "registry.h"
+#include "rules.h"
+
+#include <inttypes.h>
+
+/* One call of rules_decide. */
+typedef struct ruling {
+    view *view;
+    const caller *who;
+    const subject *subject;
+    const record *request;
+    uint64_t restore; /* how many the ledger has had */
+    decision *decision;
+    record *result; /* within the decision; it starts with the request's kind and subject */
+    sw_error *error;
+} ruling;
+
+sw_status rules_generator(ruling *r);
+sw_status rules_pool(ruling *r);
+sw_status rules_plan(ruling *r);
+sw_status rules_receipt(ruling *r);
+
+/* Makes the result a run of a pool's next `count` seeds. */
+sw_status rules_take_run(ruling *r, const char *pool_name, uint64_t count);
+
+static inline sw_status rules_unchanged(ruling *r)
+{
+    r->decision->unchanged = true;
+    return SW_OK;
+}
+
+#endif

@@ -1,0 +1,23 @@
+/* Which fields each request may carry, and the checks that need no state. */
+#ifndef SW_SHAPE_H
+#define SW_SHAPE_H
+
+#include "ledger/record.h"
+
+enum {
+    RANDOM64_LIMIT = 1 << 16,  /* more than this belongs in an engine grant */
+    EXCLUSIONS_LIMIT = 10000,  /* in one request, so that it holds up the writer only briefly */
+    DETAIL_BYTES = 256 * 1024, /* room for a program's text */
+};
+
+/* The fields that a caller may send for this kind of record about this kind of subject, its key
+ * included. 0 if there is no such request. */
+uint64_t shape_fields(record_kind kind, subject_kind subject);
+
+sw_status shape_check(const record *request, sw_error *error);
+
+/* Leaves out a request's engine words if they are just those of its seed after its `draws`, which
+ * makes their position known. This can take milliseconds, so it is no part of rules_decide. */
+void shape_recognise_engine(record *request);
+
+#endif
