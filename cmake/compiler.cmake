@@ -40,7 +40,7 @@ if(SEEDWELL_CUDA)
       # Machine code for Hopper, and PTX that the driver compiles for Turing and every later card.
       set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real)
     endif()
-    enable_language(CUDA)
+    enable_language(CUDA CXX)
     set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
     set(SEEDWELL_HAVE_CUDA ON)
   endif()

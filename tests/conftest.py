@@ -1,9 +1,13 @@
 """Fixtures that every area's tests share."""
 
+import contextlib
+import itertools
 import os
 from pathlib import Path
 
+import postgres as postgres_support
 import pytest
+from daemons import Daemon
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -26,6 +30,44 @@ def vectors():
     if not folder.is_dir():
         pytest.skip("no outside vectors beside the checkout")
     return folder
+
+
+@pytest.fixture
+def make_daemon(build, tmp_path_factory):
+    """Makes daemons that are not started yet, and stops those still running after the test."""
+    made, folder, numbers = [], tmp_path_factory.mktemp("daemon"), itertools.count()
+
+    def make(*options, state=None, env=None):
+        made.append(Daemon(build, state or folder / f"state{next(numbers)}", *options, env=env))
+        return made[-1]
+
+    yield make
+    with contextlib.ExitStack() as stack:
+        for each in made:
+            stack.callback(each.stop)
+
+
+@pytest.fixture
+def daemon(make_daemon):
+    """A running daemon on a new SQLite store."""
+    return make_daemon().start()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not postgres_support.BIN:
+        pytest.skip("PostgreSQL is not installed")
+    server = postgres_support.Postgres().start()
+    yield server
+    server.close()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def any_daemon(request, make_daemon):
+    """A running daemon, once on each kind of store."""
+    if request.param == "sqlite":
+        return make_daemon().start()
+    return make_daemon("--store", request.getfixturevalue("postgres").new_database()).start()
 
 
 def pytest_addoption(parser):

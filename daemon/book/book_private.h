@@ -1,0 +1,41 @@
+/* What book.c and book_view.c share. */
+#ifndef SW_BOOK_PRIVATE_H
+#define SW_BOOK_PRIVATE_H
+
+#include "book.h"
+#include "cache.h"
+#include "chain.h"
+#include "keys.h"
+#include "ledger/merkle.h"
+
+struct book {
+    view view; /* first, so that a view's calls can find the book */
+    store *store;
+    chain chain;
+    keys *keys;
+    cache *cache;
+    identity identity;
+    uint64_t hash_seed;
+    bool is_unconfirmed; /* it has read records that it does not know to be on a standby */
+    book_listener listener;
+    merkle_edge edge; /* of the committed records */
+    uint64_t size;
+    uint64_t time_us; /* of the open group */
+    buffer pending;   /* the open group's records, as blocks */
+    buffer starts;    /* a size_t for each of them: where in `pending` it starts */
+    buffer scratch;
+    buffer copies; /* pointers to the bytes of the records that the view has read */
+    struct {
+        bool is_set, has_savepoint;
+        uint64_t size;
+        size_t pending_bytes;
+    } mark;
+};
+
+void book_view_init(book *b);
+void book_free_copies(book *b);
+
+/* Call before writing a row, so that a mark can take it back. */
+void book_will_write(book *b);
+
+#endif

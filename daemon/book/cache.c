@@ -1,0 +1,297 @@
+#include "cache.h"
+
+#include "rows.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+enum {
+    /* So few changed subjects are written with their records, and the tables are then exact. */
+    PROMPT_SUBJECTS = 8,
+    /* A sweep starts when the tables are this many records behind. More would make each row's write
+     * serve more grants, and start-up after a crash slower. */
+    SWEEP_RECORDS = 1 << 18,
+    KEY_BYTES = 2 + NAME_BYTES + DEVICE_BYTES
+};
+
+typedef struct entry {
+    UT_hash_handle hh;
+    bool is_changed;        /* its rows are behind */
+    bool is_listed;         /* in `changed` or `sweep`, and so not to be freed */
+    bool is_marked;         /* in `undo` */
+    uint64_t written_until; /* states that changed from this record on are behind */
+    subject subject;
+    char key[];
+} entry;
+
+typedef struct listed {
+    uint64_t id;
+    entry *entry;
+} listed;
+
+typedef struct snapshot {
+    entry *entry;
+    uint64_t written_until;
+    bool is_changed;
+    subject subject;
+} snapshot;
+
+struct cache {
+    store *store;
+    uint64_t hash_seed;
+    entry *entries;
+    buffer urgent, changed, sweep; /* of listed */
+    uint64_t folded, sweep_began;
+    bool is_marking;
+    buffer undo; /* of snapshot */
+};
+
+static void check_memory(cache *c, bool enough)
+{
+    if (!enough)
+        store_fail(c->store, SW_NO_MEMORY, "out of memory");
+}
+
+static void push(cache *c, buffer *list, entry *e)
+{
+    buffer_add(list, &(listed){e->subject.id, e}, sizeof(listed));
+    check_memory(c, !list->failed);
+}
+
+static entry *pop(buffer *list)
+{
+    if (!list->size)
+        return NULL;
+    list->size -= sizeof(listed);
+    return ((listed *)(void *)(list->data + list->size))->entry;
+}
+
+cache *cache_new(store *s, uint64_t hash_seed, uint64_t folded)
+{
+    cache *c = malloc(sizeof *c);
+    if (c)
+        *c = (cache){.store = s, .hash_seed = hash_seed, .folded = folded};
+    else
+        store_fail(s, SW_NO_MEMORY, "out of memory");
+    return c;
+}
+
+static void free_entry(entry *e)
+{
+    subject_release(&e->subject);
+    free(e);
+}
+
+static void drop(cache *c, entry *e)
+{
+    HASH_DELETE(hh, c->entries, e); // NOLINT(clang-analyzer-*): it cannot follow uthash's links
+    free_entry(e);
+}
+
+void cache_free(cache *c)
+{
+    if (!c)
+        return;
+    cache_keep(c);
+    entry *e = c->entries;
+    HASH_CLEAR(hh, c->entries);
+    for (entry *next; e; e = next) {
+        next = e->hh.next;
+        free_entry(e);
+    }
+    buffer_free(&c->urgent);
+    buffer_free(&c->changed);
+    buffer_free(&c->sweep);
+    buffer_free(&c->undo);
+    free(c);
+}
+
+typedef struct entry_key {
+    unsigned size, hash;
+    char bytes[KEY_BYTES];
+} entry_key;
+
+static void make_key(const cache *c, subject_kind kind, const char *name, const char *device,
+                     entry_key *out)
+{
+    char *at = mempcpy(out->bytes, name, strnlen(name, NAME_BYTES));
+    *at++ = (char)kind;
+    if (device)
+        at = mempcpy(at, device, strnlen(device, DEVICE_BYTES));
+    out->size = (unsigned)(at - out->bytes);
+    out->hash = (unsigned)XXH3_64bits_withSeed(out->bytes, out->size, c->hash_seed);
+}
+
+/* Takes over the subject. */
+static const subject *insert(cache *c, const entry_key *key, subject *s)
+{
+    entry *e = malloc(sizeof *e + key->size);
+    if (e) {
+        *e = (entry){.subject = *s, .written_until = s->records ? s->links[0] + 1 : 0};
+        memcpy(e->key, key->bytes, key->size);
+        HASH_ADD_KEYPTR_BYHASHVALUE(hh, c->entries, e->key, key->size, key->hash, e);
+        if (e->hh.tbl)
+            return &e->subject;
+    }
+    free(e);
+    subject_release(s);
+    check_memory(c, false);
+    return NULL;
+}
+
+/* An entry with no records is one whose making was undone. */
+static entry *look_up(cache *c, const entry_key *key)
+{
+    entry *e;
+    HASH_FIND_BYHASHVALUE(hh, c->entries, key->bytes, key->size, key->hash, e);
+    return e;
+}
+
+const subject *cache_find(cache *c, subject_kind kind, const char *name, const char *device)
+{
+    entry_key key;
+    make_key(c, kind, name, device, &key);
+    entry *e = look_up(c, &key);
+    if (e)
+        return e->subject.records ? &e->subject : NULL;
+    subject loaded;
+    subject_init(&loaded, kind, name, device);
+    return rows_load_subject(c->store, &loaded) ? insert(c, &key, &loaded) : NULL;
+}
+
+const subject *cache_add(cache *c, subject_kind kind, const char *name, const char *device)
+{
+    entry_key key;
+    subject blank;
+    make_key(c, kind, name, device, &key);
+    entry *e = look_up(c, &key);
+    subject_init(&blank, kind, name, device);
+    return e ? &e->subject : insert(c, &key, &blank);
+}
+
+static void remember(cache *c, entry *e)
+{
+    snapshot *before = (snapshot *)(void *)buffer_room(&c->undo, sizeof *before);
+    e->is_marked = before && subject_copy(&before->subject, &e->subject);
+    check_memory(c, e->is_marked);
+    if (!e->is_marked)
+        return;
+    before->entry = e;
+    before->written_until = e->written_until;
+    before->is_changed = e->is_changed;
+    c->undo.size += sizeof *before;
+}
+
+subject *cache_edit(cache *c, const subject *s, bool is_urgent)
+{
+    entry *e = (entry *)(void *)((char *)s - offsetof(entry, subject));
+    if (c->is_marking && !e->is_marked)
+        remember(c, e);
+    e->is_changed = true;
+    if (is_urgent) {
+        push(c, &c->urgent, e);
+    } else if (!e->is_listed) {
+        push(c, &c->changed, e);
+        e->is_listed = true;
+    }
+    return &e->subject;
+}
+
+static void write_entry(cache *c, entry *e)
+{
+    if (!e->is_changed)
+        return;
+    rows_save_subject(c->store, &e->subject, e->written_until);
+    e->written_until = e->subject.links[0] + 1;
+    e->is_changed = false;
+}
+
+void cache_write_urgent(cache *c)
+{
+    for (entry *e; (e = pop(&c->urgent));)
+        write_entry(c, e);
+}
+
+static int compare_descending(const void *a, const void *b)
+{
+    uint64_t x = ((const listed *)a)->id, y = ((const listed *)b)->id;
+    return (x < y) - (x > y);
+}
+
+static void begin_sweep(cache *c, uint64_t size)
+{
+    buffer empty = c->sweep;
+    c->sweep = c->changed;
+    c->changed = empty;
+    c->sweep_began = size;
+    if (c->sweep.size)
+        qsort(c->sweep.data, c->sweep.size / sizeof(listed), sizeof(listed), compare_descending);
+}
+
+uint64_t cache_write_some(cache *c, uint64_t size, uint64_t added)
+{
+    /* Other daemons read the rows of a shared store, so there they are never left behind. */
+    bool is_prompt = c->store->is_shared || c->changed.size <= PROMPT_SUBJECTS * sizeof(listed);
+    if (!c->sweep.size) {
+        if (!is_prompt && added && size - c->folded < SWEEP_RECORDS)
+            return c->folded;
+        begin_sweep(c, size);
+    }
+    uint64_t budget = c->store->is_shared ? UINT64_MAX : added ? PROMPT_SUBJECTS + 2 * added : 1024;
+    for (entry *e; budget && (e = pop(&c->sweep)); budget--) {
+        write_entry(c, e);
+        e->is_listed = false;
+    }
+    if (!c->sweep.size)
+        c->folded = c->sweep_began;
+    return c->folded;
+}
+
+bool cache_has_work(const cache *c)
+{
+    return c->changed.size || c->sweep.size;
+}
+
+void cache_mark(cache *c)
+{
+    c->is_marking = true;
+}
+
+static void end_mark(cache *c, bool undoes)
+{
+    for (size_t at = 0; at < c->undo.size; at += sizeof(snapshot)) {
+        snapshot *before = (snapshot *)(void *)(c->undo.data + at);
+        entry *e = before->entry;
+        e->is_marked = false;
+        subject_release(undoes ? &e->subject : &before->subject);
+        if (!undoes)
+            continue;
+        e->subject = before->subject;
+        e->written_until = before->written_until;
+        e->is_changed = before->is_changed;
+    }
+    c->undo.size = 0;
+    c->is_marking = false;
+}
+
+void cache_undo(cache *c)
+{
+    end_mark(c, true);
+}
+
+void cache_keep(cache *c)
+{
+    end_mark(c, false);
+}
+
+void cache_trim(cache *c, size_t limit)
+{
+    for (entry *e = c->entries, *next; e && HASH_COUNT(c->entries) > limit; e = next) {
+        next = e->hh.next;
+        if (!e->is_listed)
+            drop(c, e);
+    }
+}

@@ -1,0 +1,45 @@
+/* The writer's subjects, in memory.
+ *
+ * A subject's rows are written in the same commit as its records, with one exception. When grants
+ * touch many generators at once, each would dirty pages of its own, so their rows are left behind
+ * and written later by a sweep, in table order. Each ledger row notes the `folded` record from
+ * which that may be so, and start-up folds those records again.
+ *
+ * Pointers to subjects stay valid until cache_trim. Failures become the store's
+ * fault. */
+#ifndef SW_CACHE_H
+#define SW_CACHE_H
+
+#include "store/store.h"
+#include "subject.h"
+
+typedef struct cache cache;
+
+cache *cache_new(store *s, uint64_t hash_seed, uint64_t folded);
+void cache_free(cache *c);
+
+/* NULL if it does not exist. */
+const subject *cache_find(cache *c, subject_kind kind, const char *name, const char *device);
+
+/* Adds a subject with no records. NULL if memory ran out. */
+const subject *cache_add(cache *c, subject_kind kind, const char *name, const char *device);
+
+/* Announces a change to one of the cache's subjects. An urgent one is written by the next
+ * cache_write_urgent, and any other by cache_write_some. */
+subject *cache_edit(cache *c, const subject *s, bool is_urgent);
+void cache_write_urgent(cache *c);
+
+/* Writes what is due in a commit that adds `added` records and brings the ledger to `size`. One
+ * that adds none is idle, and catches up. Returns the `folded` that holds after it. */
+uint64_t cache_write_some(cache *c, uint64_t size, uint64_t added);
+bool cache_has_work(const cache *c);
+
+/* From cache_mark until cache_undo or cache_keep, edits can be taken back. */
+void cache_mark(cache *c);
+void cache_undo(cache *c);
+void cache_keep(cache *c);
+
+/* Drops written subjects, oldest first, until no more than `limit` are left. */
+void cache_trim(cache *c, size_t limit);
+
+#endif

@@ -1,0 +1,68 @@
+#include "identity.h"
+
+#include <endian.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+bool identity_load(store *s, identity *out)
+{
+    const store_value *row = store_row(store_run(s, SQL_SECRET_GET, NULL), 0);
+    if (!row || row[1].bytes.size != sizeof out->secret)
+        return false;
+    memcpy(out->secret, row[1].bytes.data, sizeof out->secret);
+    return true;
+}
+
+void identity_save(store *s, const identity *id)
+{
+    STORE_RUN(s, SQL_SECRET_PUT, {0}, {.bytes = {id->secret, sizeof id->secret}});
+}
+
+bool identity_has_purpose(store *s, const char *purpose)
+{
+    const store_value *row = store_row(store_run(s, SQL_PURPOSE_GET, NULL), 0);
+    return row && strcmp(row[0].text, purpose) == 0;
+}
+
+void identity_set_purpose(store *s, const char *purpose)
+{
+    STORE_RUN(s, SQL_PURPOSE_PUT, {.text = purpose});
+}
+
+static hash256 derive(const identity *id, const char *purpose)
+{
+    return sha256_of(id->secret, sizeof id->secret, purpose, strlen(purpose));
+}
+
+static uint64_t derive_word(const identity *id, const char *purpose)
+{
+    hash256 hash = derive(id, purpose);
+    uint64_t word;
+    memcpy(&word, hash.bytes, sizeof word);
+    return le64toh(word);
+}
+
+/* These purposes hold a space, which no origin does. */
+uint64_t identity_hash_seed(const identity *id)
+{
+    return derive_word(id, "hash seed");
+}
+
+void identity_origin(const identity *id, uint64_t time_us, char out[ORIGIN_BYTES + 1])
+{
+    snprintf(out, ORIGIN_BYTES + 1, "seedwell/%016" PRIx64 "/%016" PRIx64,
+             derive_word(id, "ledger name"), time_us);
+}
+
+bool identity_public_key(const identity *id, const char *origin, public_key *out)
+{
+    hash256 secret = derive(id, origin);
+    snprintf(out->origin, sizeof out->origin, "%s", origin);
+    return checkpoint_public_bytes(secret.bytes, out->bytes);
+}
+
+bool identity_sign(const identity *id, const checkpoint *c, buffer *note)
+{
+    hash256 secret = derive(id, c->origin);
+    return checkpoint_sign(c, secret.bytes, note);
+}

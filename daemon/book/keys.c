@@ -1,0 +1,245 @@
+/* Stored form. Of a hash, the top 17 bits pick a bucket, the top 11 a page and the top 14 a filter
+ * block. Page p of run r is row r * 2048 + p of key_pages: for each key, the hash's low 32 bits and
+ * the record's place in the run, as two little-endian 32-bit numbers. A filter block is 32 bytes,
+ * and a key sets one bit in each of its 8 little-endian words, named by the hash's low 8 groups of
+ * 5 bits. A run's filter is written last, and marks it as whole. */
+#include "keys.h"
+
+#include "ledger/record.h"
+
+#include <endian.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    RUN_RECORDS = 1 << 18,
+    BUCKET_BITS = 17,
+    PAGE_BITS = 11,
+    BLOCK_BITS = 14,
+    BLOCK_WORDS = 8,
+    PAGES = 1 << PAGE_BITS,
+    PAGE_BUCKETS = 1 << (BUCKET_BITS - PAGE_BITS)
+};
+
+typedef struct filter {
+    uint32_t blocks[1 << BLOCK_BITS][BLOCK_WORDS];
+} filter;
+
+/* Chains hold a record's place in the run plus 1, newest first, and end in 0. */
+typedef struct table {
+    uint32_t heads[1 << BUCKET_BITS];
+    struct {
+        uint64_t hash;
+        uint32_t next;
+    } __attribute__((packed, aligned(4))) entries[RUN_RECORDS];
+} table;
+
+typedef struct run {
+    table *table; /* NULL once the run is stored */
+    filter *filter;
+} run;
+
+struct keys {
+    store *store;
+    uint64_t size;
+    run *runs;
+    size_t run_count, stored_count;
+    size_t pages_written; /* of the first run that is not stored */
+    buffer scratch;
+};
+
+static void *need(keys *k, void *memory)
+{
+    if (!memory)
+        store_fail(k->store, SW_NO_MEMORY, "out of memory");
+    return memory;
+}
+
+static run *add_run(keys *k, bool is_stored)
+{
+    run *runs = need(k, realloc(k->runs, (k->run_count + 1) * sizeof *runs));
+    if (!runs)
+        return NULL;
+    k->runs = runs;
+    run added = {is_stored ? NULL : calloc(1, sizeof(table)), aligned_alloc(64, sizeof(filter))};
+    if (!need(k, added.filter) || (!is_stored && !need(k, added.table))) {
+        free(added.table);
+        free(added.filter);
+        return NULL;
+    }
+    runs[k->run_count] = added;
+    return &runs[k->run_count++];
+}
+
+keys *keys_open(store *s)
+{
+    keys *k = calloc(1, sizeof *k);
+    if (!k) {
+        store_fail(s, SW_NO_MEMORY, "out of memory");
+        return NULL;
+    }
+    k->store = s;
+    const store_value *row;
+    while ((row = store_row(STORE_RUN(s, SQL_KEY_FILTER_GET, {k->run_count}), 0)) &&
+           row[1].bytes.size == sizeof(filter) && add_run(k, true))
+        memcpy(k->runs[k->stored_count++].filter, row[1].bytes.data, sizeof(filter));
+    k->size = (uint64_t)k->stored_count * RUN_RECORDS;
+    if (!s->fault.status)
+        return k;
+    keys_close(k);
+    return NULL;
+}
+
+void keys_close(keys *k)
+{
+    if (!k)
+        return;
+    for (size_t i = 0; i < k->run_count; i++) {
+        free(k->runs[i].table);
+        free(k->runs[i].filter);
+    }
+    free(k->runs);
+    buffer_free(&k->scratch);
+    free(k);
+}
+
+uint64_t keys_size(const keys *k)
+{
+    return k->size;
+}
+
+static uint32_t *head_of(table *t, uint64_t hash)
+{
+    return &t->heads[hash >> (64 - BUCKET_BITS)];
+}
+
+static uint32_t *block_of(filter *f, uint64_t hash)
+{
+    return f->blocks[hash >> (64 - BLOCK_BITS)];
+}
+
+static uint32_t bit_of(uint64_t hash, unsigned word)
+{
+    return htole32(UINT32_C(1) << (hash >> 5 * word & 31));
+}
+
+void keys_add(keys *k, uint64_t hash)
+{
+    if (k->size / RUN_RECORDS == k->run_count && !add_run(k, false))
+        return;
+    table *t = k->runs[k->size / RUN_RECORDS].table;
+    uint32_t place = k->size++ % RUN_RECORDS;
+    t->entries[place].hash = hash;
+    if (hash) {
+        t->entries[place].next = *head_of(t, hash);
+        *head_of(t, hash) = place + 1;
+    }
+}
+
+void keys_truncate(keys *k, uint64_t size)
+{
+    while (k->size > size) {
+        table *t = k->runs[--k->size / RUN_RECORDS].table;
+        uint32_t place = k->size % RUN_RECORDS;
+        if (t->entries[place].hash)
+            *head_of(t, t->entries[place].hash) = t->entries[place].next;
+    }
+}
+
+static uint64_t page_id(size_t run_index, uint64_t page)
+{
+    return (uint64_t)run_index * PAGES + page;
+}
+
+/* Appends the numbers of the run's records that may have the hash. */
+static void search_page(keys *k, size_t run_index, uint64_t hash, buffer *found)
+{
+    uint64_t id = page_id(run_index, hash >> (64 - PAGE_BITS));
+    const store_value *row = store_row(STORE_RUN(k->store, SQL_KEY_PAGE_GET, {id}), 0);
+    if (!row) {
+        store_fail(k->store, SW_CORRUPT, "page %" PRIu64 " of the key index is missing", id);
+        return;
+    }
+    for (size_t i = 0; i + 1 < list_size(row[1].bytes); i += 2)
+        if (list_get(row[1].bytes, i) == (uint32_t)hash)
+            buffer_add_varint(found,
+                              (uint64_t)run_index * RUN_RECORDS + list_get(row[1].bytes, i + 1));
+}
+
+bool keys_find(keys *k, uint64_t hash, bool (*matches)(void *context, uint64_t number),
+               void *context)
+{
+    uint32_t bits[BLOCK_WORDS];
+    for (unsigned word = 0; word < BLOCK_WORDS; word++)
+        bits[word] = bit_of(hash, word);
+    for (size_t i = 0; i < k->stored_count; i++)
+        __builtin_prefetch(block_of(k->runs[i].filter, hash));
+
+    for (size_t i = k->stored_count; i < k->run_count; i++) {
+        table *t = k->runs[i].table;
+        for (uint32_t at = *head_of(t, hash); at; at = t->entries[at - 1].next)
+            if (t->entries[at - 1].hash == hash &&
+                matches(context, (uint64_t)i * RUN_RECORDS + at - 1))
+                return true;
+    }
+
+    k->scratch.size = 0;
+    for (size_t i = 0; i < k->stored_count; i++) {
+        const uint32_t *block = block_of(k->runs[i].filter, hash);
+        uint32_t missing = 0;
+        for (unsigned word = 0; word < BLOCK_WORDS; word++)
+            missing |= bits[word] & ~block[word];
+        if (!missing)
+            search_page(k, i, hash, &k->scratch);
+    }
+    if (k->scratch.failed)
+        need(k, NULL);
+    uint64_t number;
+    for (span found = buffer_span(&k->scratch); span_take_varint(&found, &number);)
+        if (matches(context, number))
+            return true;
+    return false;
+}
+
+bool keys_have_work(const keys *k)
+{
+    return k->size / RUN_RECORDS > k->stored_count;
+}
+
+static void write_page(keys *k, run *r, size_t page)
+{
+    k->scratch.size = 0;
+    for (size_t bucket = page * PAGE_BUCKETS; bucket < (page + 1) * PAGE_BUCKETS; bucket++) {
+        for (uint32_t at = r->table->heads[bucket]; at; at = r->table->entries[at - 1].next) {
+            uint64_t hash = r->table->entries[at - 1].hash;
+            list_add(&k->scratch, (uint32_t)hash);
+            list_add(&k->scratch, at - 1);
+            for (unsigned word = 0; word < BLOCK_WORDS; word++)
+                block_of(r->filter, hash)[word] |= bit_of(hash, word);
+        }
+    }
+    if (k->scratch.failed)
+        need(k, NULL);
+    STORE_RUN(k->store, SQL_KEY_PAGE_PUT, {page_id(k->stored_count, page)},
+              {.bytes = buffer_span(&k->scratch)});
+}
+
+void keys_write_some(keys *k, uint64_t added)
+{
+    /* A run is written by the time that the next is a quarter full. */
+    for (uint64_t pages = 4 + 4 * added * PAGES / RUN_RECORDS; pages && keys_have_work(k);
+         pages--) {
+        run *r = &k->runs[k->stored_count];
+        if (!k->pages_written)
+            memset(r->filter, 0, sizeof *r->filter);
+        write_page(k, r, k->pages_written++);
+        if (k->pages_written < PAGES)
+            continue;
+        STORE_RUN(k->store, SQL_KEY_FILTER_PUT, {k->stored_count},
+                  {.bytes = {(const uint8_t *)r->filter, sizeof *r->filter}});
+        free(r->table);
+        r->table = NULL;
+        k->stored_count++;
+        k->pages_written = 0;
+    }
+}

@@ -1,0 +1,107 @@
+#include "operate.h"
+
+#include "fail.h"
+#include "rules.h"
+
+#include <inttypes.h>
+
+/* The subject, or `blank` made to stand for it. */
+static const subject *find(book *b, const record *about, subject *blank)
+{
+    view *v = book_view(b);
+    const subject *s = v->find(v, about->subject, about->name, about->device);
+    if (!s)
+        subject_init(blank, about->subject, about->name, about->device);
+    return s ? s : blank;
+}
+
+static void append(book *b, const caller *who, record *r)
+{
+    if (*who->name)
+        RECORD_SET(r, caller, who->name);
+    book_append(b, r);
+}
+
+static sw_status carry_out(book *b, const caller *who, const subject *s, const operation *op,
+                           outcome *out, buffer *result, sw_error *error)
+{
+    decision d;
+    d.list = (buffer){0};
+    sw_status status = rules_decide(book_view(b), who, s, &op->request, &d, error);
+    if (!status)
+        *out = d.unchanged ? OUTCOME_UNCHANGED : OUTCOME_WRITTEN;
+    if (!status && !d.unchanged) {
+        if (d.has_notice)
+            append(b, who, &d.notice);
+        if (op->request.key) {
+            RECORD_SET(&d.result, key, op->request.key);
+            RECORD_SET(&d.result, fingerprint, ((span){op->fingerprint, FINGERPRINT_BYTES}));
+        }
+        append(b, who, &d.result);
+        if (result)
+            buffer_add_block(result, book_last_bytes(b));
+    }
+    buffer_free(&d.list);
+    return status;
+}
+
+static sw_status find_or_default(book *b, const caller *who, const record *about, subject *blank,
+                                 const subject **out, sw_error *error)
+{
+    *out = find(b, about, blank);
+    if (!rules_needs_default(*out, about->kind) || who->rights < RIGHTS_DRAW)
+        return SW_OK;
+    operation create = {.request = {.kind = RECORD_CREATE, .subject = SUBJECT_GENERATOR}};
+    record_copy_fields(&create.request, about, FIELD_BIT(name) | FIELD_BIT(device));
+    outcome made;
+    book_mark(b);
+    sw_status status = carry_out(b, who, *out, &create, &made, NULL, error);
+    *out = find(b, about, blank);
+    return status;
+}
+
+static sw_status replay(const operation *op, const record *first, buffer *result, sw_error *error)
+{
+    if (first->fingerprint.size != FINGERPRINT_BYTES ||
+        memcmp(first->fingerprint.data, op->fingerprint, FINGERPRINT_BYTES) != 0)
+        return sw_fail(error, SW_KEY_MISMATCH,
+                       "key '%s' already names another request (%s, record %" PRIu64
+                       "): repeat that one exactly, or use a new key",
+                       first->key, record_kind_names[first->kind], first->record);
+    buffer bytes = {0};
+    record_encode(first, &bytes);
+    buffer_add_block(result, buffer_span(&bytes));
+    result->failed |= bytes.failed;
+    buffer_free(&bytes);
+    return SW_OK;
+}
+
+sw_status operate(book *b, const caller *who, const operation *op, outcome *out, buffer *result,
+                  sw_error *error)
+{
+    record first;
+    if (op->request.key && book_find_key(b, &op->request, &first)) {
+        *out = OUTCOME_REPLAYED;
+        return replay(op, &first, result, error);
+    }
+    subject blank;
+    const subject *s;
+    sw_status status = find_or_default(b, who, &op->request, &blank, &s, error);
+    return status ? status : carry_out(b, who, s, op, out, result, error);
+}
+
+sw_status operate_find(book *b, const caller *who, subject_kind kind, const char *name,
+                       const char *device, const subject **out, sw_error *error)
+{
+    record about = {.subject = kind};
+    RECORD_SET(&about, name, name);
+    if (device)
+        RECORD_SET(&about, device, device);
+    subject blank;
+    const subject *s;
+    sw_status status = find_or_default(b, who, &about, &blank, &s, error);
+    if (status || s == &blank)
+        return status ? status : rules_not_found(s, error);
+    *out = s;
+    return SW_OK;
+}

@@ -1,0 +1,34 @@
+/* Subjects, seeds and index entries as rows of their tables. Failures become the store's fault. */
+#ifndef SW_ROWS_H
+#define SW_ROWS_H
+
+#include "store/store.h"
+#include "view.h"
+
+/* Fills in a subject fresh from subject_init. False if it does not exist. */
+bool rows_load_subject(store *s, subject *out);
+
+/* Writes the subject, and those of its states that changed at or after record `since`. */
+void rows_save_subject(store *s, const subject *from, uint64_t since);
+
+/* Reads a row of `states`. */
+void rows_read_state(const store_value *row, state *out);
+
+typedef struct subject_name {
+    char name[NAME_BYTES + 1], device[DEVICE_BYTES + 1];
+} subject_name;
+
+/* Up to `capacity` names with the prefix, in order, after `after` if that has a name. */
+size_t rows_list(store *s, subject_kind kind, const char *prefix, const subject_name *after,
+                 subject_name *out, size_t capacity);
+
+/* These are the calls of the same names in a view. */
+bool rows_seed_first(store *s, uint64_t low, uint64_t high, seed_entry *out);
+void rows_seed_put(store *s, const seed_entry *entry);
+size_t rows_index_scan(store *s, index_kind kind, uint64_t owner, uint64_t position,
+                       index_entry *out, size_t capacity);
+bool rows_index_floor(store *s, index_kind kind, uint64_t owner, uint64_t position,
+                      index_entry *out);
+void rows_index_put(store *s, const index_entry *entry);
+
+#endif

@@ -1,0 +1,32 @@
+/* Listening sockets: TCP, Unix, and those that systemd passes in. */
+#ifndef SW_LISTENER_H
+#define SW_LISTENER_H
+
+#include <seedwell/status.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+    LISTENERS_LIMIT = 16
+};
+
+typedef struct listener {
+    int fd;
+    bool is_tcp;
+    bool is_local;     /* loopback or Unix */
+    bool owns_path;    /* we bound this Unix socket, and remove it */
+    char address[128]; /* HOST:PORT or a path, as a client on this machine would reach it */
+} listener;
+
+typedef struct listeners {
+    size_t count;
+    listener each[LISTENERS_LIMIT];
+} listeners;
+
+sw_status listeners_add_tcp(listeners *l, const char *host_and_port, sw_error *error);
+sw_status listeners_add_unix(listeners *l, const char *path, sw_error *error);
+sw_status listeners_add_inherited(listeners *l, sw_error *error);
+void listeners_close(listeners *l);
+
+#endif

@@ -1,0 +1,54 @@
+/* What the files of the HTTP thread share. */
+#ifndef SW_SERVER_PRIVATE_H
+#define SW_SERVER_PRIVATE_H
+
+#include "metrics.h"
+#include "server.h"
+
+#include <microhttpd.h>
+
+/* A connection must send each request's headers, send its body, and take its answer within this.
+ * libmicrohttpd's own timeout measures only silence, which a trickling client never lets grow. */
+enum {
+    PATIENCE_MS = 30000
+};
+
+typedef struct connection {
+    struct connection *prev, *next;
+    int fd;
+    bool is_listed; /* the daemon is waiting for the client, and not the other way round */
+    uint64_t deadline_ms;
+} connection;
+
+struct server {
+    service *service;
+    listeners *listeners;
+    struct MHD_Daemon *daemons[LISTENERS_LIMIT];
+    size_t daemon_count;
+    job_list started; /* since the loop last submitted */
+    metrics metrics;
+    uint64_t now_ms;
+    bool is_draining;
+    size_t exchanges;  /* requests between their headers and the end of their answer */
+    size_t held_bytes; /* their bodies */
+    size_t connection_limit;
+    connection *waited_for; /* earliest deadline first */
+    job *engines_job;
+};
+
+/* connections.c */
+void connections_notify(void *context, struct MHD_Connection *c, void **slot,
+                        enum MHD_ConnectionNotificationCode what);
+/* Starts the client's time anew, or stops it while the daemon has the request. */
+void connections_wait_for(server *s, connection *c);
+void connections_stop_waiting(server *s, connection *c);
+void connections_close_overdue(server *s);
+
+/* exchange.c */
+enum MHD_Result exchange_handle(void *context, struct MHD_Connection *c, const char *path,
+                                const char *method, const char *version, const char *upload,
+                                size_t *upload_size, void **slot);
+void exchange_end(void *context, struct MHD_Connection *c, void **slot,
+                  enum MHD_RequestTerminationCode why);
+
+#endif

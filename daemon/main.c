@@ -1,0 +1,120 @@
+/* seedwelld's command line. */
+#include "commands.h"
+
+#include "fail.h"
+#include "log.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+static const char USAGE[] =
+    "usage: seedwelld [--state DIR] [--listen HOST:PORT]... [--socket PATH] [--store URL]\n"
+    "                 [--tls-cert FILE --tls-key FILE] [--insecure-http]\n"
+    "       seedwelld backup  [--state DIR | --store URL] --out FILE\n"
+    "       seedwelld restore [--state DIR | --store URL] [--from FILE] [--reason TEXT]\n"
+    "       seedwelld move    [--state DIR] --to URL\n"
+    "\n"
+    "  --state DIR      the state folder (default: $SEEDWELL_STATE, or ~/.local/state/seedwell)\n"
+    "  --listen         a TCP address, or none (default: 127.0.0.1:7333; port 0 picks one)\n"
+    "  --socket PATH    the Unix socket (default: seedwell.sock in the state folder)\n"
+    "  --store URL      keep the ledger in postgresql://..., which several daemons may share\n"
+    "  --insecure-http  allow plain HTTP beyond loopback\n"
+    "\n"
+    "backup works while the daemon runs. restore seals every generator, pool and plan; without\n"
+    "--from it does so to the store that is there. move takes a SQLite store into PostgreSQL.\n";
+
+static const struct option known_options[] = {{"state", required_argument, NULL, 's'},
+                                              {"store", required_argument, NULL, 'S'},
+                                              {"listen", required_argument, NULL, 'l'},
+                                              {"socket", required_argument, NULL, 'u'},
+                                              {"tls-cert", required_argument, NULL, 'c'},
+                                              {"tls-key", required_argument, NULL, 'k'},
+                                              {"insecure-http", no_argument, NULL, 'i'},
+                                              {"out", required_argument, NULL, 'o'},
+                                              {"from", required_argument, NULL, 'f'},
+                                              {"to", required_argument, NULL, 't'},
+                                              {"reason", required_argument, NULL, 'r'},
+                                              {"public-key", required_argument, NULL, 'p'},
+                                              {"checkpoint", required_argument, NULL, 'C'},
+                                              {"json", no_argument, NULL, 'j'},
+                                              {"help", no_argument, NULL, 'h'},
+                                              {"version", no_argument, NULL, 'V'},
+                                              {0}};
+
+static const struct {
+    const char *name;
+    command *run;
+    const char *takes; /* letters of known_options */
+} commands[] = {
+    {"serve", command_serve, "sSlucki"},
+    {"backup", command_backup, "sSo"},
+    {"restore", command_restore, "sSfr"},
+    {"move", command_move, "st"},
+};
+
+static sw_status set_option(options *o, int letter, sw_error *error)
+{
+    const char **texts[] = {
+        ['s'] = &o->state,   ['S'] = &o->store,      ['u'] = &o->socket,    ['c'] = &o->tls_cert,
+        ['k'] = &o->tls_key, ['o'] = &o->out,        ['f'] = &o->from,      ['t'] = &o->to,
+        ['r'] = &o->reason,  ['p'] = &o->public_key, ['C'] = &o->checkpoint};
+    if (letter == 'S' && !store_is_url(optarg))
+        return sw_fail(error, SW_INVALID,
+                       "--store takes a postgresql:// URL; SQLite lives in --state");
+    if (letter == 'l' && o->listen_count == LISTENERS_LIMIT)
+        return sw_fail(error, SW_INVALID, "--listen is limited to %d addresses", LISTENERS_LIMIT);
+    if (letter == 'l')
+        o->listen[o->listen_count++] = optarg;
+    else if (letter == 'i')
+        o->insecure_http = true;
+    else if (letter == 'j')
+        o->json = true;
+    else
+        *texts[letter] = optarg;
+    return SW_OK;
+}
+
+static sw_status run(int argc, char **argv, sw_error *error)
+{
+    size_t which = 0;
+    if (argc > 1 && argv[1][0] != '-') {
+        while (strcmp(argv[1], commands[which].name) != 0)
+            if (++which == sizeof commands / sizeof *commands)
+                return sw_fail(error, SW_INVALID, "unknown command '%s': see --help", argv[1]);
+        optind = 2;
+    }
+    options o = {0};
+    opterr = 0;
+    for (int letter, index;
+         (letter = getopt_long(argc, argv, "+:h", known_options, &index)) != -1;) {
+        if (letter == 'h' || letter == 'V') {
+            fputs(letter == 'h' ? USAGE : "seedwelld " SW_VERSION "\n", stdout);
+            return SW_OK;
+        }
+        if (letter == '?' || letter == ':')
+            return sw_fail(error, SW_INVALID, "%.*s %s: see --help",
+                           (int)strcspn(argv[optind - 1], "="), argv[optind - 1],
+                           letter == ':' ? "needs a value" : "is not an option");
+        if (!strchr(commands[which].takes, letter))
+            return sw_fail(error, SW_INVALID, "%s does not take --%s", commands[which].name,
+                           known_options[index].name);
+        sw_status status = set_option(&o, letter, error);
+        if (status)
+            return status;
+    }
+    if (optind < argc)
+        return sw_fail(error, SW_INVALID, "unexpected argument after the options: see --help");
+    return commands[which].run(&o, error);
+}
+
+int main(int argc, char **argv)
+{
+    /* The database holds the signing secret. */
+    umask(077);
+    sw_error error;
+    sw_status status = run(argc, argv, &error);
+    if (status)
+        log_line(LOG_ERR, "%s", error.message);
+    return status == SW_INVALID ? 2 : status != SW_OK;
+}

@@ -1,0 +1,161 @@
+/* Exports. One is recorded with the count of its scope's records, and its bundle is then read a
+ * page at a time. Counting and paging are a worker's, so neither holds up a grant. */
+#include "routes.h"
+
+#include "book/tree.h"
+#include "book/walk.h"
+#include "ledger/bundle.h"
+
+#include <inttypes.h>
+
+enum {
+    PAGE_BYTES = 1 << 20 /* a page ends with the record that takes it past this */
+};
+
+static sw_status read_scope(request *r, const record *export)
+{
+    sw_status status = scope_read(export, &r->scope, &r->job.error);
+    if (status)
+        return status;
+    if (r->scope.breadth != SCOPE_ALL)
+        return access_check_read(&r->who, r->scope.kind, r->scope.name, &r->job.error);
+    if (access_is_root(&r->who))
+        return SW_OK;
+    return request_fail(r, SW_FORBIDDEN,
+                        "only an admin token with no prefix may export the whole ledger: name a "
+                        "'generator', 'pool', 'plan' or 'prefix'");
+}
+
+static sw_status answer_export(job *j, worker *w)
+{
+    request *r = request_of(j);
+    span bytes;
+    record export;
+    if (!span_take_block(&(span){r->results.data, r->results.size}, &bytes) ||
+        !record_decode(bytes, &export))
+        return sw_fail_no_memory(&j->error);
+    json_out_open(&r->answer, NULL, '{');
+    wire_write_record(&r->answer, &export, ~WIRE_INTERNAL_FIELDS);
+    sw_status status = proofs_write_checkpoint(r, w, export.record + 1);
+    json_out_close(&r->answer, '}');
+    return status;
+}
+
+static sw_status record_export(job *j, book *b)
+{
+    request *r = request_of(j);
+    outcome ignored;
+    sw_status status = operate(b, &r->who, r->operations, &ignored, &r->results, &j->error);
+    return status ? status : proofs_then_worker(r, b, answer_export);
+}
+
+static bool count_record(void *context, const record *visited)
+{
+    (void)visited;
+    ++*(uint64_t *)context;
+    return true;
+}
+
+/* A step at a time, so that other work gets its turn. */
+static sw_status count_records(job *j, worker *w)
+{
+    request *r = request_of(j);
+    record *export = &r->operations->request;
+    walk rest = {
+        &r->scope, NULL, r->from, export->until, .visit = count_record, .context = &export->count};
+    walk_some(&w->chain, &rest);
+    r->from = rest.low;
+    return rest.low < rest.high ? job_then_worker(j, count_records)
+                                : job_then_writer(j, record_export);
+}
+
+static sw_status begin_export(job *j, book *b)
+{
+    request *r = request_of(j);
+    record *export = &r->operations->request;
+    sw_status status = records_copy_scope(r, b);
+    RECORD_SET(export, until, book_size(b));
+    RECORD_SET(export, count, r->scope.breadth == SCOPE_ALL ? export->until : r->subject.records);
+    if (status)
+        return status;
+    return r->scope.breadth == SCOPE_PREFIX ? job_then_worker(j, count_records)
+                                            : record_export(j, b);
+}
+
+sw_status route_export(request *r)
+{
+    sw_status status = mutation_parse(r);
+    if (!status)
+        status = read_scope(r, &r->operations->request);
+    return status ? status : job_then_writer(&r->job, begin_export);
+}
+
+typedef struct page {
+    request *request;
+    chain *chain;
+    uint64_t next; /* the first leaf that no item covers yet */
+} page;
+
+static bool add_record(page *p, uint64_t number)
+{
+    buffer *items = &p->request->results;
+    while (p->next < number) {
+        merkle_node node = merkle_largest_node(p->next, number);
+        hash256 hash;
+        if (!tree_source(p->chain, node, &hash))
+            return false;
+        buffer_add_varint(items, BUNDLE_TAG_NODE + node.height);
+        buffer_add(items, &hash, sizeof hash);
+        p->next += UINT64_C(1) << node.height;
+    }
+    span bytes;
+    if (!chain_bytes(p->chain, p->next++, &bytes))
+        return false;
+    buffer_add_varint(items, BUNDLE_TAG_RECORD);
+    buffer_add_block(items, bytes);
+    return items->size < PAGE_BYTES && !items->failed;
+}
+
+static bool add_visited(void *context, const record *visited)
+{
+    return add_record(context, visited->record);
+}
+
+/* A page ends just after a record, so a bundle does not depend on where its pages end. */
+static sw_status answer_page(job *j, worker *w)
+{
+    request *r = request_of(j);
+    page p = {r, &w->chain, r->from};
+    walk rest = {&r->scope, &r->subject, r->from, r->until, .visit = add_visited, .context = &p};
+    while (rest.low < rest.high && r->results.size < PAGE_BYTES && !r->results.failed &&
+           !w->chain.store->fault.status)
+        walk_some(&w->chain, &rest);
+    if (rest.low >= rest.high)
+        add_record(&p, r->index);
+    r->content_type = "application/octet-stream";
+    buffer_add_varint(&r->answer, p.next);
+    buffer_add(&r->answer, r->results.data, r->results.size);
+    return r->results.failed ? sw_fail_no_memory(&j->error) : SW_OK;
+}
+
+static sw_status begin_page(job *j, book *b)
+{
+    request *r = request_of(j);
+    view *v = book_view(b);
+    record export;
+    if (!v->read(v, r->index, &export) || export.kind != RECORD_EXPORT || read_scope(r, &export))
+        return request_fail(r, SW_NOT_FOUND,
+                            "record %" PRIu64 " is no export that token '%s' may read", r->index,
+                            r->who.name);
+    if (r->from > r->index)
+        return request_fail(r, SW_INVALID, "'from' is past the export's own record");
+    r->until = export.until;
+    job_then_worker(j, answer_page);
+    return records_copy_scope(r, b);
+}
+
+sw_status route_export_page(request *r)
+{
+    sw_status status = request_number(r, "from", &r->from);
+    return status ? status : job_then_writer(&r->job, begin_page);
+}

@@ -1,0 +1,104 @@
+/* Reading a generator and its states, now or as they were at a record. */
+#include "routes.h"
+
+#include "book/history.h"
+#include "book/rows.h"
+#include "rules.h"
+
+#include <inttypes.h>
+
+static sw_status answer_now(job *j, book *b)
+{
+    request *r = request_of(j);
+    const subject *s;
+    sw_status status = request_find_subject(r, b, &s);
+    if (status)
+        return status;
+    json_out_open(&r->answer, NULL, '{');
+    subject_write(&r->answer, b, s);
+    json_out_close(&r->answer, '}');
+    r->has_version = !r->service->is_shared;
+    r->version = recent_version(r->service->recent, r->name, r->device);
+    return SW_OK;
+}
+
+static sw_status refuse_past(request *r, const char *what)
+{
+    return request_fail(r, SW_NOT_FOUND, "%s did not exist yet at record %" PRIu64, what, r->from);
+}
+
+static sw_status answer_past(job *j, worker *w)
+{
+    request *r = request_of(j);
+    index_entry current;
+    state s;
+    if (!rows_index_floor(w->chain.store, INDEX_SWITCH, r->subject.id, r->from, &current) ||
+        !history_state(&w->chain, &r->subject, current.values[0], r->from, &s))
+        return refuse_past(r, "the generator");
+    json_out_open(&r->answer, NULL, '{');
+    json_out_text(&r->answer, "name", r->name);
+    json_out_text(&r->answer, "device", r->device);
+    json_out_wide(&r->answer, "seed", s.seed);
+    json_out_wide(&r->answer, "offset", s.offset);
+    json_out_wide(&r->answer, "draws", s.draws);
+    json_out_small(&r->answer, "state_index", current.values[0]);
+    json_out_small(&r->answer, "states", current.values[1]);
+    json_out_close(&r->answer, '}');
+    return SW_OK;
+}
+
+/* The answer is just what a PUT of a state takes. */
+static sw_status answer_state(job *j, worker *w)
+{
+    request *r = request_of(j);
+    state s = r->subject.states[r->index];
+    if (request_text(r, "at") && !history_state(&w->chain, &r->subject, r->index, r->from, &s))
+        return refuse_past(r, "the state");
+    sw_engine engine;
+    uint8_t bytes[ENGINE_BYTES];
+    if (!worker_state_engine(w, &s, &engine))
+        return SW_CORRUPT;
+    engine_to_field(&engine, bytes);
+    record shown = {0};
+    RECORD_SET(&shown, seed, s.seed);
+    RECORD_SET(&shown, offset, s.offset);
+    RECORD_SET(&shown, engine, ((span){bytes, sizeof bytes}));
+    if (!s.engine_record)
+        RECORD_SET(&shown, draws, s.draws);
+    json_out_open(&r->answer, NULL, '{');
+    wire_write_fields(&r->answer, &shown, UINT64_MAX);
+    json_out_close(&r->answer, '}');
+    return SW_OK;
+}
+
+static sw_status copy_generator(job *j, book *b)
+{
+    request *r = request_of(j);
+    bool wants_state = r->route->start == route_state;
+    const subject *s;
+    sw_status status = request_find_subject(r, b, &s);
+    if (status || (wants_state && (status = rules_check_index(s, r->index, &j->error))))
+        return status;
+    if (r->from >= book_size(b))
+        return request_fail(r, SW_NOT_FOUND, "there is no record %" PRIu64 " yet", r->from);
+    job_then_worker(j, wants_state ? answer_state : answer_past);
+    return request_copy_subject(r, s);
+}
+
+sw_status route_state(request *r)
+{
+    sw_status status = request_number(r, "at", &r->from);
+    return status ? status : request_read_subject(r, copy_generator);
+}
+
+sw_status route_generator(request *r)
+{
+    if (request_text(r, "at"))
+        return route_state(r);
+    span known;
+    if (!access_can_read(&r->who, SUBJECT_GENERATOR, r->name) ||
+        !recent_find(r->service->recent, r->name, r->device, &known))
+        return request_read_subject(r, answer_now);
+    buffer_add(&r->answer, known.data, known.size);
+    return SW_OK;
+}

@@ -1,0 +1,350 @@
+/* Every change, alone or in a batch: from JSON to operations, and from records to the answer. */
+#include "routes.h"
+
+#include "plan.h"
+#include "registry.h"
+#include "shape.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    BATCH_LIMIT = 1024
+};
+
+static sw_status refuse_field(const char *name, uint64_t allowed, sw_error *error)
+{
+    buffer known = {0};
+    for (; allowed; allowed &= allowed - 1)
+        buffer_format(&known, "%s%s", known.size ? ", " : "",
+                      record_fields[__builtin_ctzll(allowed)].name);
+    error_set(error, SW_INVALID, "unknown field '%.60s': this takes %.*s", name, (int)known.size,
+              known.size ? (const char *)known.data : "");
+    buffer_free(&known);
+    return SW_INVALID;
+}
+
+/* Reads an object's members, passing over the one named `except`. */
+static sw_status read_fields(request *r, json_t *object, uint64_t allowed, const char *except,
+                             record *out)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (object, name, value) {
+        field f = wire_find_field(name, allowed);
+        if (f == FIELD_COUNT && except && strcmp(name, except) == 0)
+            continue;
+        if (f == FIELD_COUNT)
+            return refuse_field(name, allowed, &r->job.error);
+        if (record_fields[f].type > TYPE_TEXT && !r->keep)
+            r->keep = json_array();
+        sw_status status = wire_read_field(value, f, r->keep, out, &r->job.error);
+        if (status)
+            return status;
+    }
+    return SW_OK;
+}
+
+/* Keeps text for as long as the request. NULL if memory ran out. */
+static const char *keep_text(request *r, const void *text, size_t size)
+{
+    json_t *kept = json_stringn_nocheck(text, size);
+    if (!r->keep)
+        r->keep = json_array();
+    return json_array_append_new(r->keep, kept) == 0 ? json_string_value(kept) : NULL;
+}
+
+/* The header is a quoted structured-field string, but people also send it bare. */
+static sw_status read_header_key(request *r, record *out)
+{
+    const char *text = r->header_key;
+    if (!text)
+        return SW_OK;
+    size_t size = strlen(text);
+    if (size >= 2 && text[0] == '"' && text[size - 1] == '"') {
+        char *key = (char *)keep_text(r, text, size), *to = key;
+        if (!key)
+            return sw_fail_no_memory(&r->job.error);
+        for (size_t i = 1; i < size - 1; i++)
+            *to++ = text[i += text[i] == '\\' && i < size - 2];
+        *to = '\0';
+        text = key;
+    }
+    if (out->key && strcmp(out->key, text) != 0)
+        return request_fail(r, SW_INVALID, "'key' and the Idempotency-Key header differ: send one");
+    RECORD_SET(out, key, text);
+    return SW_OK;
+}
+
+static sw_status admit(request *r, operation *op)
+{
+    sw_status status = shape_check(&op->request, &r->job.error);
+    if (!status)
+        status = access_check(&r->who, &op->request, &r->job.error);
+    if (!status && !record_fingerprint(&op->request, &r->results, op->fingerprint))
+        status = sw_fail_no_memory(&r->job.error);
+    r->results.size = 0;
+    return status;
+}
+
+static sw_status add_operations(request *r, size_t count)
+{
+    r->operation_count = count;
+    r->operations = calloc(count, sizeof *r->operations);
+    return r->operations ? SW_OK : sw_fail_no_memory(&r->job.error);
+}
+
+static sw_status read_single(request *r, uint64_t allowed)
+{
+    sw_status status = request_parse_body(r);
+    if (status || (status = add_operations(r, 1)))
+        return status;
+    record *out = &r->operations->request;
+    out->kind = r->route->kind;
+    out->subject = r->route->subject;
+    status = read_fields(r, r->json, allowed, NULL, out);
+    return status ? status : read_header_key(r, out);
+}
+
+sw_status mutation_parse(request *r)
+{
+    bool has_index = r->route->kind == RECORD_SET_STATE;
+    uint64_t allowed = shape_fields(r->route->kind, r->route->subject);
+    sw_status status = read_single(r, allowed & ~(has_index ? FIELD_BIT(state_index) : 0));
+    if (status)
+        return status;
+    record *out = &r->operations->request;
+    RECORD_SET(out, name, r->name ? r->name : LEDGER_NAME);
+    if (r->device)
+        RECORD_SET(out, device, r->device);
+    if (has_index)
+        RECORD_SET(out, state_index, r->index);
+    return admit(r, r->operations);
+}
+
+static bool is_batch(const request *r)
+{
+    return r->route->start == route_batch;
+}
+
+static sw_status blame(request *r, size_t index, sw_status status)
+{
+    if (status && is_batch(r))
+        error_set(&r->job.error, status, "operation %zu: %s. Nothing in the batch was done", index,
+                  r->job.error.message);
+    return status;
+}
+
+static void write_values(buffer *out, worker *w, const record *grant)
+{
+    sw_engine engine;
+    worker_engine(w, grant, &engine);
+    json_out_open(out, "values", '[');
+    for (uint64_t i = 0; i < grant->count; i++)
+        json_out_wide(out, NULL, sw_engine_next(&engine));
+    json_out_close(out, ']');
+}
+
+static void write_item(buffer *out, const record *run)
+{
+    if (run->subject == SUBJECT_PLAN && run->pool && RECORD_HAS(run, seed))
+        json_out_small(out, "seed32", (uint32_t)run->seed);
+}
+
+/* A result is a record's bytes, or, where there is no record, the JSON to answer with. So a retry's
+ * answer is made from the same bytes as the first. `w` is needed for random64 alone. */
+static sw_status answer(job *j, worker *w)
+{
+    request *r = request_of(j);
+    buffer *out = &r->answer;
+    if (is_batch(r))
+        buffer_add_text(out, "{\"results\":[");
+    span rest = buffer_span(&r->results), result;
+    while (span_take_block(&rest, &result)) {
+        record done;
+        json_out_open(out, NULL, '{');
+        if (record_decode(result, &done)) {
+            wire_write_record(out, &done,
+                              ~(WIRE_INTERNAL_FIELDS | FIELD_BIT(seeds) | FIELD_BIT(detail)));
+            write_item(out, &done);
+            if (done.kind == RECORD_RANDOM64)
+                write_values(out, w, &done);
+        } else {
+            buffer_add(out, result.data, result.size);
+        }
+        json_out_close(out, '}');
+    }
+    if (is_batch(r))
+        buffer_add_text(out, "]}");
+    return r->results.failed ? request_fail(r, SW_UNKNOWN, "out of memory: retry with the same key")
+                             : SW_OK;
+}
+
+static void add_unchanged(request *r, book *b, const record *about)
+{
+    view *v = book_view(b);
+    const subject *s = v->find(v, about->subject, about->name, about->device);
+    buffer json = {0};
+    if (s)
+        subject_write(&json, b, s);
+    record run;
+    if (s && r->route->start == route_claim && registry_item_run(v, s, 0, &run)) {
+        RECORD_SET(&run, seed, run_seed(&run, 0));
+        wire_write_fields(&json, &run, FIELD_BIT(item) | FIELD_BIT(seed));
+        write_item(&json, &run);
+    }
+    buffer_add_block(&r->results, buffer_span(&json));
+    r->results.failed |= json.failed;
+    buffer_free(&json);
+}
+
+sw_status mutation_apply(job *j, book *b)
+{
+    request *r = request_of(j);
+    bool needs_engine = false;
+    outcome last = OUTCOME_UNCHANGED;
+    if (r->operation_count > 1)
+        book_mark(b);
+    for (size_t i = 0; i < r->operation_count; i++) {
+        const operation *op = &r->operations[i];
+        sw_status status = operate(b, &r->who, op, &last, &r->results, &j->error);
+        if (status)
+            return blame(r, i, status);
+        if (last == OUTCOME_UNCHANGED)
+            add_unchanged(r, b, &op->request);
+        needs_engine |= op->request.kind == RECORD_RANDOM64;
+    }
+    record_kind kind = r->route->kind;
+    if (last == OUTCOME_WRITTEN && strcmp(r->route->method, "PUT") == 0 &&
+        kind != RECORD_SET_STATE && kind != RECORD_SWITCH)
+        r->http_code = 201;
+    return needs_engine ? job_then_worker(j, answer) : answer(j, NULL);
+}
+
+static sw_status recognise_engines(job *j, worker *w)
+{
+    (void)w;
+    request *r = request_of(j);
+    for (size_t i = 0; i < r->operation_count; i++)
+        shape_recognise_engine(&r->operations[i].request);
+    return job_then_writer(j, mutation_apply);
+}
+
+static sw_status submit(request *r)
+{
+    for (size_t i = 0; i < r->operation_count; i++)
+        if (RECORD_HAS(&r->operations[i].request, engine))
+            return job_then_worker(&r->job, recognise_engines);
+    return job_then_writer(&r->job, mutation_apply);
+}
+
+sw_status route_mutation(request *r)
+{
+    sw_status status = mutation_parse(r);
+    return status ? status : submit(r);
+}
+
+/* A claim is a plan of one item that its key names. The name does a key's work, and unlike a key it
+ * gives the item's present seed after a reroll. */
+sw_status route_claim(request *r)
+{
+    sw_status status = read_single(r, FIELD_BIT(key));
+    if (status)
+        return status;
+    record *out = &r->operations->request;
+    if (!out->key)
+        return request_fail(r, SW_INVALID,
+                            "'key' is missing: it names the work that gets the seed");
+    if ((status = names_check_name("a claim's key", out->key, &r->job.error)))
+        return status;
+    RECORD_SET(out, name, out->key);
+    RECORD_SET(out, pool, r->name);
+    RECORD_SET(out, items, 1);
+    record_clear_fields(out, FIELD_BIT(key));
+    status = admit(r, r->operations);
+    return status ? status : submit(r);
+}
+
+static sw_status read_batched(request *r, json_t *object, operation *op)
+{
+    record *out = &op->request;
+    const char *name = json_string_value(json_object_get(object, "op"));
+    if (!name)
+        return request_fail(r, SW_INVALID, "it must be an object with an 'op'");
+    while (out->kind < RECORD_KIND_COUNT && strcmp(name, record_kind_names[out->kind]) != 0)
+        out->kind++;
+    out->subject = json_object_get(object, "device")                         ? SUBJECT_GENERATOR
+                   : out->kind == RECORD_POOL || out->kind == RECORD_EXCLUDE ? SUBJECT_POOL
+                                                                             : SUBJECT_PLAN;
+    uint64_t allowed = shape_fields(out->kind, out->subject);
+    if (!allowed && shape_fields(out->kind, SUBJECT_GENERATOR))
+        return request_fail(r, SW_INVALID, "'device' is missing");
+    if (!allowed)
+        return request_fail(r, SW_INVALID,
+                            "'%.40s' is not an operation on a %s that a batch can hold", name,
+                            subject_kind_names[out->subject]);
+    allowed |= FIELD_BIT(name) | (out->subject == SUBJECT_GENERATOR ? FIELD_BIT(device) : 0);
+    sw_status status = read_fields(r, object, allowed, "op", out);
+    return status ? status : admit(r, op);
+}
+
+/* A batch may not ask for more of the costly things than one request may. */
+static sw_status check_totals(request *r)
+{
+    uint64_t values = 0, seeds = 0;
+    for (size_t i = 0; i < r->operation_count; i++) {
+        const record *op = &r->operations[i].request;
+        values += op->kind == RECORD_RANDOM64 ? op->count : 0;
+        seeds += list_size(op->seeds);
+    }
+    if (values > RANDOM64_LIMIT || seeds > EXCLUSIONS_LIMIT)
+        return request_fail(r, SW_TOO_LARGE,
+                            "a batch is limited to %d random64 values and %d exclusions in all",
+                            RANDOM64_LIMIT, EXCLUSIONS_LIMIT);
+    return SW_OK;
+}
+
+/* Operations with no key of their own take KEY#INDEX, and a fingerprint of the whole batch. */
+static sw_status share_key(request *r, const char *key)
+{
+    sw_status status = names_check_line("key", key, &r->job.error);
+    if (status)
+        return status;
+    hash256 whole = {{0}};
+    for (size_t i = 0; i < r->operation_count; i++)
+        whole = sha256_of(&whole, sizeof whole, r->operations[i].fingerprint, FINGERPRINT_BYTES);
+    for (size_t i = 0; i < r->operation_count; i++) {
+        operation *op = &r->operations[i];
+        if (op->request.key)
+            continue;
+        char text[LINE_BYTES + 24];
+        int size = snprintf(text, sizeof text, "%s#%zu", key, i);
+        if (!RECORD_SET(&op->request, key, keep_text(r, text, (size_t)size)))
+            return sw_fail_no_memory(&r->job.error);
+        memcpy(op->fingerprint, &whole, FINGERPRINT_BYTES);
+    }
+    return SW_OK;
+}
+
+sw_status route_batch(request *r)
+{
+    record batch = {0};
+    sw_status status = request_parse_body(r);
+    if (status || (status = read_fields(r, r->json, FIELD_BIT(key), "operations", &batch)) ||
+        (status = read_header_key(r, &batch)))
+        return status;
+    json_t *list = json_object_get(r->json, "operations");
+    size_t count = json_array_size(list);
+    if (!count)
+        return request_fail(r, SW_INVALID, "'operations' must be an array of at least one");
+    if (count > BATCH_LIMIT)
+        return request_fail(r, SW_TOO_LARGE, "a batch is limited to %d operations", BATCH_LIMIT);
+    status = add_operations(r, count);
+    for (size_t i = 0; i < count && !status; i++)
+        status = blame(r, i, read_batched(r, json_array_get(list, i), &r->operations[i]));
+    if (!status)
+        status = check_totals(r);
+    if (!status && batch.key)
+        status = share_key(r, batch.key);
+    return status ? status : submit(r);
+}

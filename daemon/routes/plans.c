@@ -1,0 +1,141 @@
+/* Reading a plan: its runs, one item, and which items are still missing. */
+#include "routes.h"
+
+#include "book/rows.h"
+#include "plan.h"
+#include "registry.h"
+#include "rules.h"
+
+enum {
+    SCAN_ENTRIES = 512
+};
+
+typedef bool entry_visitor(request *r, worker *w, const index_entry *entry, void *context);
+
+/* Visits the plan's entries of one kind in order, until the visitor says to stop. */
+static void scan(request *r, worker *w, index_kind kind, entry_visitor *visit, void *context)
+{
+    index_entry page[SCAN_ENTRIES];
+    size_t count = SCAN_ENTRIES;
+    for (uint64_t from = 0; count == SCAN_ENTRIES;) {
+        count = rows_index_scan(w->chain.store, kind, r->subject.id, from, page, SCAN_ENTRIES);
+        for (size_t i = 0; i < count; i++) {
+            if (!visit(r, w, &page[i], context))
+                return;
+            from = page[i].position + 1;
+        }
+    }
+}
+
+static bool write_run(request *r, worker *w, const index_entry *entry, void *context)
+{
+    (void)context;
+    record run;
+    if (entry->record > r->subject.links[0] || !chain_read(&w->chain, entry->record, &run))
+        return false;
+    request_write_record(r, NULL, &run, 0);
+    return true;
+}
+
+static sw_status answer_runs(job *j, worker *w)
+{
+    request *r = request_of(j);
+    json_out_open(&r->answer, "runs", '[');
+    scan(r, w, INDEX_PLAN_RUN, write_run, NULL);
+    buffer_add_text(&r->answer, "]}");
+    return SW_OK;
+}
+
+typedef struct progress {
+    uint64_t done, failed;
+    uint64_t next; /* the first item after the last one that is done */
+} progress;
+
+static void write_missing(buffer *out, uint64_t first, uint64_t end)
+{
+    if (first == end)
+        return;
+    json_out_open(out, NULL, '[');
+    json_out_small(out, NULL, first);
+    json_out_small(out, NULL, end - 1);
+    json_out_close(out, ']');
+}
+
+static bool count_exit(request *r, worker *w, const index_entry *entry, void *context)
+{
+    (void)w;
+    progress *p = context;
+    if (entry->position >= r->subject.plan.items)
+        return false;
+    if (entry->values[0]) {
+        p->failed += entry->values[0] != EXIT_STATUS_NONE;
+        return true;
+    }
+    write_missing(&r->answer, p->next, entry->position);
+    p->next = entry->position + 1;
+    p->done++;
+    return true;
+}
+
+static sw_status answer_progress(job *j, worker *w)
+{
+    request *r = request_of(j);
+    progress p = {0};
+    json_out_open(&r->answer, "missing", '[');
+    scan(r, w, INDEX_EXIT, count_exit, &p);
+    write_missing(&r->answer, p.next, r->subject.plan.items);
+    json_out_close(&r->answer, ']');
+    json_out_small(&r->answer, "done", p.done);
+    json_out_small(&r->answer, "failed", p.failed);
+    json_out_close(&r->answer, '}');
+    return SW_OK;
+}
+
+/* Starts the answer with what the plan is, and leaves the rest to a worker. */
+static sw_status begin_answer(job *j, book *b)
+{
+    request *r = request_of(j);
+    const subject *s;
+    sw_status status = request_find_subject(r, b, &s);
+    if (status)
+        return status;
+    json_out_open(&r->answer, NULL, '{');
+    subject_write(&r->answer, b, s);
+    job_then_worker(j, r->route->start == route_plan ? answer_runs : answer_progress);
+    return request_copy_subject(r, s);
+}
+
+sw_status route_plan(request *r)
+{
+    return request_read_subject(r, begin_answer);
+}
+
+sw_status route_progress(request *r)
+{
+    return request_read_subject(r, begin_answer);
+}
+
+static sw_status answer_item(job *j, book *b)
+{
+    request *r = request_of(j);
+    const subject *s;
+    record run;
+    sw_status status = request_find_subject(r, b, &s);
+    if (status || (status = rules_check_item(s, r->index, &j->error)))
+        return status;
+    if (!registry_item_run(book_view(b), s, r->index, &run))
+        return request_fail(r, SW_CORRUPT, "the item's run is missing from the index");
+    uint64_t seed = run_seed(&run, r->index);
+    json_out_open(&r->answer, NULL, '{');
+    json_out_small(&r->answer, "item", r->index);
+    json_out_wide(&r->answer, "seed", seed);
+    json_out_small(&r->answer, "seed32", (uint32_t)seed);
+    json_out_wide(&r->answer, "record", run.record);
+    json_out_close(&r->answer, '}');
+    return SW_OK;
+}
+
+sw_status route_item(request *r)
+{
+    return request_read_subject(r, answer_item);
+}

@@ -1,0 +1,186 @@
+/* Checkpoints and proofs. They cover `durable_size` records at most, and so only what is on disk.
+ */
+#include "routes.h"
+
+#include "book/tree.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+sw_status proofs_then_worker(request *r, book *b, worker_step *step)
+{
+    job_then_worker(&r->job, step);
+    return request_copy_subject(r, book_ledger(b));
+}
+
+/* Not signed yet. False after a fault. */
+static bool load_checkpoint(request *r, worker *w, uint64_t size, checkpoint *out)
+{
+    record origin;
+    merkle_edge edge;
+    if (!chain_read(&w->chain, r->subject.ledger.origin_record, &origin))
+        return false;
+    snprintf(out->origin, sizeof out->origin, "%s", origin.origin);
+    if (!merkle_load(0, size, tree_source, &w->chain, &edge))
+        return false;
+    out->size = size;
+    out->root = merkle_root(&edge);
+    return true;
+}
+
+/* Moves the text in `results` to the answer. */
+static void write_results(request *r, const char *name)
+{
+    buffer_add(&r->results, "", 1);
+    if (r->results.failed)
+        r->answer.failed = true;
+    else
+        json_out_text(&r->answer, name, (const char *)r->results.data);
+    r->results.size = 0;
+}
+
+sw_status proofs_write_checkpoint(request *r, worker *w, uint64_t size)
+{
+    checkpoint c;
+    public_key key;
+    r->results.size = 0;
+    if (!load_checkpoint(r, w, size, &c) || !identity_public_key(w->identity, c.origin, &key) ||
+        !identity_sign(w->identity, &c, &r->results))
+        return request_fail(r, SW_NO_MEMORY, "cannot sign a checkpoint");
+    write_results(r, "checkpoint");
+    checkpoint_write_key(&key, &r->results);
+    write_results(r, "public_key");
+    json_out_text(&r->answer, "origin", c.origin);
+    json_out_wide(&r->answer, "size", size);
+    checkpoint_add_base64(&r->results, &c.root, sizeof c.root);
+    write_results(r, "root");
+    return SW_OK;
+}
+
+static sw_status answer_checkpoint(job *j, worker *w)
+{
+    request *r = request_of(j);
+    json_out_open(&r->answer, NULL, '{');
+    sw_status status = proofs_write_checkpoint(r, w, j->durable_size);
+    json_out_close(&r->answer, '}');
+    return status;
+}
+
+static sw_status begin_checkpoint(job *j, book *b)
+{
+    return proofs_then_worker(request_of(j), b, answer_checkpoint);
+}
+
+sw_status route_checkpoint(request *r)
+{
+    return job_then_writer(&r->job, begin_checkpoint);
+}
+
+static span shown_note(const request *r)
+{
+    const json_t *note = json_object_get(r->json, "checkpoint");
+    return (span){(const uint8_t *)json_string_value(note), json_string_length(note)};
+}
+
+static sw_status halt(job *j, book *b)
+{
+    request *r = request_of(j);
+    operation op = {.request = {.kind = RECORD_HALT, .subject = SUBJECT_LEDGER}};
+    RECORD_SET(&op.request, name, LEDGER_NAME);
+    RECORD_SET(&op.request, detail, (const char *)shown_note(r).data);
+    outcome ignored;
+    sw_status status = operate(b, &r->who, &op, &ignored, NULL, &j->error);
+    if (status)
+        return status;
+    /* With no mark set, the refusal takes nothing back. */
+    return request_fail(
+        r, SW_CONFLICT,
+        "this daemon signed that checkpoint, but its ledger does not contain it: the "
+        "state was rolled back, and granting has stopped. Put back the newer state "
+        "folder, or stop the daemon and run 'seedwelld restore' on this one");
+}
+
+/* A checkpoint of another ledger, or from before a restore, says nothing about this origin. */
+static sw_status compare_checkpoint(job *j, worker *w)
+{
+    request *r = request_of(j);
+    checkpoint shown, ours;
+    public_key key;
+    sw_status status = checkpoint_parse(shown_note(r), &shown, &j->error);
+    if (status)
+        return j->error.status = SW_INVALID;
+    bool is_within = shown.size <= j->durable_size;
+    if (!identity_public_key(w->identity, shown.origin, &key) ||
+        !load_checkpoint(r, w, is_within ? shown.size : 0, &ours))
+        return request_fail(r, SW_NO_MEMORY, "cannot check the checkpoint");
+    int order = strcmp(shown.origin, ours.origin);
+    bool is_related = order >= 0 && checkpoint_verify(shown_note(r), &key, &shown, NULL) == SW_OK;
+    if (is_related && (order > 0 || !is_within || !hash_equal(shown.root, ours.root)))
+        return job_then_writer(j, halt);
+    json_out_open(&r->answer, NULL, '{');
+    json_out_flag(&r->answer, "extends", is_related);
+    status = proofs_write_checkpoint(r, w, j->durable_size);
+    json_out_close(&r->answer, '}');
+    return status;
+}
+
+static sw_status begin_witness(job *j, book *b)
+{
+    return proofs_then_worker(request_of(j), b, compare_checkpoint);
+}
+
+sw_status route_witness(request *r)
+{
+    sw_status status = request_parse_body(r);
+    if (status)
+        return status;
+    /* It changes nothing that a retry could repeat, but clients send a key with every POST. */
+    json_object_del(r->json, "key");
+    if (json_object_size(r->json) != 1 || !shown_note(r).data)
+        return request_fail(r, SW_INVALID, "the body must hold just 'checkpoint', a signed note");
+    return job_then_writer(&r->job, begin_witness);
+}
+
+static sw_status answer_proof(job *j, worker *w)
+{
+    request *r = request_of(j);
+    bool is_inclusion = r->route->start == route_inclusion;
+    uint64_t size = j->durable_size;
+    sw_status status = request_number(r, "size", &size);
+    if (status)
+        return status;
+    if (size > j->durable_size || r->from > size || (is_inclusion && r->from == size))
+        return request_fail(r, SW_INVALID, "a proof needs %s size <= %" PRIu64 ", the ledger's",
+                            is_inclusion ? "record <" : "old_size <=", j->durable_size);
+    merkle_proof proof;
+    if (!(is_inclusion ? merkle_prove_inclusion
+                       : merkle_prove_consistency)(r->from, size, tree_source, &w->chain, &proof))
+        return SW_CORRUPT;
+    json_out_open(&r->answer, NULL, '{');
+    json_out_wide(&r->answer, "size", size);
+    json_out_open(&r->answer, "hashes", '[');
+    for (size_t i = 0; i < proof.count; i++) {
+        checkpoint_add_base64(&r->results, &proof.hashes[i], sizeof(hash256));
+        write_results(r, NULL);
+    }
+    buffer_add_text(&r->answer, "]}");
+    return SW_OK;
+}
+
+static sw_status begin_proof(job *j, book *b)
+{
+    (void)b;
+    return job_then_worker(j, answer_proof);
+}
+
+sw_status route_inclusion(request *r)
+{
+    sw_status status = request_required_number(r, "record", &r->from);
+    return status ? status : job_then_writer(&r->job, begin_proof);
+}
+
+sw_status route_consistency(request *r)
+{
+    sw_status status = request_required_number(r, "old_size", &r->from);
+    return status ? status : job_then_writer(&r->job, begin_proof);
+}

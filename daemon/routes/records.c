@@ -1,0 +1,107 @@
+/* Reading the ledger. */
+#include "routes.h"
+
+#include "book/walk.h"
+
+#include <inttypes.h>
+
+enum {
+    PAGE_BYTES = 1 << 20 /* a page ends with the record that takes it past this */
+};
+
+static bool write_visible(void *context, const record *visited)
+{
+    request *r = context;
+    if (access_can_read(&r->who, visited->subject, visited->name)) {
+        request_write_record(r, NULL, visited, 0);
+        r->limit--;
+    }
+    return r->limit && r->answer.size < PAGE_BYTES;
+}
+
+static sw_status answer_page(job *j, worker *w)
+{
+    request *r = request_of(j);
+    bool is_backwards = request_text(r, "before");
+    uint64_t from = r->from < j->durable_size ? r->from : j->durable_size;
+    walk page = {.scope = &r->scope,
+                 .subject = &r->subject,
+                 .low = is_backwards ? 0 : from,
+                 .high = is_backwards ? from : j->durable_size,
+                 .is_backwards = is_backwards,
+                 .expected = r->limit,
+                 .visit = write_visible,
+                 .context = r};
+    buffer_add_text(&r->answer, "{\"records\":[");
+    walk_some(&w->chain, &page);
+    json_out_close(&r->answer, ']');
+    json_out_wide(&r->answer, "next",
+                  is_backwards         ? page.high
+                  : page.low < r->from ? r->from
+                                       : page.low);
+    json_out_flag(&r->answer, "more", page.low < page.high);
+    json_out_close(&r->answer, '}');
+    return SW_OK;
+}
+
+sw_status records_copy_scope(request *r, book *b)
+{
+    if (r->scope.breadth != SCOPE_SUBJECT)
+        return SW_OK;
+    const subject *s;
+    const char *device = *r->scope.device ? r->scope.device : NULL;
+    sw_status status =
+        operate_find(b, &r->who, r->scope.kind, r->scope.name, device, &s, &r->job.error);
+    return status ? status : request_copy_subject(r, s);
+}
+
+static sw_status find_scope(job *j, book *b)
+{
+    job_then_worker(j, answer_page);
+    return records_copy_scope(request_of(j), b);
+}
+
+sw_status route_records(request *r)
+{
+    record asked = {0};
+    for (size_t i = 0; i < r->query_count; i++) {
+        field f = wire_find_field(r->query[i].name, SCOPE_FIELDS);
+        if (f != FIELD_COUNT) {
+            asked.present |= UINT64_C(1) << f;
+            *(const char **)record_member(&asked, f) = r->query[i].value;
+        }
+    }
+    if (request_text(r, "from") && request_text(r, "before"))
+        return request_fail(r, SW_INVALID, "give 'from' or 'before', not both");
+    sw_status status = scope_read(&asked, &r->scope, &r->job.error);
+    if (status || (status = request_limit(r)) || (status = request_number(r, "from", &r->from)) ||
+        (status = request_number(r, "before", &r->from)))
+        return status;
+    /* A scope wider than the caller's prefix shows what the caller may see. */
+    if (r->scope.breadth == SCOPE_SUBJECT || !names_has_prefix(r->who.prefix, r->scope.name))
+        status = access_check_read(&r->who, r->scope.kind, r->scope.name, &r->job.error);
+    return status ? status : job_then_writer(&r->job, find_scope);
+}
+
+static sw_status answer_record(job *j, book *b)
+{
+    request *r = request_of(j);
+    view *v = book_view(b);
+    record found;
+    if (!v->read(v, r->index, &found))
+        return request_fail(r, SW_NOT_FOUND, "there is no record %" PRIu64 " yet", r->index);
+    if (!access_can_read(&r->who, found.subject, found.name))
+        return request_fail(r, SW_FORBIDDEN, "token '%s' may not read record %" PRIu64, r->who.name,
+                            r->index);
+    record_encode(&found, &r->results);
+    json_out_open(&r->answer, NULL, '{');
+    wire_write_record(&r->answer, &found, UINT64_MAX);
+    json_out_hex(&r->answer, "bytes", buffer_span(&r->results));
+    json_out_close(&r->answer, '}');
+    return r->results.failed ? sw_fail_no_memory(&j->error) : SW_OK;
+}
+
+sw_status route_record(request *r)
+{
+    return job_then_writer(&r->job, answer_record);
+}

@@ -1,0 +1,124 @@
+/* What generators, pools, plans and tokens are now: one, or a page of them. */
+#include "routes.h"
+
+#include "book/rows.h"
+#include "rules.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void write_generator(buffer *out, const subject *s)
+{
+    const state *current = &s->states[s->generator.state_index];
+    json_out_text(out, "device", s->device);
+    json_out_wide(out, "seed", current->seed);
+    json_out_wide(out, "offset", current->offset);
+    json_out_wide(out, "draws", current->draws);
+    json_out_small(out, "state_index", s->generator.state_index);
+    json_out_small(out, "states", s->state_count);
+    json_out_flag(out, "retired", s->retired);
+    if (*current->reuse)
+        json_out_text(out, "reuse", current->reuse);
+}
+
+void subject_write(buffer *out, book *b, const subject *s)
+{
+    json_out_text(out, "name", s->name);
+    switch (s->kind) {
+    case SUBJECT_GENERATOR:
+        write_generator(out, s);
+        break;
+    case SUBJECT_POOL:
+        json_out_small(out, "low", s->pool.order.low);
+        json_out_small(out, "high", s->pool.order.high);
+        json_out_small(out, "size", pool_size(&s->pool.order));
+        json_out_small(out, "position", s->pool.position);
+        break;
+    case SUBJECT_PLAN:
+        json_out_text(out, "pool", s->plan.pool);
+        json_out_small(out, "items", s->plan.items);
+        break;
+    default:
+        json_out_text(out, "rights", rights_names[s->token.rights]);
+        json_out_text(out, "prefix", s->token.prefix);
+        json_out_flag(out, "revoked", s->retired);
+        return;
+    }
+    const subject *ledger = book_ledger(b);
+    json_out_flag(out, "sealed", ledger && rules_is_sealed(s, ledger->restore));
+    if (s->restore)
+        json_out_small(out, "restore", s->restore);
+}
+
+static sw_status answer_pool(job *j, book *b)
+{
+    request *r = request_of(j);
+    const subject *s;
+    sw_status status = request_find_subject(r, b, &s);
+    if (status)
+        return status;
+    json_out_open(&r->answer, NULL, '{');
+    subject_write(&r->answer, b, s);
+    json_out_close(&r->answer, '}');
+    return SW_OK;
+}
+
+sw_status route_pool(request *r)
+{
+    return request_read_subject(r, answer_pool);
+}
+
+static void read_after(const char *text, subject_name *out)
+{
+    size_t size = strcspn(text, "/");
+    snprintf(out->name, sizeof out->name, "%.*s", (int)size, text);
+    snprintf(out->device, sizeof out->device, "%s", text + size + !!text[size]);
+}
+
+static sw_status answer_list(job *j, book *b)
+{
+    request *r = request_of(j);
+    subject_kind kind = r->route->subject;
+    subject_name after, *page = malloc((r->limit + 1) * sizeof *page);
+    if (!page)
+        return sw_fail_no_memory(&j->error);
+    read_after(request_text(r, "after") ? request_text(r, "after") : "", &after);
+    size_t count = rows_list(book_store(b), kind, r->scope.name, &after, page, r->limit + 1);
+
+    view *v = book_view(b);
+    json_out_open(&r->answer, NULL, '{');
+    json_out_open(&r->answer, strrchr(r->route->path, '/') + 1, '[');
+    for (size_t i = 0; i < count && i < r->limit; i++) {
+        const subject *s = v->find(v, kind, page[i].name, page[i].device);
+        json_out_open(&r->answer, NULL, '{');
+        if (s)
+            subject_write(&r->answer, b, s);
+        json_out_close(&r->answer, '}');
+    }
+    json_out_close(&r->answer, ']');
+    if (count > r->limit) {
+        const subject_name *last = &page[r->limit - 1];
+        char next[sizeof *last];
+        snprintf(next, sizeof next, "%s%s%s", last->name, *last->device ? "/" : "", last->device);
+        json_out_text(&r->answer, "next", next);
+    }
+    json_out_close(&r->answer, '}');
+    free(page);
+    return SW_OK;
+}
+
+sw_status route_list(request *r)
+{
+    record asked = {0};
+    const char *prefix = request_text(r, "prefix"), *after = request_text(r, "after");
+    /* A shorter prefix than the caller's lists what the caller may see. */
+    RECORD_SET(&asked, prefix,
+               !prefix || names_has_prefix(r->who.prefix, prefix) ? r->who.prefix : prefix);
+    sw_status status = scope_read(&asked, &r->scope, &r->job.error);
+    if (!status && after && *after)
+        status = names_check_line("after", after, &r->job.error);
+    if (!status)
+        status = request_limit(r);
+    r->name = r->scope.name;
+    return status ? status : request_read_subject(r, answer_list);
+}

@@ -1,0 +1,59 @@
+/* The writer and the workers, and what they share with the HTTP thread.
+ *
+ * The writer takes all the jobs that are waiting, runs their steps in order, commits once, and only
+ * then lets them go. If the commit fails it closes the book, refuses jobs until it has opened it
+ * again, and tells the failed group that their outcome is unknown. */
+#ifndef SW_SERVICE_H
+#define SW_SERVICE_H
+
+#include "queue.h"
+#include "recent.h"
+#include "tokens.h"
+
+#include <stdatomic.h>
+
+enum {
+    WORKER_THREADS = 3 /* so that an export or two leave room for short work */
+};
+
+typedef enum health {
+    HEALTH_OK,
+    HEALTH_STORE_DOWN,
+    HEALTH_HALTED
+} health;
+
+typedef struct service {
+    const char *location;
+    bool is_shared;
+    identity identity;
+    tokens tokens;
+    recent *recent;
+    int done_fd;                 /* readable while service_take_done has jobs */
+    _Atomic size_t answer_bytes; /* in long answers that are unsent; whoever frees one subtracts */
+    _Atomic bool is_stopping;    /* background jobs should end */
+
+    /* Written by the writer, for anyone to read. */
+    _Atomic health health;
+    _Atomic bool engines_are_stale;
+    _Atomic uint64_t busy_since_ms; /* 0 while it waits for work */
+    _Atomic uint64_t records, commits, commit_us, store_failures;
+
+    /* The rest is private. */
+    book *book;
+    bool tokens_changed;
+    queue for_writer, for_workers, done;
+    pthread_t threads[1 + WORKER_THREADS];
+    size_t thread_count;
+} service;
+
+/* Takes over the book, even on failure. `location` must outlive the service. */
+sw_status service_start(book *b, const char *location, service **out, sw_error *error);
+
+/* Every job must have come back. */
+void service_stop(service *s);
+
+/* Sends each job to its next step, or to those that are done, and empties the list. */
+void service_submit(service *s, job_list *jobs);
+job_list service_take_done(service *s);
+
+#endif

@@ -1,0 +1,42 @@
+/* The state folder: its lock, its database, and the files that tell its owner's clients how in. */
+#ifndef SW_STATE_FOLDER_H
+#define SW_STATE_FOLDER_H
+
+#include "book/book.h"
+
+#include <limits.h>
+
+#define DATABASE_FILE "seedwell.db"
+
+typedef struct folder {
+    char path[PATH_MAX - 64]; /* absolute, with room for any of our files' names */
+    int fd, lock_fd;
+} folder;
+
+typedef struct file_path {
+    char text[PATH_MAX];
+} file_path;
+
+/* `path` is NULL for the default. To use a folder is to make it if need be, and to lock it against
+ * other daemons; merely opening it does neither. Close it whether or not these succeed. */
+sw_status folder_open(const char *path, folder *out, sw_error *error);
+sw_status folder_use(const char *path, folder *out, sw_error *error);
+void folder_close(folder *f);
+
+file_path folder_file(const folder *f, const char *name);
+bool folder_has(const folder *f, const char *name);
+
+/* Replaces a file in one step, durably, with mode 0600. */
+sw_status folder_write(const folder *f, const char *name, const char *text, sw_error *error);
+
+/* Refuses a file system on which SQLite's locks and syncs cannot be trusted. */
+sw_status folder_check_is_local(const folder *f, sw_error *error);
+
+/* Makes sure that admin.token holds a valid token with all rights, writing a new one if it is
+ * missing or revoked. */
+sw_status folder_ensure_token(const folder *f, book *b, sw_error *error);
+
+/* A whole file with a NUL after it, which is not counted. At most 1 MiB. */
+sw_status read_small_file(const char *path, buffer *out, sw_error *error);
+
+#endif

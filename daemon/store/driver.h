@@ -1,0 +1,38 @@
+/* What a database must do to be a store. Drivers see only the types i, t and b. */
+#ifndef SW_DRIVER_H
+#define SW_DRIVER_H
+
+#include "store.h"
+
+enum {
+    /* Raised, with a migration, whenever the tables change. */
+    SCHEMA_VERSION = 1,
+    STORE_VALUES_LIMIT = 16 /* parameters or columns of one statement */
+};
+
+/* None is called once there is a fault, but for close, which also rolls back. */
+typedef struct store_driver {
+    void (*begin)(store *s);
+    void (*commit)(store *s);
+    /* Passes each value of each row to store_add_value. */
+    void (*run)(store *s, statement id, const store_value *parameters);
+    void (*close)(store *s);
+} store_driver;
+
+/* Each returns a connection, which may have a fault, or NULL if memory ran out. */
+store *sqlite_open(const char *path, store_mode mode);
+store *postgres_open(const char *url, store_mode mode);
+
+/* The type that a driver binds or reads for one of a statement's types. */
+static inline char store_driver_type(char type)
+{
+    return type == 'w' ? 't' : type == 'c' ? 'i' : type;
+}
+
+/* An integer comes as `number`, and text and bytes both as `bytes`, which is copied. */
+void store_add_value(store *s, char type, store_value value);
+
+/* Sets a fault unless this build can use tables of that version. */
+void store_check_version(store *s, const char *place, int64_t version);
+
+#endif

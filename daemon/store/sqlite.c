@@ -1,0 +1,202 @@
+/* The SQLite driver.
+ *
+ * WAL mode with synchronous=FULL: a commit returns only after its frames are synced, and other
+ * connections see it only after that. Recovery may bring back a commit whose sync never finished,
+ * so a connection that writes starts with a checkpoint, which syncs all that can be read.
+ *
+ * One connection writes and checkpoints, and the others are read-only: up to SQLite 3.51.2, a
+ * checkpoint on one connection racing a write on another can lose commits. */
+#include "driver.h"
+#include "schema.h"
+
+#include <sqlite3.h>
+#include <stdlib.h>
+
+#define APPLICATION_ID 0x5357454C /* "SWEL" */
+#define QUOTE(text) #text
+#define NUMBER(macro) QUOTE(macro)
+
+typedef struct sqlite_store {
+    store base;
+    sqlite3 *db;
+    bool writes;
+    sqlite3_stmt *prepared[SQL_COUNT], *begin, *commit;
+} sqlite_store;
+
+static bool check(sqlite_store *s, int code)
+{
+    if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
+        return true;
+    const char *path = s->db ? sqlite3_db_filename(s->db, "main") : NULL;
+    bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+    store_fail(&s->base,
+               damaged                ? SW_CORRUPT
+               : code == SQLITE_NOMEM ? SW_NO_MEMORY
+                                      : SW_IO,
+               "%s: %s%s", path ? path : "database", sqlite3_errmsg(s->db),
+               damaged ? ". It was left as it is: restore a backup" : "");
+    return false;
+}
+
+static bool prepare(sqlite_store *s, const char *sql, sqlite3_stmt **kept)
+{
+    return *kept ||
+           check(s, sqlite3_prepare_v3(s->db, sql, -1, SQLITE_PREPARE_PERSISTENT, kept, NULL));
+}
+
+static void run_plain(sqlite_store *s, const char *sql, sqlite3_stmt **kept)
+{
+    if (prepare(s, sql, kept)) {
+        check(s, sqlite3_step(*kept));
+        sqlite3_reset(*kept);
+    }
+}
+
+static void sqlite_begin(store *base)
+{
+    sqlite_store *s = (sqlite_store *)base;
+    run_plain(s, s->writes ? "BEGIN IMMEDIATE" : "BEGIN", &s->begin);
+}
+
+static void sqlite_commit(store *base)
+{
+    sqlite_store *s = (sqlite_store *)base;
+    run_plain(s, "COMMIT", &s->commit);
+}
+
+static int bind_value(sqlite3_stmt *prepared, int at, char type, store_value value)
+{
+    if (type == 'i')
+        return sqlite3_bind_int64(prepared, at, (sqlite3_int64)value.number);
+    if (type == 't')
+        return sqlite3_bind_text(prepared, at, value.text, -1, SQLITE_STATIC);
+    /* A NULL pointer would bind NULL. */
+    return sqlite3_bind_blob64(prepared, at, value.bytes.size ? value.bytes.data : (const void *)"",
+                               value.bytes.size, SQLITE_STATIC);
+}
+
+static void add_row(sqlite_store *s, sqlite3_stmt *prepared, const char *types)
+{
+    for (int i = 0; types[i]; i++) {
+        store_value value;
+        if (store_driver_type(types[i]) == 'i') {
+            value.number = (uint64_t)sqlite3_column_int64(prepared, i);
+        } else {
+            value.bytes.data = sqlite3_column_blob(prepared, i);
+            if (!value.bytes.data && sqlite3_errcode(s->db) == SQLITE_NOMEM)
+                check(s, SQLITE_NOMEM);
+            value.bytes.size = value.bytes.data ? (size_t)sqlite3_column_bytes(prepared, i) : 0;
+        }
+        store_add_value(&s->base, types[i], value);
+    }
+}
+
+static void sqlite_run(store *base, statement id, const store_value *parameters)
+{
+    sqlite_store *s = (sqlite_store *)base;
+    const statement_info *info = &statements[id];
+    if (!prepare(s, info->sql, &s->prepared[id]))
+        return;
+    sqlite3_stmt *prepared = s->prepared[id];
+    int code = SQLITE_OK;
+    for (int i = 0; info->parameters[i] && code == SQLITE_OK; i++)
+        code = bind_value(prepared, i + 1, store_driver_type(info->parameters[i]), parameters[i]);
+    if (code == SQLITE_OK)
+        while ((code = sqlite3_step(prepared)) == SQLITE_ROW)
+            add_row(s, prepared, info->columns);
+    check(s, code);
+    sqlite3_reset(prepared);
+}
+
+static void sqlite_close(store *base)
+{
+    sqlite_store *s = (sqlite_store *)base;
+    for (size_t i = 0; i < SQL_COUNT; i++)
+        sqlite3_finalize(s->prepared[i]);
+    sqlite3_finalize(s->begin);
+    sqlite3_finalize(s->commit);
+    sqlite3_close(s->db);
+    free(s);
+}
+
+static void execute(sqlite_store *s, const char *sql)
+{
+    if (!s->base.fault.status)
+        check(s, sqlite3_exec(s->db, sql, NULL, NULL, NULL));
+}
+
+static int64_t ask(sqlite_store *s, const char *sql)
+{
+    sqlite3_stmt *prepared = NULL;
+    int64_t answer = 0;
+    if (!s->base.fault.status && prepare(s, sql, &prepared) && check(s, sqlite3_step(prepared)))
+        answer = sqlite3_column_int64(prepared, 0);
+    sqlite3_finalize(prepared);
+    return answer;
+}
+
+/* Whether the file has no tables yet. It is not written to until it is known to be ours. */
+static bool check_identity(sqlite_store *s, const char *path, store_mode mode)
+{
+    int64_t id = ask(s, "PRAGMA application_id");
+    if (mode == STORE_CREATE && !id && !ask(s, "SELECT count(*) FROM sqlite_master"))
+        return true;
+    if (id != APPLICATION_ID)
+        store_fail(
+            &s->base, SW_CORRUPT,
+            "%s is not a Seedwell database: it is empty or another program's. It was left as "
+            "it is",
+            path);
+    store_check_version(&s->base, path, ask(s, "PRAGMA user_version"));
+    return false;
+}
+
+static void start_writing(sqlite_store *s, const char *path, bool is_new)
+{
+    execute(s, "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL;"
+               "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -32768;"
+               /* Savepoints would otherwise need a temporary folder. */
+               "PRAGMA temp_store = MEMORY");
+    if (!ask(s, "SELECT journal_mode = 'wal' FROM pragma_journal_mode"))
+        store_fail(&s->base, SW_UNSUPPORTED, "%s is on a file system that cannot do WAL mode",
+                   path);
+    if (is_new) {
+        char version[48];
+        sqlite3_snprintf(sizeof version, version, "PRAGMA user_version = %d", SCHEMA_VERSION);
+        execute(s, "BEGIN; PRAGMA application_id = " NUMBER(APPLICATION_ID) ";" SCHEMA(
+                       "INTEGER", "TEXT", "BLOB", ") STRICT;", ") STRICT, WITHOUT ROWID;"));
+        execute(s, version);
+        execute(s, "COMMIT");
+    }
+    /* A long reader, such as a backup, can keep the checkpoint from finishing; syncing the log
+     * itself then does as well. */
+    sqlite3_file *log = NULL;
+    if (s->base.fault.status)
+        return;
+    int code = sqlite3_wal_checkpoint_v2(s->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    if (code == SQLITE_BUSY)
+        code = sqlite3_file_control(s->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, (void *)&log);
+    check(s, log ? log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) : code);
+}
+
+store *sqlite_open(const char *path, store_mode mode)
+{
+    static const store_driver driver = {sqlite_begin, sqlite_commit, sqlite_run, sqlite_close};
+    sqlite_store *s = calloc(1, sizeof *s);
+    if (!s)
+        return NULL;
+    s->base.driver = &driver;
+    s->writes = mode != STORE_READ;
+    int flags = (s->writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) |
+                (mode == STORE_CREATE ? SQLITE_OPEN_CREATE : 0) | SQLITE_OPEN_NOMUTEX;
+    int code = sqlite3_open_v2(path, &s->db, flags, NULL);
+    if (code != SQLITE_OK) {
+        store_fail(&s->base, SW_IO, "%s: %s", path, sqlite3_errstr(code));
+        return &s->base;
+    }
+    sqlite3_busy_timeout(s->db, 500);
+    bool is_new = check_identity(s, path, mode);
+    if (s->writes)
+        start_writing(s, path, is_new);
+    return &s->base;
+}

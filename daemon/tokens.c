@@ -1,0 +1,63 @@
+#include "tokens.h"
+
+#include "book/rows.h"
+
+#include <stdlib.h>
+
+typedef struct token {
+    hash256 sha256;
+    caller who;
+} token;
+
+/* The time that this takes tells only about hashes, from which no secret follows. */
+static int compare_hashes(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(hash256));
+}
+
+void tokens_read(book *b, buffer *list)
+{
+    enum {
+        PAGE = 64
+    };
+    view *v = book_view(b);
+    subject_name page[PAGE], after = {"", ""};
+    for (size_t count; (count = rows_list(book_store(b), SUBJECT_TOKEN, "", &after, page, PAGE));) {
+        for (size_t i = 0; i < count; i++) {
+            const subject *s = v->find(v, SUBJECT_TOKEN, page[i].name, NULL);
+            if (!s || s->retired)
+                continue;
+            token valid = {s->token.sha256, {.rights = (rights)s->token.rights}};
+            memcpy(valid.who.name, s->name, sizeof s->name);
+            memcpy(valid.who.prefix, s->token.prefix, sizeof s->token.prefix);
+            buffer_add(list, &valid, sizeof valid);
+        }
+        after = page[count - 1];
+    }
+    if (list->failed)
+        store_fail(book_store(b), SW_NO_MEMORY, "out of memory");
+    if (list->size)
+        qsort(list->data, list->size / sizeof(token), sizeof(token), compare_hashes);
+}
+
+void tokens_publish(tokens *t, buffer *list)
+{
+    pthread_mutex_lock(&t->lock);
+    buffer_free(&t->sorted);
+    t->sorted = *list;
+    pthread_mutex_unlock(&t->lock);
+    *list = (buffer){0};
+}
+
+bool tokens_find(tokens *t, const char *secret, caller *out)
+{
+    hash256 hash = sha256_of(NULL, 0, secret, strlen(secret));
+    pthread_mutex_lock(&t->lock);
+    size_t count = t->sorted.size / sizeof(token);
+    const token *found =
+        count ? bsearch(&hash, t->sorted.data, count, sizeof(token), compare_hashes) : NULL;
+    if (found)
+        *out = found->who;
+    pthread_mutex_unlock(&t->lock);
+    return found;
+}

@@ -1,0 +1,22 @@
+/* The tokens that are valid now, where the HTTP thread can look them up without the store. */
+#ifndef SW_TOKENS_H
+#define SW_TOKENS_H
+
+#include "book/book.h"
+
+#include <pthread.h>
+
+typedef struct tokens {
+    pthread_mutex_t lock;
+    buffer sorted; /* by hash */
+} tokens;
+
+#define TOKENS_INIT ((tokens){.lock = PTHREAD_MUTEX_INITIALIZER})
+
+/* Reading is done inside a group, and publishing, which takes over `list`, once that is durable. */
+void tokens_read(book *b, buffer *list);
+void tokens_publish(tokens *t, buffer *list);
+
+bool tokens_find(tokens *t, const char *secret, caller *out);
+
+#endif
