@@ -1,0 +1,18 @@
+"""The native algorithms in NumPy, written from docs/algorithms.md without sight of the C."""
+
+import numpy as np
+
+from ..dtypes import FLOATS, STORAGE, narrow
+from . import floats, integers, masks
+from .stream import Stream
+
+OPS = floats.OPS | integers.OPS | masks.OPS
+
+
+def stored(draw):
+    """What the driver should give for the same draw."""
+    with np.errstate(all="ignore"):
+        values = OPS[draw.op](Stream.of(draw), draw.dtype, *draw.args)
+        if draw.dtype in FLOATS and values.dtype != STORAGE[draw.dtype]:
+            values = narrow(values, draw.dtype)
+    return values.astype(STORAGE[draw.dtype]).reshape(draw.shape)
