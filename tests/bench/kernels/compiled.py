@@ -98,8 +98,8 @@ def ours(case: Case, threads: int) -> Contender:
 GENERATORS = (ONEMKL, "oneMKL ARS5", "oneMKL SFMT")
 
 # oneMKL's routines: the ops and dtypes that each can stand for, and its methods by their number.
-# Its integers are always 32 bits wide. Left out are its f64 routines, which spend only 32 random
-# bits on a value, and POISNORM, which gives a rounded normal in place of a Poisson count.
+# Its integers are always 32 bits wide. Its f64 routines are left out, since they spend only 32
+# random bits on a value.
 ROUTINES = (
     (("bits",), ("u32",), ("",)),
     (("bits",), ("u64",), ("",)),
@@ -111,7 +111,7 @@ ROUTINES = (
     (("gamma",), ("f32",), ("",)),
     (("randint",), ("u8", "i16", "i32"), ("",)),
     (("bernoulli", "bernoulli_packed"), ("bool",), ("",)),
-    (("poisson",), ("i32",), ("",)),
+    (("poisson",), ("i32",), ("PTPE", "POISNORM")),
 )
 
 
