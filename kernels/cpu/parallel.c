@@ -86,7 +86,8 @@ static void forget_workers(void)
     pthread_mutex_init(&pool.lock, NULL);
     pthread_cond_init(&pool.wake, NULL);
     pool.jobs = NULL;
-    pool.workers = pool.seats = 0;
+    pool.workers = 0;
+    pool.seats = 0;
 }
 
 static void watch_forks(void)

@@ -63,8 +63,8 @@ LANE_FN uint64_t sample_below_f64(sampler_step s)
         double p;
         memcpy(&p, (const char *)s.in + k * sizeof p, sizeof p);
         for (unsigned t = 0; t < s.attempt; t++)
-            p = fma(p, 256, -floor(p * 256));
-        double rest = fma(p, 256, -(double)((const uint8_t *)s.fields)[k]);
+            p = fma(p, 256.0, -floor(p * 256));
+        double rest = fma(p, 256.0, -(double)((const uint8_t *)s.fields)[k]);
         ((uint8_t *)s.values)[k] = rest >= 1;
         pending |= (uint64_t)((rest > 0) & (rest < 1)) << k;
     }

@@ -33,8 +33,8 @@ LANE_FN void finish_bf16(finisher_run r)
         for (size_t k = 0; k < r.count; k++) {                                 \
             value_type value;                                                  \
             memcpy(&value, FINISH_FROM(r.values, sizeof value), sizeof value); \
-            out_type element = (out_type)(expression);                         \
-            memcpy(FINISH_TO(sizeof element), &element, sizeof element);       \
+            out_type result = (out_type)(expression);                          \
+            memcpy(FINISH_TO(sizeof result), &result, sizeof result);          \
         }                                                                      \
     }
 FINISH_EACH(finish_shorten8, uint32_t, uint8_t, value)
