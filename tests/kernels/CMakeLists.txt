@@ -5,3 +5,17 @@ target_link_libraries(kernel_cases PUBLIC sw_kernels)
 target_compile_options(kernel_cases PRIVATE -O1)
 
 sw_add_test(kernels_native SOURCES test_native.c LIBRARIES kernel_cases)
+
+# The AVX-512 files with portable code for each intrinsic. Linking these objects replaces the real
+# ones, and native_bind_avx512 then turns a prepared kernel over to them.
+if(avx512 IN_LIST SW_ISAS)
+  set(cpu ${PROJECT_SOURCE_DIR}/kernels/cpu)
+  add_library(sw_simulated_avx512 OBJECT ${cpu}/native.c ${cpu}/philox.c ${cpu}/tile.c)
+  target_include_directories(sw_simulated_avx512 SYSTEM PRIVATE simde)
+  target_compile_definitions(sw_simulated_avx512 PRIVATE ISA_SUFFIX=avx512 SW_LANES_AVX512)
+  target_compile_options(sw_simulated_avx512 PRIVATE -O0 -fno-sanitize=all -Wno-psabi)
+  target_link_libraries(sw_simulated_avx512 PUBLIC sw_kernels)
+
+  sw_add_test(kernels_avx512 SOURCES test_native.c LIBRARIES kernel_cases sw_simulated_avx512)
+  target_compile_definitions(test_kernels_avx512 PRIVATE SIMULATE_AVX512)
+endif()

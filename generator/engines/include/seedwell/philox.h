@@ -16,6 +16,20 @@ typedef struct sw_block {
     uint32_t words[4];
 } sw_block;
 
+/* nvcc would carry the halves on as 64-bit values, at the price of an addition for each product. */
+SW_INLINE void sw_mul_wide(uint32_t a, uint32_t b, uint32_t *high, uint32_t *low)
+{
+#ifdef __CUDA_ARCH__
+    asm("{.reg .u64 p; mul.wide.u32 p, %2, %3; mov.b64 {%0, %1}, p;}"
+        : "=r"(*low), "=r"(*high)
+        : "r"(a), "r"(b));
+#else
+    uint64_t product = (uint64_t)a * b;
+    *high = (uint32_t)(product >> 32);
+    *low = (uint32_t)product;
+#endif
+}
+
 /* The block for the 128-bit counter `high * 2^64 + low`. */
 SW_INLINE sw_block sw_philox(uint64_t key, uint64_t low, uint64_t high)
 {
@@ -24,11 +38,13 @@ SW_INLINE sw_block sw_philox(uint64_t key, uint64_t low, uint64_t high)
     uint32_t k0 = (uint32_t)key, k1 = (uint32_t)(key >> 32);
     SW_UNROLL
     for (int round = 0; round < SW_PHILOX_ROUNDS; round++) {
-        uint64_t a = (uint64_t)SW_PHILOX_M0 * c0, b = (uint64_t)SW_PHILOX_M1 * c2;
-        c0 = (uint32_t)(b >> 32) ^ c1 ^ k0;
-        c1 = (uint32_t)b;
-        c2 = (uint32_t)(a >> 32) ^ c3 ^ k1;
-        c3 = (uint32_t)a;
+        uint32_t a_high, a_low, b_high, b_low;
+        sw_mul_wide(c0, SW_PHILOX_M0, &a_high, &a_low);
+        sw_mul_wide(c2, SW_PHILOX_M1, &b_high, &b_low);
+        c0 = b_high ^ c1 ^ k0;
+        c1 = b_low;
+        c2 = a_high ^ c3 ^ k1;
+        c3 = a_low;
         k0 += SW_PHILOX_W0;
         k1 += SW_PHILOX_W1;
     }

@@ -13,6 +13,9 @@ LANE_FN uint64_t sample_bits(sampler_step s)
 /* ---- Bernoulli. An element's attempts are the base-256 digits of a uniform number, and the
  * first digit that differs from p's tells which is less. So the chance of a 1 is exactly p. ---- */
 
+/* With no vectors, the four bytes of a word serve as lanes. */
+#define BERNOULLI_LANES (LANES8 > 1 ? LANES8 : 4)
+
 LANE_FN uint64_t sample_bernoulli(sampler_step s)
 {
     unsigned place = s.attempt - s.c->bernoulli.zeros;
@@ -20,9 +23,19 @@ LANE_FN uint64_t sample_bernoulli(sampler_step s)
     uint8_t digit = (uint8_t)(digits >> 56), certain = s.c->bernoulli.certain;
     uint64_t more_digits = s.attempt < s.c->bernoulli.zeros || digits << 8 ? UINT64_MAX : 0;
 
+#if LANES8 > 1
     lane_u8 byte = lane_load8(s.fields, 0);
     lane_store8(s.values, 0, (lane_mask8(byte < digit) & 1) | certain);
     return lane_signs8(lane_mask8(byte == digit)) & more_digits;
+#else
+    const uint32_t ones = 0x01010101, tops = ones << 7;
+    uint32_t bytes = lane_load32(s.fields, 0), limit = digit * ones, differ = bytes ^ limit;
+    uint32_t rest_reaches = (bytes | tops) - (limit & ~tops); /* in each byte's top bit */
+    uint32_t below = (differ & limit) | ~(differ | rest_reaches);
+    uint32_t equal = ~(((differ & ~tops) + ~tops) | differ) & tops;
+    lane_store32(s.values, 0, (below >> 7 & ones) | certain * ones);
+    return equal * 0x00204081 >> 28 & more_digits;
+#endif
 }
 
 LANE_FN uint64_t sampler_compare(sampler_step s, lane_f32 p)
@@ -106,6 +119,7 @@ LANE_FN uint64_t sample_randint64(sampler_step s)
 /* Poisson counts at a low rate: how many steps of the distribution function the word passes.
  * Limits come in fours, and all but the likely ones are seldom needed. */
 #define POISSON_WAYS (LANES32 > 1 ? 4 : 1)
+#define POISSON_LANES (POISSON_WAYS * LANES32)
 
 LANE_FN uint64_t sample_poisson_table(sampler_step s)
 {

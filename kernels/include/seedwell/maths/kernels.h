@@ -57,6 +57,16 @@ LANE_FN void native_retry(sampler s, const native_constants *c, uint64_t seed, u
         words = sw_philox_block(seed, offset, (uint64_t)step.attempt << ATTEMPT_SHIFT | index);
     } while (s.function(step) >> slot & 1 && step.attempt < LAST_ATTEMPT);
 
+    if (s.value_bytes == 1) { /* a word at a time, which takes a quarter of the selects */
+        uint32_t shift = k % 4 * 8, place = 0xFFu << shift, byte = 0;
+        memcpy(&byte, pair, 1);
+        SW_UNROLL
+        for (unsigned j = 0; j < sampler_block_values(s) / 4; j++) {
+            uint32_t word = lane_load32(values, j), mask = j == k / 4 ? place : 0;
+            lane_store32(values, j, (word & ~mask) | (byte << shift & mask));
+        }
+        return;
+    }
     SW_UNROLL
     for (unsigned j = 0; j < sampler_block_values(s); j++)
         if (j == k)
@@ -70,7 +80,7 @@ LANE_FN void native_sample(sampler s, const native_constants *c, uint64_t seed, 
     sw_block words = sw_philox_block(seed, offset, block);
     uint32_t pending = 0;
     SW_UNROLL
-    for (unsigned k = 0; k < sampler_block_values(s); k += s.field_values) {
+    for (unsigned k = 0; k < sampler_block_values(s); k += s.lanes * s.field_values) {
         sampler_step step = {c, 0, (const char *)&words + k / s.field_values * s.field_bytes,
                              s.input_bytes ? (const char *)in + k * s.input_bytes : NULL,
                              (char *)values + k * s.value_bytes};

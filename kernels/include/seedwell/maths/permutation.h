@@ -33,7 +33,10 @@ LANE_FN void permutation_shuffle(uint64_t seed, uint64_t offset, uint32_t count,
 LANE_FN void feistel_keys(const native_constants *c, uint64_t seed, uint64_t offset,
                           uint32_t keys[FEISTEL_KEYS])
 {
-    for (uint32_t j = 0; 2 * j < c->permutation.double_rounds; j++) {
+    SW_UNROLL
+    for (uint32_t j = 0; j < FEISTEL_KEYS / 4; j++) {
+        if (2 * j >= c->permutation.double_rounds)
+            break;
         sw_block block = sw_philox_block(seed, offset, j);
         memcpy(keys + 4 * j, &block, sizeof block);
     }
@@ -52,7 +55,12 @@ LANE_FN void feistel_rounds(const native_constants *c, const uint32_t *keys,
                             lane_u32 low[FEISTEL_WAYS], lane_u32 high[FEISTEL_WAYS])
 {
     uint32_t bits = c->permutation.low_bits, highs = c->permutation.highs;
-    for (uint32_t r = 0; r < c->permutation.double_rounds; r++) {
+#ifdef __CUDA_ARCH__
+#pragma unroll /* so that the keys stay in registers */
+#endif
+    for (uint32_t r = 0; r < FEISTEL_KEYS / 2; r++) {
+        if (r == c->permutation.double_rounds)
+            break;
         SW_UNROLL
         for (int w = 0; w < FEISTEL_WAYS; w++)
             low[w] =
