@@ -13,6 +13,7 @@ SAMPLE_SECONDS = 0.0005  # the least that one reading of the clock covers
 TURN_SECONDS = 0.003
 TRIAL_COUNT = 1 << 19
 SLOW_SECONDS = 1e-9  # for an element: past this, arithmetic bounds a peer, not memory
+ONCE_SECONDS = 0.4  # a call this long evens out the noise by itself, and is not repeated
 SPIN_SECONDS = 0.01  # how long a peer's idle OpenMP threads may keep a core busy
 
 
@@ -67,4 +68,5 @@ def race(ours: list[Contender], groups: list[list[Contender]], work: Work, round
         if peers[-1].threads > 1:
             time.sleep(SPIN_SECONDS)
         for contender in ours + peers:
-            contender.take_turn(work)
+            if not ONCE_SECONDS < contender.seconds < math.inf:
+                contender.take_turn(work)
