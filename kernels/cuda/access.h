@@ -1,4 +1,4 @@
-/* Loads and stores of a chosen width, which device code gets only by naming an aligned type. */
+/* Loads and stores of a chosen width, and the elements inside them. */
 #ifndef SW_CUDA_ACCESS_H
 #define SW_CUDA_ACCESS_H
 
@@ -16,38 +16,44 @@ typedef struct __attribute__((aligned(PACKET_BYTES))) packet {
 
 /* `size` is 1, 2, 4, 8 or 16, and the address is a multiple of it. */
 #if defined(__CUDACC__)
+/* In PTX, because nvcc splits plain accesses or forgets that they are global, and its intrinsics
+ * add an ordering that nothing here needs. */
 DEVICE_FN packet packet_load(const char *from, int size)
 {
-    __builtin_assume(__isGlobal(from));
-    uint4 all = {0, 0, 0, 0};
-    if (size == 16) {
-        all = *(const uint4 *)from;
-    } else if (size == 8) {
-        uint2 half = *(const uint2 *)from;
-        all.x = half.x;
-        all.y = half.y;
-    } else {
-        all.x = size == 4   ? *(const uint32_t *)from
-                : size == 2 ? *(const uint16_t *)from
-                            : *(const uint8_t *)from;
-    }
-    packet p = {{all.x, all.y, all.z, all.w}};
+    packet p = {{0}};
+    uint32_t *w = p.words;
+    size_t at = __cvta_generic_to_global(from);
+    if (size == 16)
+        asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])
+                     : "l"(at));
+    else if (size == 8)
+        asm volatile("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(w[0]), "=r"(w[1]) : "l"(at));
+    else if (size == 4)
+        asm volatile("ld.global.u32 %0, [%1];" : "=r"(w[0]) : "l"(at));
+    else if (size == 2)
+        asm volatile("ld.global.u16 %0, [%1];" : "=r"(w[0]) : "l"(at));
+    else
+        asm volatile("ld.global.u8 %0, [%1];" : "=r"(w[0]) : "l"(at));
     return p;
 }
 
 DEVICE_FN void packet_store(char *to, int size, packet p)
 {
-    __builtin_assume(__isGlobal(to));
+    const uint32_t *w = p.words;
+    size_t at = __cvta_generic_to_global(to);
     if (size == 16)
-        *(uint4 *)to = make_uint4(p.words[0], p.words[1], p.words[2], p.words[3]);
+        asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};"
+                     :
+                     : "l"(at), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]));
     else if (size == 8)
-        *(uint2 *)to = make_uint2(p.words[0], p.words[1]);
+        asm volatile("st.global.v2.u32 [%0], {%1, %2};" : : "l"(at), "r"(w[0]), "r"(w[1]));
     else if (size == 4)
-        *(uint32_t *)to = p.words[0];
+        asm volatile("st.global.u32 [%0], %1;" : : "l"(at), "r"(w[0]));
     else if (size == 2)
-        *(uint16_t *)to = (uint16_t)p.words[0];
+        asm volatile("st.global.u16 [%0], %1;" : : "l"(at), "r"(w[0]));
     else
-        *(uint8_t *)to = (uint8_t)p.words[0];
+        asm volatile("st.global.u8 [%0], %1;" : : "l"(at), "r"(w[0]));
 }
 #else
 /* The host would forgive a misaligned address. A GPU does not, so neither do these. */

@@ -39,6 +39,9 @@ typedef struct device_api {
     sw_status (*memory_new)(int device, size_t size_bytes, void **out, sw_error *error);
     /* No queued work may still use the memory. */
     void (*memory_free)(int device, void *memory);
+    /* Memory that only the work queued on `stream` between these two calls may use. */
+    sw_status (*scratch_new)(device_stream stream, size_t size_bytes, void **out, sw_error *error);
+    void (*scratch_free)(device_stream stream, void *memory);
     /* Either side may be host or device memory. */
     sw_status (*copy)(device_stream stream, void *to, const void *from, size_t size_bytes,
                       sw_error *error);
@@ -59,11 +62,12 @@ typedef struct device_api {
     void (*event_free)(device_event *event);
     sw_status (*event_record)(device_stream stream, device_event *event, sw_error *error);
 
-    /* Between these two, a stream from stream_new collects its copies, calls and launches into a
+    /* Between these two, a stream from stream_new collects its work, events apart, into a
      * graph instead of running them. */
     sw_status (*capture_begin)(device_stream stream, sw_error *error);
     sw_status (*capture_end)(device_stream stream, device_graph **out, sw_error *error);
     sw_status (*graph_launch)(device_stream stream, device_graph *graph, sw_error *error);
+    /* Its launches must have finished. */
     void (*graph_free)(device_graph *graph);
 
     /* `job`, the kernel's one argument, is copied before the call returns. */

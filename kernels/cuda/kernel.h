@@ -34,14 +34,6 @@ enum {
     DEVICE_JOB_BYTES = 4096     /* CUDA's limit on a kernel's arguments */
 };
 
-/* A thread for each item, up to a grid that every card takes; past it, threads take several. */
-static inline device_shape device_shape_for(uint64_t items)
-{
-    uint64_t blocks = (items + DEVICE_BLOCK_THREADS - 1) / DEVICE_BLOCK_THREADS;
-    device_shape shape = {blocks < INT32_MAX ? (uint32_t)blocks : INT32_MAX, DEVICE_BLOCK_THREADS};
-    return shape;
-}
-
 #ifdef __cplusplus
 #define DEVICE_EXTERN extern "C"
 #else

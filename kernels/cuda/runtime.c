@@ -122,6 +122,18 @@ static void memory_free(int device, void *memory)
         (void)ON_DEVICE(device, cudaFree(memory), "", NULL);
 }
 
+static sw_status scratch_new(device_stream stream, size_t size_bytes, void **out, sw_error *error)
+{
+    return ON_DEVICE(stream.device, cudaMallocAsync(out, size_bytes, stream.handle), "allocating",
+                     error);
+}
+
+static void scratch_free(device_stream stream, void *memory)
+{
+    if (memory)
+        (void)ON_DEVICE(stream.device, cudaFreeAsync(memory, stream.handle), "", NULL);
+}
+
 static sw_status copy(device_stream stream, void *to, const void *from, size_t size_bytes,
                       sw_error *error)
 {
@@ -249,6 +261,8 @@ static const device_api runtime = {
     .reaches = reaches,
     .memory_new = memory_new,
     .memory_free = memory_free,
+    .scratch_new = scratch_new,
+    .scratch_free = scratch_free,
     .copy = copy,
     .stream_new = stream_new,
     .stream_free = stream_free,

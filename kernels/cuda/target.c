@@ -3,6 +3,13 @@
 #include "core/tensor.h"
 #include "fail.h"
 
+enum {
+    FULL_GRID_BLOCKS = 4096, /* some waves on the largest card */
+    MOST_ITEMS_PER_THREAD = 8
+};
+
+static device_shape forced_shape;
+
 static sw_status check_address(const cuda_target *target, const sw_op *op, const char *name,
                                const void *address, size_t size, sw_error *error)
 {
@@ -40,10 +47,27 @@ sw_status cuda_target_open(const sw_call *call, cuda_target *out, sw_error *erro
     return status;
 }
 
+void cuda_force_shape(device_shape shape)
+{
+    forced_shape = shape;
+}
+
+/* Threads take several items, and so share the cost of starting, once the card is full anyway. */
+static device_shape shape_for(uint64_t items)
+{
+    if (forced_shape.blocks)
+        return forced_shape;
+    uint64_t blocks = (items + DEVICE_BLOCK_THREADS - 1) / DEVICE_BLOCK_THREADS;
+    uint64_t share = (blocks + FULL_GRID_BLOCKS - 1) / FULL_GRID_BLOCKS;
+    share = share < MOST_ITEMS_PER_THREAD ? share : MOST_ITEMS_PER_THREAD;
+    blocks = (blocks + share - 1) / share;
+    return (device_shape){blocks < INT32_MAX ? (uint32_t)blocks : INT32_MAX, DEVICE_BLOCK_THREADS};
+}
+
 sw_status cuda_target_launch(const cuda_target *target, const device_kernel *kernel, uint64_t items,
                              const void *job, sw_error *error)
 {
     if (!items)
         return SW_OK;
-    return target->api->launch(target->stream, kernel, device_shape_for(items), job, error);
+    return target->api->launch(target->stream, kernel, shape_for(items), job, error);
 }

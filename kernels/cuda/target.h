@@ -6,6 +6,10 @@
 
 #include <seedwell/op.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct cuda_target {
     const device_api *api;
     device_stream stream;
@@ -18,5 +22,12 @@ sw_status cuda_target_open(const sw_call *call, cuda_target *out, sw_error *erro
 /* Queues a kernel that loops over `items`, if there are any. */
 sw_status cuda_target_launch(const cuda_target *target, const device_kernel *kernel, uint64_t items,
                              const void *job, sw_error *error);
+
+/* For tests: gives every later launch this shape, or with zeros its own again. Not thread-safe. */
+void cuda_force_shape(device_shape shape);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -10,3 +10,5 @@ target_compile_options(sw_stepped_device PRIVATE -UNDEBUG -fno-math-errno)
 target_include_directories(sw_stepped_device PUBLIC .)
 target_include_directories(sw_stepped_device SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 target_link_libraries(sw_stepped_device PUBLIC sw_kernels)
+
+sw_add_test(device SOURCES test_device.c LIBRARIES sw_stepped_device)

@@ -32,6 +32,7 @@ typedef struct task {
         COPY,
         CALL,
         LAUNCH,
+        FREE,
         RECORD,
         AWAIT
     } kind;
@@ -222,6 +223,8 @@ static void perform(const task *t)
         memcpy(t->to, t->from, t->size);
     else if (t->kind == CALL)
         t->function(t->to);
+    else if (t->kind == FREE)
+        memory_free(find(t->to).device, t->to);
     else if (t->kind == LAUNCH)
         step(t);
 }
@@ -242,7 +245,7 @@ static void *serve(void *argument)
             pthread_cond_wait(&all.changed, &all.lock);
             continue;
         }
-        bool skipped = all.faulted;
+        bool skipped = all.faulted && t->kind != FREE;
         pthread_mutex_unlock(&all.lock);
         if (!skipped)
             perform(t);
@@ -266,7 +269,7 @@ static queue *queue_of(device_stream stream)
 /* Queues a copy of `model`, and of its job. The lock is held. */
 static void append(queue *q, const task *model, const void *job)
 {
-    size_t job_bytes = model->kind == LAUNCH ? model->size : 0;
+    size_t job_bytes = job && model->kind == LAUNCH ? model->size : 0;
     task *t = zeroed(sizeof *t + job_bytes);
     memcpy(t, model, sizeof *t);
     if (job_bytes)
@@ -295,6 +298,18 @@ static sw_status copy(device_stream stream, void *to, const void *from, size_t s
     assert(stays_inside(to, size_bytes) && stays_inside(from, size_bytes));
     return enqueue(stream, &(task){.kind = COPY, .to = to, .from = from, .size = size_bytes}, NULL,
                    error);
+}
+
+static sw_status scratch_new(device_stream stream, size_t size_bytes, void **out, sw_error *error)
+{
+    return memory_new(stream.device, size_bytes, out, error);
+}
+
+/* A graph keeps its scratch memory until it is freed itself. */
+static void scratch_free(device_stream stream, void *memory)
+{
+    if (memory)
+        LOCKED(append(queue_of(stream), &(task){.kind = FREE, .to = memory}, NULL));
 }
 
 static sw_status stream_call(device_stream stream, void (*function)(void *), void *argument,
@@ -432,7 +447,8 @@ static sw_status graph_launch(device_stream stream, device_graph *graph, sw_erro
     sw_status status = admit(0, SW_DEVICE, error);
     lock();
     for (const task *t = graph->tasks; t && !status; t = t->next)
-        append(queue_of(stream), t, t->job);
+        if (t->kind != FREE)
+            append(queue_of(stream), t, t->job);
     unlock();
     return status;
 }
@@ -443,6 +459,8 @@ static void graph_free(device_graph *graph)
         return;
     for (task *t = graph->tasks, *next; t; t = next) {
         next = t->next;
+        if (t->kind == FREE)
+            perform(t);
         free(t);
     }
     free(graph);
@@ -450,8 +468,8 @@ static void graph_free(device_graph *graph)
 }
 
 static const device_api stepped = {
-    probe,        reaches,       memory_new,   memory_free,  copy,       stream_new,
-    stream_free,  stream_finish, stream_await, stream_call,  event_new,  event_free,
-    event_record, capture_begin, capture_end,  graph_launch, graph_free, launch};
+    probe,        reaches,       memory_new,    memory_free,  scratch_new, scratch_free, copy,
+    stream_new,   stream_free,   stream_finish, stream_await, stream_call, event_new,    event_free,
+    event_record, capture_begin, capture_end,   graph_launch, graph_free,  launch};
 
 const device_api *const device_linked = &stepped;

@@ -1,0 +1,75 @@
+/* categorical: the running totals of each row of weights, then a search for each element. */
+#include "cuda/access.h"
+#include "cuda/native.h"
+
+#include <seedwell/maths/discrete.h>
+#include <seedwell/philox.h>
+
+DEVICE_FN double weight_at(const weights_job *job, const row_place *place, uint64_t k)
+{
+    packet p = packet_load(row_address(&job->rows, place, TRACK_IN, k), dtype_bytes(job->dtype));
+    element x = packet_get(p, job->dtype, 0);
+    return job->dtype == SW_F64 ? sw_f64_from_bits(x.low) : element_f32(job->dtype, x);
+}
+
+DEVICE_KERNEL(categorical_weights, weights_job)
+{
+    double unit = categorical_unit(job->count);
+    for (uint64_t item = thread.index; item < job->rows.items; item += thread.count) {
+        row_place place = row_locate(&job->rows, item);
+        uint64_t row = divide(item, &job->runs), first_run = item - place.item;
+        uint64_t begin = place.item * job->run_length, end = begin + job->run_length;
+        end = end < job->count ? end : job->count;
+
+        double greatest = 0;
+        if (job->pass == PASS_GREATEST) {
+            for (uint64_t k = begin; k < end; k++) {
+                double weight = weight_at(job, &place, k);
+                greatest = lane_max64(greatest, weight >= 0 ? weight : INFINITY);
+            }
+            job->greatest[item] = greatest;
+            continue;
+        }
+
+        for (uint64_t run = 0; run < job->runs.value; run++)
+            greatest = lane_max64(greatest, job->greatest[first_run + run]);
+        bool good = greatest > 0 && greatest < INFINITY;
+        uint64_t sum = 0;
+        for (uint64_t run = first_run; job->pass == PASS_SUMS && run < item; run++)
+            sum += job->totals[run];
+        for (uint64_t k = begin; k < end; k++) {
+            sum += good ? categorical_integer(weight_at(job, &place, k), greatest, unit) : 0;
+            if (job->pass == PASS_SUMS)
+                job->sums[row * job->count + k] = sum;
+        }
+        if (job->pass == PASS_TOTAL)
+            job->totals[item] = sum;
+    }
+}
+
+DEVICE_KERNEL(draw_categorical, categorical_job)
+{
+    uint64_t seed, offset;
+    if (!draw_source_read(&job->source, &seed, &offset))
+        return;
+    for (uint64_t item = thread.index; item < job->rows.items; item += thread.count) {
+        row_place place = row_locate(&job->rows, item);
+        uint64_t index = place.at[TRACK_INDEX] + place.item * job->rows.strides[0][TRACK_INDEX];
+        sw_block block = sw_philox_block(seed, offset, index / 2);
+        uint32_t field[2] = {index % 2 ? block.words[2] : block.words[0],
+                             index % 2 ? block.words[3] : block.words[1]};
+
+        native_constants c;
+        c.categorical.sums = job->sums + divide(item, &job->samples) * job->count;
+        c.categorical.guide = NULL;
+        c.categorical.count = job->count;
+        packet category = {{UINT32_MAX, UINT32_MAX}};
+        if (c.categorical.sums[job->count - 1]) {
+            sampler_step step = {&c, 0, field, NULL, &category.words[0]};
+            sample_categorical(step);
+            category.words[1] = 0;
+        }
+        packet_store(row_address(&job->rows, &place, TRACK_OUT, place.item), job->out_bytes,
+                     category);
+    }
+}

@@ -1,0 +1,108 @@
+/* The back end's host side, and the stepped device itself, on which so many other tests lean. */
+#include "cuda/rows.h"
+#include "stepped.h"
+#include "test.h"
+
+#include <seedwell/random.h>
+
+static const device_api *api;
+
+static void division_by_multiplying_is_exact(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    for (int k = 0; k < 200000; k++) {
+        uint64_t value = k < 168 ? ((uint64_t)1 << k / 3) + k % 3 - (k > 2)
+                                 : 1 + (test_random(&seed) >> (8 + k % 56));
+        divisor by = divisor_of(value);
+        uint64_t n = test_random(&seed) >> (1 + k % 63), multiple = n - n % value;
+        assert_int_equal(divide(n, &by), n / value);
+        assert_int_equal(divide(multiple, &by), multiple / value);
+        assert_int_equal(divide(multiple - !!multiple, &by), (multiple - !!multiple) / value);
+        assert_int_equal(divide(INT64_MAX, &by), INT64_MAX / value);
+    }
+}
+
+static sw_tensor device_vector(int device, sw_dtype dtype, int64_t count)
+{
+    sw_tensor tensor = sw_vector_of(NULL, dtype, count);
+    tensor.device = (sw_device){SW_CUDA, device};
+    assert_int_equal(api->memory_new(device, count * sw_dtype_size(dtype), &tensor.data, NULL),
+                     SW_OK);
+    return tensor;
+}
+
+static void memory_of_another_card_is_refused(void **state)
+{
+    (void)state;
+    sw_tensor out = device_vector(1, SW_U32, 10);
+    assert_int_equal(sw_bits(&out, &(sw_draw){0}, NULL, NULL), SW_OK);
+    assert_int_equal(api->stream_finish((device_stream){1, NULL}, NULL), SW_OK);
+    out.device.index = 0;
+    assert_int_equal(sw_bits(&out, &(sw_draw){0}, NULL, NULL), SW_INVALID);
+    api->memory_free(1, out.data);
+}
+
+static void a_draw_that_fails_at_any_step_leaks_nothing_and_leaves_the_cursor(void **state)
+{
+    (void)state;
+    device_stream stream = {0, NULL};
+    sw_tensor weights = device_vector(0, SW_F32, 3), out = device_vector(0, SW_I32, 10);
+    sw_tensor holder = device_vector(0, SW_U64, 4);
+    sw_device_cursor cursor = {.end = 100};
+    const float ones[] = {1, 1, 1};
+    api->copy(stream, weights.data, ones, sizeof ones, NULL);
+    api->copy(stream, holder.data, &cursor, sizeof cursor, NULL);
+
+    int steps = 0;
+    for (sw_status status = SW_DEVICE; status; steps++) {
+        stepped_fail_after(steps);
+        status = sw_categorical(&out, &weights, &(sw_draw){.cursor = holder.data}, NULL, NULL);
+        assert_int_equal(stepped_failure_is_pending(), status == SW_OK);
+        stepped_fail_after(-1);
+        api->copy(stream, &cursor, holder.data, sizeof cursor, NULL);
+        assert_int_equal(api->stream_finish(stream, NULL), SW_OK);
+        assert_int_equal(cursor.offset, status ? 0 : SW_DRAW_COST);
+        assert_int_equal(stepped_live_count(), 3);
+    }
+    assert_true(steps > 2);
+    api->memory_free(0, weights.data);
+    api->memory_free(0, out.data);
+    api->memory_free(0, holder.data);
+}
+
+static void count(void *counter)
+{
+    ++*(int *)counter;
+}
+
+static void a_fault_skips_host_functions_and_fails_the_wait(void **state)
+{
+    (void)state;
+    device_stream stream;
+    int calls = 0;
+    assert_int_equal(api->stream_new(0, &stream, NULL), SW_OK);
+    for (int faulted = 0; faulted <= 1; faulted++) {
+        stepped_set_paused(true);
+        assert_int_equal(api->stream_call(stream, count, &calls, NULL), SW_OK);
+        assert_int_equal(calls, faulted);
+        stepped_set_faulted(faulted);
+        stepped_set_paused(false);
+        assert_int_equal(api->stream_finish(stream, NULL), faulted ? SW_DEVICE : SW_OK);
+        assert_int_equal(calls, 1);
+    }
+    stepped_set_faulted(false);
+    api->stream_free(stream);
+    assert_int_equal(stepped_live_count(), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(division_by_multiplying_is_exact),
+        cmocka_unit_test(memory_of_another_card_is_refused),
+        cmocka_unit_test(a_draw_that_fails_at_any_step_leaks_nothing_and_leaves_the_cursor),
+        cmocka_unit_test(a_fault_skips_host_functions_and_fails_the_wait),
+    };
+    return device_open(0, &api, NULL) || cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,223 @@
+/* Every native random op and kernel on the device, against the CPU. */
+#include "core/kernel.h"
+#include "harness.h"
+
+#include <seedwell/maths/catalogue.h>
+#include <seedwell/random.h>
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef enum input {
+    NONE,
+    VALUES,        /* floats in the output's dtype */
+    SINGLES,       /* f32 */
+    CHANCES,       /* in each dtype of floats */
+    EIGHT_CHANCES, /* likewise, for each element */
+    WEIGHTS        /* likewise, a row for each step along the first axis */
+} input;
+
+typedef struct example {
+    const char *op;
+    input first;
+    int number_count;
+    double numbers[SW_MAX_ARGS];
+    int least_bytes; /* of a dtype that can hold the results */
+} example;
+
+/* Parameters that between them lead to every kernel. Each runs in all the op's dtypes. */
+static const example examples[] = {
+    {"bits", NONE, 0, {0}, 0},
+    {"uniform", NONE, 2, {-3, 0.7}, 0},
+    {"normal", NONE, 2, {0.5, 3}, 0},
+    {"normal", NONE, 2, {0, 1e-38}, 4},
+    {"truncated_normal", NONE, 4, {0, 1, -1, 2}, 0},
+    {"truncated_normal", NONE, 4, {0, 1, 3, 4}, 0},
+    {"truncated_normal", NONE, 4, {1, 2, 1.25, 1.5}, 0},
+    {"lognormal", NONE, 2, {0, 40}, 0},
+    {"exponential", NONE, 1, {0.3}, 0},
+    {"gumbel", NONE, 2, {1, 2}, 0},
+    {"gamma", NONE, 2, {0.05, 2}, 0},
+    {"gamma", NONE, 2, {4.5, 1}, 0},
+    {"poisson", NONE, 1, {7.5}, 0},
+    {"poisson", NONE, 1, {300}, 0},
+    {"poisson", NONE, 1, {1e8}, 0},
+    {"randint", NONE, 2, {3, 103}, 0},
+    {"randint", NONE, 2, {0, 30000}, 2},
+    {"randint", NONE, 2, {0, 1e6}, 4},
+    {"randint", NONE, 2, {0, 1.5e9}, 4},
+    {"randint", NONE, 2, {0, 0x3p61}, 8},
+    {"bernoulli", NONE, 1, {0.3}, 0},
+    {"bernoulli", NONE, 1, {1e-3}, 0},
+    {"bernoulli", CHANCES, 0, {0}, 0},
+    {"bernoulli_packed", NONE, 1, {0.3}, 0},
+    {"bernoulli_packed", EIGHT_CHANCES, 0, {0}, 0},
+    {"categorical", WEIGHTS, 0, {0}, 0},
+    {"randperm", NONE, 0, {0}, 0},
+    {"dropout", VALUES, 1, {0.1}, 0},
+    {"dropout_backward", VALUES, 1, {0.7}, 0},
+    {"stochastic_round", SINGLES, 0, {0}, 0},
+};
+
+typedef struct setting {
+    int ndim;
+    int64_t shape[3];
+    placing how;
+    sw_shard shard; /* with no axes for none */
+} setting;
+
+static const setting settings[] = {
+    {0, {0}, DENSE, {0}},
+    {2, {3, 0}, DENSE, {0}},
+    {1, {200}, DENSE, {0}},
+    {1, {4099}, DENSE, {0}},
+    {1, {301}, SHIFTED, {0}},
+    {2, {5, 67}, SPREAD, {0}},
+    {3, {3, 5, 18}, TRANSPOSED, {0}},
+    {2, {7, 48}, PADDED, {2, {20, 160}, {9, 32}}},
+    {3, {2, 4, 37}, DENSE, {3, {3, 9, 101}, {1, 2, 50}}},
+    {2, {33, 1}, DENSE, {2, {40, 7}, {5, 6}}},
+    {1, {40}, DENSE, {1, {100}, {57}}},
+    /* Block numbers that carry past 2^32, whatever a block holds. */
+    {1, {333}, DENSE, {1, {1L << 40}, {(1L << 32) - 100}}},
+    {1, {333}, DENSE, {1, {1L << 40}, {(1L << 36) - 96}}},
+    /* The last two are not for --quick. */
+    {1, {(1 << 22) + 5}, DENSE, {0}},
+    {2, {1001, 1003}, DENSE, {2, {4000, 4001}, {2999, 17}}},
+};
+
+static bool reached[NATIVE_KERNEL_COUNT];
+
+static sw_tensor make_input(input kind, sw_dtype dtype, const sw_tensor *out, placing how)
+{
+    static const double chances[] = {0, 1, 0.5, 1e-3, 1e-40}, weights[] = {0, -0.0, 1e-7, 1000};
+    static int64_t categories = 1;
+    sw_tensor tensor;
+    if (kind == WEIGHTS) {
+        categories = categories * 7 % (gpu.quick ? 211 : 10007);
+        int batched = out->ndim > 1;
+        tensor = harness_tensor(dtype, 1 + batched,
+                                (int64_t[]){out->shape[0], categories} + !batched, how);
+        harness_fill(&tensor, 0.5, 2, weights, categories > 50 ? 4 : 0);
+    } else if (kind == EIGHT_CHANCES) {
+        int64_t count = 8 * sw_tensor_count(out);
+        tensor = harness_tensor(dtype, 1, &count, how == SHIFTED ? SHIFTED : DENSE);
+    } else {
+        tensor = harness_tensor(dtype, out->ndim, out->shape, how);
+    }
+    if (kind == CHANCES || kind == EIGHT_CHANCES)
+        harness_fill(&tensor, 0, 1, chances, 5);
+    return tensor;
+}
+
+static void compare(const example *e, sw_dtype dtype, sw_dtype input_dtype, const setting *s)
+{
+    harness_reset();
+    sw_tensor out = harness_tensor(dtype, s->ndim, s->shape, s->how), first;
+    sw_call call = {.op = sw_op_find(e->op),
+                    .out = &out,
+                    .draw = {.seed = 0xFEDCBA9876543210, .offset = 0x700000004},
+                    .exec = {.threads = 8}};
+    call.draw.shard = s->shard.ndim ? &s->shard : NULL;
+    int at = 0;
+    if (e->first) {
+        bool in_place = e->first == VALUES && s->how == SHIFTED;
+        first = in_place ? out : make_input(e->first, input_dtype, &out, s->how);
+        call.args[at++] = sw_arg_tensor(&first);
+    }
+    for (int k = 0; k < e->number_count; k++)
+        call.args[at++] = sw_arg_real(e->numbers[k]);
+    if (!strcmp(e->op, "randperm") && sw_dtype_size(dtype) == 4 && s->shard.shape[0] > INT32_MAX)
+        return;
+
+    kernel prepared;
+    harness_require(kernel_prepare(&call, &prepared, &harness_error));
+    reached[prepared.variant] = true;
+    harness_compare(&call);
+}
+
+static void compare_in_every_dtype(const example *e, const setting *s)
+{
+    for (sw_dtype dtype = SW_BOOL; dtype < SW_DTYPE_COUNT; dtype++) {
+        int size = (int)sw_dtype_size(dtype);
+        if (!(sw_op_find(e->op)->dtypes & SW_DTYPE_BIT(dtype)) || size < e->least_bytes)
+            continue;
+        if (e->first <= SINGLES)
+            compare(e, dtype, e->first == SINGLES ? SW_F32 : dtype, s);
+        else if (e->first != CHANCES || dtype == SW_BOOL)
+            for (sw_dtype floats = SW_F16; floats <= SW_F64; floats++)
+                compare(e, dtype, floats, s);
+    }
+}
+
+static void every_op_and_kernel_was_reached(void)
+{
+    for (size_t index = 0; index < sw_op_count(); index++) {
+        const sw_op *op = sw_op_at(index);
+        bool found = !(op->flags & SW_OP_RANDOM);
+        for (size_t k = 0; k < sizeof examples / sizeof examples[0]; k++)
+            found |= !strcmp(examples[k].op, op->name);
+        harness_expect(found, "%s has no example", op->name);
+    }
+#define NAME(name, ...) #name,
+    static const char *const names[] = {NATIVE_KERNELS(NAME)};
+    for (int variant = 0; variant < NATIVE_KERNEL_COUNT; variant++)
+        harness_expect(reached[variant], "no example leads to the kernel %s", names[variant]);
+}
+
+/* The CPU refuses these. The device cannot without waiting, so it gives what no good input does. */
+static void a_bad_row_of_weights_gives_minus_one(void)
+{
+    static const float rows[5][3] = {
+        {0, 1, 0}, {1, -1, 1}, {0, 0, 0}, {1, NAN, 1}, {1, 1, INFINITY}};
+    harness_reset();
+    sw_tensor weights = harness_tensor(SW_F32, 2, (int64_t[]){5, 3}, DENSE);
+    sw_tensor out = harness_tensor(SW_I64, 1, (int64_t[]){5}, DENSE);
+    memcpy(weights.data, rows, sizeof rows);
+    sw_tensor device_weights = harness_on_device(&weights), device_out = harness_on_device(&out);
+    harness_upload();
+    harness_require(sw_categorical(&device_out, &device_weights, &(sw_draw){0},
+                                   &(sw_exec){.stream = gpu.stream.handle}, &harness_error));
+    harness_download();
+    EXPECT(!memcmp(out.data, (int64_t[]){1, -1, -1, -1, -1}, 5 * sizeof(int64_t)));
+}
+
+static void a_fill_of_more_than_2_to_the_32_elements_ends_right(void)
+{
+    enum {
+        TAIL = 1000
+    };
+    const int64_t count = (1L << 32) + TAIL / 2;
+    sw_tensor whole = sw_vector_of(NULL, SW_U8, count);
+    whole.device.type = SW_CUDA;
+    if (gpu.api->memory_new(0, count, &whole.data, NULL)) {
+        puts("skipped a fill of 2^32 elements: the device has too little free memory");
+        return;
+    }
+    uint8_t got[TAIL], wanted[TAIL];
+    sw_tensor tail = sw_vector_of(wanted, SW_U8, TAIL);
+    sw_shard slice = {1, {count}, {count - TAIL}};
+    sw_error *error = &harness_error;
+    harness_require(sw_bits(&tail, &(sw_draw){.seed = 5, .shard = &slice}, NULL, error));
+    harness_require(
+        sw_bits(&whole, &(sw_draw){.seed = 5}, &(sw_exec){.stream = gpu.stream.handle}, error));
+    harness_require(gpu.api->copy(gpu.stream, got, (char *)whole.data + count - TAIL, TAIL, error));
+    harness_require(gpu.api->stream_finish(gpu.stream, error));
+    EXPECT(!memcmp(got, wanted, TAIL));
+    gpu.api->memory_free(0, whole.data);
+}
+
+int main(int argc, char **argv)
+{
+    harness_begin(argc, argv);
+    size_t setting_count = sizeof settings / sizeof settings[0] - (gpu.quick ? 2 : 0);
+    for (size_t e = 0; e < sizeof examples / sizeof examples[0]; e++)
+        for (size_t s = 0; s < setting_count; s++)
+            compare_in_every_dtype(&examples[e], &settings[s]);
+    every_op_and_kernel_was_reached();
+    a_bad_row_of_weights_gives_minus_one();
+    if (!gpu.quick)
+        a_fill_of_more_than_2_to_the_32_elements_ends_right();
+    return harness_end();
+}
