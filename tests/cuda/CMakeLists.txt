@@ -6,7 +6,7 @@ set_source_files_properties(${as_c} PROPERTIES LANGUAGE C)
 set_source_files_properties(${as_cxx} PROPERTIES LANGUAGE CXX)
 add_library(sw_stepped_device OBJECT stepped.c ${as_c} ${as_cxx})
 target_compile_definitions(sw_stepped_device PRIVATE DEVICE_STEPPED)
-target_compile_options(sw_stepped_device PRIVATE -UNDEBUG -fno-math-errno)
+target_compile_options(sw_stepped_device PRIVATE -O1 -UNDEBUG -fno-math-errno) # quick to compile
 target_include_directories(sw_stepped_device PUBLIC .)
 target_include_directories(sw_stepped_device SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 target_link_libraries(sw_stepped_device PUBLIC sw_kernels)
