@@ -1,0 +1,66 @@
+/* Queues the GPU layouts' kernel. */
+#include "cuda/target.h"
+#include "fail.h"
+#include "layouts/grid_kernel.h"
+#include "layouts/layouts.h"
+
+#if SW_HAVE_CUDA
+
+static void map_rows(grid_job *job, const sw_call *call, const geometry *shape)
+{
+    const recipe *how = &job->plan.how;
+    row_map_init(&job->rows, shape, shape->shape[shape->ndim - 1]);
+    row_map_follow(&job->rows, TRACK_OUT, shape, GEOMETRY_OUT, (uintptr_t)call->out->data,
+                   how->out_bytes);
+    row_map_follow(&job->rows, TRACK_INDEX, shape, GEOMETRY_INDEX, shape->first, 1);
+    if (how->in_bytes)
+        row_map_follow(&job->rows, TRACK_INPUT, shape, 0, (uintptr_t)call->args[0].tensor->data,
+                       how->in_bytes);
+}
+
+/* Launches wherever the framework would, but only the blocks that hold the wanted elements. */
+static sw_status launch_blocks(const cuda_target *target, grid_job *job, grid_range rest,
+                               sw_error *error)
+{
+    sw_status status = SW_OK;
+    for (; status == SW_OK && rest.begin < rest.end; rest.begin = job->elements.end) {
+        job->launch = grid_launch_of(&job->plan.shape, rest.begin);
+        job->elements = grid_overlap(job->launch.elements, rest);
+        job->blocks = grid_blocks_of(&job->plan.shape, &job->launch, job->elements);
+        job->threads = divisor_of(job->launch.threads);
+        status = cuda_target_launch(target, &grid_kernel, job->blocks.end - job->blocks.begin, job,
+                                    error);
+    }
+    return status;
+}
+
+sw_status grid_execute_cuda(const kernel *self, const sw_call *call, sw_error *error)
+{
+    cuda_target target;
+    geometry shape;
+    geometry_of(call, &shape);
+    sw_status status = cuda_target_open(call, &target, error);
+    if (status != SW_OK)
+        return status;
+
+    grid_job job = {.seed = call->draw.seed, .offset = call->draw.offset};
+    memcpy(&job.plan, self->constants, sizeof job.plan);
+    if (shape.count > 0) {
+        map_rows(&job, call, &shape);
+        grid_range run = {shape.first, shape.first + shape.count};
+        status = shape.ndim == 1 && shape.strides[GEOMETRY_INDEX][0] == 1
+                     ? launch_blocks(&target, &job, run, error)
+                     : cuda_target_launch(&target, &grid_kernel, shape.count, &job, error);
+    }
+    return status;
+}
+
+#else
+
+sw_status grid_execute_cuda(const kernel *self, const sw_call *call, sw_error *error)
+{
+    (void)self, (void)call;
+    return sw_fail(error, SW_UNSUPPORTED, "this build has no CUDA: rebuild with the toolkit");
+}
+
+#endif

@@ -1,0 +1,29 @@
+/* The GPU layouts' CUDA kernel. */
+#ifndef SW_LAYOUTS_GRID_KERNEL_H
+#define SW_LAYOUTS_GRID_KERNEL_H
+
+#include "cuda/rows.h"
+#include "layouts/grid.h"
+
+enum {
+    TRACK_OUT,
+    TRACK_INPUT,
+    TRACK_INDEX
+};
+
+typedef struct grid_job {
+    grid_plan plan;
+    uint64_t seed, offset;
+    row_map rows;
+
+    /* For a run of flat indices within one launch. Each item is then a block and makes all its
+     * lanes. Otherwise `blocks` is empty, and each item is an element and makes a block for itself.
+     */
+    grid_launch launch;
+    grid_range elements, blocks;
+    divisor threads;
+} grid_job;
+
+DEVICE_EXTERN const device_kernel grid_kernel;
+
+#endif

@@ -1,0 +1,8 @@
+import pytest
+
+from .layout_calls import Kernels
+
+
+@pytest.fixture(scope="session")
+def kernels(build):
+    return Kernels(build)
