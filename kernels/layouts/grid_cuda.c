@@ -43,7 +43,7 @@ sw_status grid_execute_cuda(const kernel *self, const sw_call *call, sw_error *e
     if (status != SW_OK)
         return status;
 
-    grid_job job = {.seed = call->draw.seed, .offset = call->draw.offset};
+    grid_job job = {.source = draw_source_of(&call->draw, self->cost)};
     memcpy(&job.plan, self->constants, sizeof job.plan);
     if (shape.count > 0) {
         map_rows(&job, call, &shape);
@@ -52,7 +52,7 @@ sw_status grid_execute_cuda(const kernel *self, const sw_call *call, sw_error *e
                      ? launch_blocks(&target, &job, run, error)
                      : cuda_target_launch(&target, &grid_kernel, shape.count, &job, error);
     }
-    return status;
+    return status == SW_OK ? draw_source_advance(&target, &job.source, error) : status;
 }
 
 #else

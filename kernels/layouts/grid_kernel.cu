@@ -107,13 +107,16 @@ DEVICE_FN item_work element_work(const grid_job *job, uint64_t item)
 
 DEVICE_KERNEL(grid_kernel, grid_job)
 {
+    uint64_t seed, offset;
+    if (!draw_source_read(&job->source, &seed, &offset))
+        return;
     const grid *shape = &job->plan.shape;
     uint64_t blocks = job->blocks.end - job->blocks.begin;
     uint64_t items = blocks ? blocks : job->rows.items;
     for (uint64_t item = thread.index; item < items; item += thread.count) {
         item_work work = blocks ? block_work(job, item) : element_work(job, item);
-        lane_variates v = draw_block(&job->plan.how, job->seed, work.thread,
-                                     job->offset + work.launch.offset + 4 * work.round);
+        lane_variates v = draw_block(&job->plan.how, seed, work.thread,
+                                     offset + work.launch.offset + 4 * work.round);
         DEVICE_UNROLL
         for (unsigned lane = 0; lane < 4; lane++) {
             uint64_t index = grid_element_at(shape, &work.launch, work.round, work.thread, lane);

@@ -2,6 +2,7 @@
 #ifndef SW_LAYOUTS_GRID_KERNEL_H
 #define SW_LAYOUTS_GRID_KERNEL_H
 
+#include "cuda/cursor.h"
 #include "cuda/rows.h"
 #include "layouts/grid.h"
 
@@ -13,7 +14,7 @@ enum {
 
 typedef struct grid_job {
     grid_plan plan;
-    uint64_t seed, offset;
+    draw_source source;
     row_map rows;
 
     /* For a run of flat indices within one launch. Each item is then a block and makes all its

@@ -2,10 +2,7 @@
 #include "layouts/layouts.h"
 
 #include "cpu/per_isa.h"
-#include "fail.h"
 #include "layouts/loops.h"
-
-#include <inttypes.h>
 
 ISA_DECLARE(const layout_loops, layout_loops);
 
@@ -43,28 +40,17 @@ void *layout_context(const kernel *walker)
     return context;
 }
 
-static sw_status check_probabilities(const kernel *self, const kernel_span *span, sw_error *error)
-{
-    recipe how = layout_recipe(self);
-    for (size_t i = 0; i < span->count; i++) {
-        uint64_t bits = 0;
-        memcpy(&bits, (const char *)span->inputs[0] + i * how.in_bytes, how.in_bytes);
-        double p = value_of_bits(how.dtype, bits);
-        if (!(p >= 0 && p <= 1))
-            return sw_fail(error, SW_INVALID, "bernoulli: p holds %g, which is not in [0, 1]", p);
-    }
-    return SW_OK;
-}
-
 sw_status layouts_prepare(const sw_call *call, kernel *out, sw_error *error)
 {
+    /* A layout refuses the values that the native op does. Of the native kernel it keeps only the
+     * check of a tensor p, with the variant that tells that check the dtype. */
     recipe how;
-    sw_status status = recipe_of(call, &how, error);
-    if (status != SW_OK)
+    sw_status status = call->op->methods->prepare(call, out, error);
+    if (status != SW_OK || (status = recipe_of(call, &how, error)) != SW_OK)
         return status;
+    out->run = NULL;
+    out->run_rows = NULL;
     memcpy(out->constants, &how, sizeof how);
-    if (how.step == STEP_BELOW_INPUT || how.step == STEP_AT_MOST_INPUT)
-        out->check = check_probabilities;
     return call->draw.layout == SW_PADDLE_CPU ? paddle_cpu_prepare(call, out, error)
                                               : grid_prepare(call, out, error);
 }

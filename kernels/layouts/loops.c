@@ -39,13 +39,16 @@ SW_INLINE double uniform_of_pair(const uint32_t *words)
     return to_double(join_53_bits(words)) * 0x1p-53 + 0x1p-54;
 }
 
-static void strided_uniforms(bool wide, const sw_block *restrict blocks, size_t count,
+static void strided_uniforms(bool wide, const sw_block *restrict blocks, size_t count, unsigned lanes,
                              variate *restrict out)
 {
     for (size_t k = 0; wide && k < count; k++)
         for (unsigned lane = 0; lane < 2; lane++)
             out[lane * TILE_BLOCKS + k].real = uniform_of_pair(blocks[k].words + 2 * lane);
-    for (size_t k = 0; !wide && k < count; k++)
+    /* A tensor that the GPU covers in one pass uses only the first word of each block. */
+    for (size_t k = 0; !wide && lanes == 1 && k < count; k++)
+        out[k].real = uniform_of_word(blocks[k].words[0]);
+    for (size_t k = 0; !wide && lanes > 1 && k < count; k++)
         for (unsigned lane = 0; lane < 4; lane++)
             out[lane * TILE_BLOCKS + k].real = uniform_of_word(blocks[k].words[lane]);
 }
@@ -57,11 +60,11 @@ static void strided_integers(const recipe *how, const sw_block *blocks, size_t c
     for (size_t k = 0; how->wide && k < count; k++)
         out[k].integer =
             ((uint64_t)blocks[k].words[2 * lane] << 32 | blocks[k].words[2 * lane + 1]) % range;
-    /* The fraction of word / range, times range: exact, as both have only 32 bits. */
-    uint64_t reciprocal = UINT64_MAX / range + 1;
+    /* A quotient of 32-bit integers is too far from the next whole number to be rounded to it. */
     for (size_t k = 0; !how->wide && k < count; k++) {
-        uint64_t fraction = reciprocal * blocks[k].words[lane];
-        out[k].integer = ((fraction >> 32) * range + ((fraction & UINT32_MAX) * range >> 32)) >> 32;
+        double word = blocks[k].words[lane], divisor = (double)range;
+        double quotient = floor(word / divisor);
+        out[k].integer = (uint32_t)sw_f64_bits(word - quotient * divisor + 0x1p52);
     }
 }
 
@@ -104,7 +107,7 @@ static void strided(const recipe *how, const sw_block *blocks, size_t count, uns
                     variate *out)
 {
     if (how->variate == VARIATE_UNIFORM || how->variate == VARIATE_LOG)
-        strided_uniforms(how->wide, blocks, count, out);
+        strided_uniforms(how->wide, blocks, count, lanes, out);
     for (unsigned lane = 0; lane < lanes; lane++, out += TILE_BLOCKS) {
         if (how->variate == VARIATE_INTEGER)
             strided_integers(how, blocks, count, lane, out);
@@ -133,15 +136,15 @@ SW_INLINE float to_float(uint64_t value)
     return (float)to_double((value | ((value & excess) + excess)) & ~excess);
 }
 
-static void canonical(bool wide, variate *draws, size_t count)
+static void canonical(bool wide, const uint64_t *restrict draws, size_t count, variate *restrict out)
 {
     for (size_t i = 0; wide && i < count; i++) {
-        double uniform = to_double(draws[i].integer) * 0x1p-64;
-        draws[i].real = uniform < 1 - 0x1p-53 ? uniform : 1 - 0x1p-53;
+        double uniform = to_double(draws[i]) * 0x1p-64;
+        out[i].real = uniform < 1 - 0x1p-53 ? uniform : 1 - 0x1p-53;
     }
     for (size_t i = 0; !wide && i < count; i++) {
-        float uniform = to_float(draws[i].integer) * 0x1p-64f;
-        draws[i].real = uniform < 1 - 0x1p-24f ? uniform : 1 - 0x1p-24f;
+        float uniform = to_float(draws[i]) * 0x1p-64f;
+        out[i].real = uniform < 1 - 0x1p-24f ? uniform : 1 - 0x1p-24f;
     }
 }
 

@@ -19,8 +19,8 @@ typedef struct layout_loops {
     /* cuRAND's float uniforms, in the order of the words. */
     void (*packed)(const sw_block *blocks, size_t count, variate *out);
 
-    /* libstdc++'s uniform from each engine draw, in place. */
-    void (*canonical)(bool wide, variate *draws, size_t count);
+    /* libstdc++'s uniform from each engine draw. */
+    void (*canonical)(bool wide, const uint64_t *draws, size_t count, variate *out);
     /* Turns pairs of uniforms into points of the unit disc, dropping those that miss it, and
      * returns how many are left. Unless `out` is NULL it gets a pair of normals for each. */
     size_t (*polar)(bool wide, const variate *uniforms, size_t pairs, variate *out);

@@ -17,19 +17,20 @@ static bool spend(reader *self, uint64_t count)
     return !self->ran_out;
 }
 
-static bool take(reader *self, variate *out, size_t count)
+static bool take(reader *self, uint64_t *out, size_t count)
 {
     if (!spend(self, count))
         return false;
-    sw_engine_fill(&self->engine, &out->integer, count);
+    sw_engine_fill(&self->engine, out, count);
     return true;
 }
 
 static bool take_uniforms(reader *self, bool wide, variate *out, size_t count)
 {
-    if (!take(self, out, count))
+    uint64_t draws[BATCH];
+    if (!take(self, draws, count))
         return false;
-    layout_current_loops()->canonical(wide, out, count);
+    layout_current_loops()->canonical(wide, draws, count, out);
     return true;
 }
 
@@ -41,10 +42,10 @@ static uint64_t surplus(uint64_t range)
 
 static void read_integers(reader *self, uint64_t range, variate *out, size_t count)
 {
-    uint64_t rejected = surplus(range);
-    for (size_t done = 0; done < count && take(self, out + done, count - done);)
-        for (size_t i = done; i < count; i++) {
-            product scaled = (product)out[i].integer * range;
+    uint64_t rejected = surplus(range), draws[BATCH];
+    for (size_t done = 0, attempts; (attempts = count - done) && take(self, draws, attempts);)
+        for (size_t i = 0; i < attempts; i++) {
+            product scaled = (product)draws[i] * range;
             out[done].integer = scaled >> 64;
             done += (uint64_t)scaled >= rejected;
         }
@@ -120,14 +121,14 @@ void reader_shuffle(reader *self, reader_item *items, uint32_t count)
     if (items && count % 2)
         items[0] = 0;
     for (uint64_t placed = count % 2; placed < count;) {
-        variate draws[BATCH];
+        uint64_t draws[BATCH];
         uint32_t targets[2 * BATCH];
         size_t attempts = batch_of((count - placed) / 2), found = 0;
         if (!take(self, draws, attempts))
             return;
         for (size_t k = 0; k < attempts; k++) {
             uint64_t i = placed + found, range = (i + 1) * (i + 2);
-            product first = (product)draws[k].integer * (i + 1);
+            product first = (product)draws[k] * (i + 1);
             product second = (product)(uint64_t)first * (i + 2);
             if ((uint64_t)second < range && (uint64_t)second < surplus(range))
                 continue;

@@ -179,15 +179,9 @@ sw_status recipe_of(const sw_call *call, recipe *out, sw_error *error)
     if (i == READER_COUNT || !(READERS[i].layouts >> call->draw.layout & 1))
         return refuse_op(call, error);
 
-    /* A layout refuses the values that the op itself does. */
-    kernel unused = {0};
-    sw_status status = call->op->methods->prepare(call, &unused, error);
-    if (status != SW_OK)
-        return status;
-
     sw_dtype dtype = call->out->dtype;
     *out = (recipe){.dtype = dtype, .wide = dtype == SW_F64, .out_bytes = sw_dtype_size(dtype)};
-    status = READERS[i].read(call, out, error);
+    sw_status status = READERS[i].read(call, out, error);
     if (status == SW_OK && !(isfinite(out->scale) && isfinite(out->shift)))
         return sw_fail(error, SW_INVALID, "%s: these parameters overflow in the %s layout",
                        call->op->name, sw_layout_name(call->draw.layout));

@@ -49,7 +49,7 @@ typedef struct recipe {
     uint64_t one; /* the output's bits for true */
 } recipe;
 
-/* Reads a call that the op table has checked, and refuses what its framework does not do. */
+/* Reads a call that its op has checked, and refuses what its framework does not do. */
 sw_status recipe_of(const sw_call *call, recipe *out, sw_error *error);
 
 /* Arithmetic in double if `wide`, and otherwise in float, on operands that are floats already. */

@@ -222,7 +222,7 @@ static void bad_calls_say_why_and_write_nothing(void **state)
         assert_refused((request){NORMAL, draw, SW_F32, 9, .b = NAN}, SW_INVALID, "std");
         assert_refused((request){UNIFORM, draw, SW_F32, 9, .a = 2, .b = 1}, SW_INVALID, "low");
         assert_refused((request){BERNOULLI_TENSOR, draw, SW_BOOL, 3, 0, 0, SW_F32, p}, SW_INVALID,
-                       "1.5");
+                       "0 to 1");
     }
 }
 
