@@ -39,8 +39,8 @@ SW_INLINE double uniform_of_pair(const uint32_t *words)
     return to_double(join_53_bits(words)) * 0x1p-53 + 0x1p-54;
 }
 
-static void strided_uniforms(bool wide, const sw_block *restrict blocks, size_t count, unsigned lanes,
-                             variate *restrict out)
+static void strided_uniforms(bool wide, const sw_block *restrict blocks, size_t count,
+                             unsigned lanes, variate *restrict out)
 {
     for (size_t k = 0; wide && k < count; k++)
         for (unsigned lane = 0; lane < 2; lane++)
@@ -136,7 +136,8 @@ SW_INLINE float to_float(uint64_t value)
     return (float)to_double((value | ((value & excess) + excess)) & ~excess);
 }
 
-static void canonical(bool wide, const uint64_t *restrict draws, size_t count, variate *restrict out)
+static void canonical(bool wide, const uint64_t *restrict draws, size_t count,
+                      variate *restrict out)
 {
     for (size_t i = 0; wide && i < count; i++) {
         double uniform = to_double(draws[i]) * 0x1p-64;
