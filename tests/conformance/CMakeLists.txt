@@ -7,3 +7,11 @@ target_link_libraries(conformance_feeder PRIVATE sw_kernels)
 
 add_executable(conformance_driver_cuda driver.c on_cuda.c)
 target_link_libraries(conformance_driver_cuda PRIVATE sw_stepped_device)
+
+# Where the library would choose its scalar kernels, this one gets the simulated AVX-512 ones.
+if(avx512 IN_LIST SW_ISAS)
+  add_executable(conformance_driver_avx512 driver.c on_cpu.c)
+  target_link_libraries(conformance_driver_avx512 PRIVATE sw_simulated_avx512)
+  target_link_options(conformance_driver_avx512 PRIVATE LINKER:--wrap=native_bind_scalar
+                      LINKER:--defsym=__wrap_native_bind_scalar=native_bind_avx512)
+endif()
