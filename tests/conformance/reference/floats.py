@@ -95,7 +95,7 @@ def truncated_normal(stream, dtype, mean, std, low, high):
         stride, limit = width, 1
         c0, c1 = near * near / 2 if near < 0 else 0, near * stride
     else:
-        stride = 2 / (near + math.sqrt(near * near + 4))
+        stride = 2 / (near + np.sqrt(near * near + 4))
         limit, c0, c1 = width / stride, stride * stride / 2, -(stride * stride)
     c2 = stride * stride / 2
     edge, step = (high, -stride * std) if mirrored else (low, stride * std)
