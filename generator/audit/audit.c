@@ -1,0 +1,158 @@
+#include "audit.h"
+
+#include "ledger/merkle.h"
+#include "receipt.h"
+#include "registry.h"
+
+#include <inttypes.h>
+
+static audited_subject *subject_of(audit *a, const record *r)
+{
+    uint8_t key[1 + NAME_BYTES + 1 + DEVICE_BYTES], *end = key;
+    size_t name_bytes = strlen(r->name), device_bytes = r->device ? strlen(r->device) : 0;
+    if (name_bytes > NAME_BYTES || device_bytes > DEVICE_BYTES) {
+        report_add(&a->report, CHECK_INTACT, FINDING_FAULT, r->record, "its name is too long");
+        return NULL;
+    }
+    *end++ = (uint8_t)r->subject;
+    end = mempcpy(end, r->name, name_bytes + 1);
+    if (r->device)
+        end = mempcpy(end, r->device, device_bytes);
+    audited_subject *s = table_get(&a->subjects, (span){key, (size_t)(end - key)}, sizeof *s);
+    a->report.failed |= !s;
+    if (s && !s->subject.records)
+        subject_init(&s->subject, r->subject, r->name, r->device);
+    return s;
+}
+
+/* The first receipt of the same draw if its digest is another, and else 0. */
+static uint64_t find_contradicted(audit *a, const subject *s, const record *r)
+{
+    uint64_t key[] = {s->id, registry_draw_position(r)}, digest;
+    memcpy(&digest, sha256_of(NULL, 0, r->digest, strlen(r->digest)).bytes, sizeof digest);
+    struct {
+        uint64_t record, digest;
+    } *first = table_get(&a->draws, TABLE_KEY(key), sizeof *first);
+    a->report.failed |= !first;
+    if (first && !first->record) {
+        first->record = r->record;
+        first->digest = digest;
+    }
+    return first && first->digest != digest ? first->record : 0;
+}
+
+/* The daemon's flags are not taken on trust: the rules are applied again. */
+static void add_receipt(audit *a, audited_subject *s, const record *r)
+{
+    record source;
+    if (!RECORD_HAS(r, grant) || r->grant >= r->record || !a->read(a->context, r->grant, &source) ||
+        !receipt_is_within(r, &source)) {
+        a->flagged++;
+        report_add(&a->report, CHECK_RECEIPTS, FINDING_FAULT, r->record,
+                   FLAG_OUTSIDE_GRANT
+                   ": '%s' was not given what this receipt speaks of (seed %" PRIu64
+                   ", offset %" PRIu64 ")",
+                   r->name, r->seed, r->offset);
+        return;
+    }
+    if (!r->address || !r->digest) {
+        a->exits++;
+        a->report.failed |= r->subject == SUBJECT_PLAN && !items_add(&s->items, r);
+        return;
+    }
+    uint64_t earlier = find_contradicted(a, &s->subject, r);
+    if (earlier) {
+        a->flagged++;
+        report_add(&a->report, CHECK_RECEIPTS, FINDING_FAULT, r->record,
+                   FLAG_CONTRADICTS " record %" PRIu64
+                                    ": both are of the draw '%s' at seed %" PRIu64
+                                    ", offset %" PRIu64,
+                   earlier, r->address, r->seed, r->offset);
+    }
+    a->replays[a->replay ? a->replay(a->context, r, &source) : VERDICT_NOT_CHECKED]++;
+}
+
+bool audit_add(audit *a, const record *r)
+{
+    audited_subject *s = subject_of(a, r);
+    if (!s)
+        return false;
+    sw_error error;
+    sw_status status = subject_apply(&s->subject, r, &error);
+    if (status) {
+        a->report.failed |= status == SW_NO_MEMORY;
+        report_add(&a->report, CHECK_INTACT, FINDING_FAULT, r->record, "%s", error.message);
+        return false;
+    }
+    a->records++;
+    holdings_add(&a->holdings, r, &a->report);
+    if (r->kind == RECORD_REROLL)
+        a->report.failed |= !items_add(&s->items, r);
+    if (r->kind == RECORD_RECEIPT)
+        add_receipt(a, s, r);
+    return !a->report.failed;
+}
+
+static void conclude_items(audit *a)
+{
+    uint64_t items = 0, done = 0;
+    for (audited_subject *s = NULL; (s = table_next(a->subjects, s));) {
+        if (s->subject.kind != SUBJECT_PLAN)
+            continue;
+        items_report(&s->items, &s->subject, &a->report);
+        items += s->subject.plan.items;
+        done += s->items.done;
+    }
+    if (items)
+        report_conclude(&a->report, CHECK_ITEMS, VERDICT_PASS,
+                        "planned items that succeeded: %" PRIu64 " of %" PRIu64, done, items);
+    else
+        report_conclude(&a->report, CHECK_ITEMS, VERDICT_NOT_CHECKED, "there is no plan");
+}
+
+void audit_conclude(audit *a, const record *last)
+{
+    if (last->restore)
+        report_add(&a->report, CHECK_DISJOINT, FINDING_RESTORE, NO_RECORD,
+                   "restores of this ledger: %" PRIu64
+                   ". What was granted between a backup and its restore is in no record",
+                   last->restore);
+    holdings_conclude(&a->holdings, &a->report);
+    conclude_items(a);
+    report_conclude(&a->report, CHECK_RECEIPTS,
+                    a->replays[VERDICT_PASS] ? VERDICT_PASS : VERDICT_NOT_CHECKED,
+                    "draws that match: %" PRIu64 ", that differ: %" PRIu64 ", not checked: %" PRIu64
+                    "; flagged receipts: %" PRIu64,
+                    a->replays[VERDICT_PASS], a->replays[VERDICT_FAIL],
+                    a->replays[VERDICT_NOT_CHECKED], a->flagged);
+}
+
+void audit_report_fork(report *out, const checkpoint *kept, const char *origin)
+{
+    report_add(out, CHECK_INTACT, FINDING_FAULT, NO_RECORD,
+               "this history does not extend the checkpoint of %" PRIu64 " records: %s", kept->size,
+               strcmp(kept->origin, origin) != 0
+                   ? "that one is of another ledger, or of records that a restore lost"
+                   : "it has forked or was rolled back, or the checkpoint is the newer");
+}
+
+void audit_compare_root(report *out, const checkpoint *kept, const char *origin, hash256 root)
+{
+    if (!hash_equal(kept->root, root))
+        audit_report_fork(out, kept, origin);
+}
+
+static void release_subject(void *value)
+{
+    audited_subject *s = value;
+    subject_release(&s->subject);
+    items_release(&s->items);
+}
+
+void audit_release(audit *a)
+{
+    report_release(&a->report);
+    holdings_release(&a->holdings);
+    table_free(&a->subjects, release_subject);
+    table_free(&a->draws, NULL);
+}

@@ -1,0 +1,46 @@
+/* The checks that a bundle and a store share. They see records once, in ledger order, and do no
+ * I/O. Whoever feeds them proves that the records are the ledger's, and concludes CHECK_INTACT. */
+#ifndef SW_AUDIT_H
+#define SW_AUDIT_H
+
+#include "holdings.h"
+#include "items.h"
+#include "ledger/checkpoint.h"
+
+/* Set the first three, and leave the rest zero. */
+typedef struct audit {
+    void *context;
+    /* Reads a record that has been added, if it has. `out` must last until the next call. */
+    bool (*read)(void *context, uint64_t number, record *out);
+    /* Regenerates a draw that is within `source`, and reports what it finds. NULL if it cannot. */
+    verdict (*replay)(void *context, const record *receipt, const record *source);
+
+    report report;
+    holdings holdings;
+    table subjects; /* of audited_subject */
+    table draws;    /* a hash of each draw's first digest */
+    uint64_t records;
+    uint64_t exits, replays[VERDICT_FAIL + 1], flagged; /* receipts */
+} audit;
+
+typedef struct audited_subject {
+    subject subject;
+    plan_items items;
+} audited_subject;
+
+/* False, with a fault under CHECK_INTACT, if the record does not follow from those before it.
+ * Also false if memory has run out. */
+bool audit_add(audit *a, const record *r);
+
+/* Gives the verdicts on grants, items and receipts. `last` is the newest record of the ledger. */
+void audit_conclude(audit *a, const record *last);
+
+/* Holds a checkpoint that was kept against `root`, the ledger's own at that size. */
+void audit_compare_root(report *out, const checkpoint *kept, const char *origin, hash256 root);
+
+/* Reports a checkpoint that the ledger of this origin does not extend. */
+void audit_report_fork(report *out, const checkpoint *kept, const char *origin);
+
+void audit_release(audit *a);
+
+#endif

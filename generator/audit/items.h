@@ -1,0 +1,25 @@
+/* Which items of one plan are accounted for: those that ended with status 0 on their current seed.
+ */
+#ifndef SW_ITEMS_H
+#define SW_ITEMS_H
+
+#include "report.h"
+#include "subject.h"
+#include "table.h"
+
+/* All zeros is a plan with nothing done. */
+typedef struct plan_items {
+    table words;   /* by item / 64: a bit for each item that is done */
+    table rerolls; /* by item: its last reroll's record */
+    uint64_t done;
+} plan_items;
+
+/* Takes in a reroll, or a receipt that is within the run `r->grant`. False if memory ran out. */
+bool items_add(plan_items *p, const record *r);
+
+/* Reports the items that are not done as a fault under CHECK_ITEMS. */
+void items_report(const plan_items *p, const subject *plan, report *out);
+
+void items_release(plan_items *p);
+
+#endif

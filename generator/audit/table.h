@@ -1,0 +1,23 @@
+/* A hash table from bytes to values of one type, which never move. NULL is an empty table. */
+#ifndef SW_TABLE_H
+#define SW_TABLE_H
+
+#include "buffer.h"
+
+typedef struct table_entry *table;
+
+/* The key of a variable with no padding. */
+#define TABLE_KEY(variable) ((span){(const uint8_t *)&(variable), sizeof(variable)})
+
+void *table_find(table t, span key);
+
+/* The key's value, which starts as zeros. NULL if memory ran out. */
+void *table_get(table *t, span key, size_t value_bytes);
+
+/* The value added after `value`, or the first for NULL. NULL after the last. */
+void *table_next(table t, void *value);
+
+/* `release`, which may be NULL, sees each value before it goes. */
+void table_free(table *t, void (*release)(void *value));
+
+#endif
