@@ -26,7 +26,9 @@ sw_add_isa_sources(native cpu/native.c cpu/philox.c cpu/tile.c)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   # These loops interleave independent chains of operations, which GCC would put back in sequence.
   set_source_files_properties(cpu/native.c cpu/philox.c PROPERTIES
-    COMPILE_OPTIONS "-fno-tree-ter;-fno-tree-reassoc")
+    COMPILE_OPTIONS "-fno-tree-ter;-fno-tree-reassoc;-fno-tree-slp-vectorize")
+  # Packing freshly stored members into one vector load stalls the CPU, which small calls notice.
+  target_compile_options(sw_kernels PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-tree-slp-vectorize>)
   set_source_files_properties(cpu/tile.c PROPERTIES
     COMPILE_OPTIONS "-fno-tree-ter;-fschedule-insns;-fsched-pressure")
 endif()

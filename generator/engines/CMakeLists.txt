@@ -6,7 +6,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   list(APPEND isas neon)
 endif()
 set(SW_ISAS ${isas} CACHE INTERNAL "")
-set(SW_ISA_FLAGS_avx2 -mavx2 -mfma -mf16c -mbmi2 CACHE INTERNAL "")
+set(SW_ISA_FLAGS_avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 CACHE INTERNAL "")
 set(SW_ISA_FLAGS_avx512 ${SW_ISA_FLAGS_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl
     CACHE INTERNAL "")
 

@@ -7,9 +7,10 @@
 #include <stdlib.h>
 #include <strings.h>
 
+_Atomic isa isa_chosen = ISA_COUNT;
+
 static pthread_once_t once = PTHREAD_ONCE_INIT;
-static _Atomic isa current = ISA_COUNT; /* ISA_COUNT until chosen */
-static sw_error complaint;              /* about SEEDWELL_ISA; written under `once` */
+static sw_error complaint; /* about SEEDWELL_ISA; written under `once` */
 
 const char *isa_name(isa set)
 {
@@ -26,7 +27,7 @@ bool isa_is_supported(isa set)
      * with AVX2 and FMA has F16C, which older compilers cannot ask about. */
     case ISA_AVX2:
         return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-               __builtin_cpu_supports("bmi2");
+               __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
     case ISA_AVX512:
         return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
@@ -67,16 +68,20 @@ static isa choose(const char *name)
 
 static void read_environment(void)
 {
-    current = choose(getenv("SEEDWELL_ISA"));
+    isa set = choose(getenv("SEEDWELL_ISA"));
+    if (complaint.status == SW_OK)
+        isa_chosen = set;
 }
 
-isa isa_current(void)
+sw_status isa_choose(isa *out, sw_error *error)
 {
-    isa set = atomic_load_explicit(&current, memory_order_acquire);
-    if (set != ISA_COUNT)
-        return set;
     pthread_once(&once, read_environment);
-    return current;
+    if ((*out = isa_chosen) != ISA_COUNT)
+        return SW_OK;
+    *out = best_supported();
+    if (error)
+        *error = complaint;
+    return complaint.status;
 }
 
 bool isa_force(isa set)
@@ -84,14 +89,6 @@ bool isa_force(isa set)
     if (!isa_is_supported(set))
         return false;
     pthread_once(&once, read_environment);
-    current = set;
+    isa_chosen = set;
     return true;
-}
-
-sw_status isa_check_environment(sw_error *error)
-{
-    isa_current();
-    if (complaint.status != SW_OK && error)
-        *error = complaint;
-    return complaint.status;
 }

@@ -1,6 +1,6 @@
 /* The checks that all ops share, and the way from a call to its kernel. */
 #include "core/kernel.h"
-#include "core/tensor.h"
+#include "core/span.h"
 #include "cpu/float_mode.h"
 #include "fail.h"
 #include "isa.h"
@@ -185,7 +185,7 @@ sw_status kernel_execute(const kernel *self, const sw_call *call, sw_error *erro
     return status;
 }
 
-static sw_status execute_observed(const kernel *self, const sw_call *call, sw_error *error)
+__attribute__((noinline)) static sw_status execute_observed(const kernel *self, const sw_call *call, sw_error *error)
 {
     sw_tensor inputs[SW_MAX_ARGS];
     sw_event event = {.scope = SW_SCOPE_KERNEL,
@@ -209,18 +209,29 @@ sw_status kernel_launch(const kernel *self, const sw_call *call, sw_error *error
                                           : kernel_execute(self, call, error);
 }
 
-sw_status call_run(sw_call *call, sw_error *error)
+/* Runs a call that needs nothing but its kernel. False if it needs more. */
+static bool run_directly(const kernel *self, const sw_call *call)
+{
+    kernel_span span;
+    if (self->execute != kernel_walk || self->check || call->draw.cursor ||
+        observers_listen(SW_SCOPE_KERNEL) || !span_of_call(call, &span))
+        return false;
+    span.seed = call->draw.seed;
+    span.offset = call->draw.offset;
+    self->run(self, &span);
+    return true;
+}
+
+__attribute__((flatten)) sw_status call_run(sw_call *call, sw_error *error)
 {
     kernel prepared;
-    bool observed = false;
     float_mode saved = float_mode_enter();
     sw_status status = prepare(call, &prepared, error);
-    if (!status)
-        status = kernel_check_memory(call, error);
-    if (!status && !(observed = observers_due(SW_SCOPE_KERNEL)))
-        status = prepared.execute(&prepared, call, error);
+    bool done = status || run_directly(&prepared, call);
     float_mode_leave(saved);
-    return observed ? execute_observed(&prepared, call, error) : status;
+    if (done || (status = kernel_check_memory(call, error)))
+        return status;
+    return kernel_launch(&prepared, call, error);
 }
 
 sw_status sw_call_run(const sw_call *call, sw_error *error)

@@ -28,48 +28,11 @@ static size_t round_up(size_t count, size_t power_of_two)
     return (count + power_of_two - 1) & ~(power_of_two - 1);
 }
 
-/* Computes elements [skip, skip + count) of a tile, by way of whole steps in a buffer. */
-__attribute__((noinline)) static void run_ragged(const tile_kernel *k, tile t, size_t skip)
-{
-    _Alignas(64) char in[BUFFER_BYTES], out[BUFFER_BYTES];
-    tile whole = t;
-    whole.count = round_up(skip + t.count, k->step);
-    whole.in = in;
-    whole.out = out;
-    if (k->in_bytes) {
-        memset(in, 0, whole.count * k->in_bytes);
-        memcpy(in + skip * k->in_bytes, t.in, t.count * k->in_bytes);
-    }
-    k->run(&whole);
-    memcpy(t.out, out + skip * k->out_bytes, t.count * k->out_bytes);
-}
-
-static void run_span(const kernel *self, const kernel_span *span)
-{
-    const tile_kernel *k = &ISA_NAME(tile_kernels)[self->variant];
-    size_t per_block = k->block_elements, ragged = RAGGED_BLOCKS * per_block;
-    tile t = {constants_of(self), span->seed, span->offset, 0, NULL, 0, span->inputs[0], span->out};
-    uint64_t first = span->first;
-    for (size_t left = span->count; left; left -= t.count, first += t.count) {
-        size_t skip = first & (per_block - 1), odd = left & (k->step - 1);
-        t.first_block = first >> __builtin_ctzll(per_block);
-        if (!skip && (!odd || left > ragged)) {
-            t.count = least(left - odd, TILE_BLOCKS * per_block);
-            k->run(&t);
-        } else {
-            t.count = least(left, ragged - skip);
-            run_ragged(k, t, skip);
-        }
-        t.in = k->in_bytes ? t.in + t.count * k->in_bytes : NULL;
-        t.out += t.count * k->out_bytes;
-    }
-}
-
-/* memcpy, with the sizes that thin shards have most often kept out of the library. */
+/* memcpy, with the sizes of thin shards and small calls kept out of the library. */
 static inline void copy_row(char *to, const char *from, size_t size)
 {
     SW_UNROLL
-    for (size_t piece = 1; piece <= 16; piece *= 2) {
+    for (size_t piece = 1; piece <= 32; piece *= 2) {
         if (size < 2 * piece) {
             memcpy(to, from, piece);
             memcpy(to + size - piece, from + size - piece, piece);
@@ -77,6 +40,44 @@ static inline void copy_row(char *to, const char *from, size_t size)
         }
     }
     memcpy(to, from, size);
+}
+
+/* Computes `count` elements of a tile after the first `skip`, by way of whole steps in a buffer. */
+static void run_ragged(const tile_kernel *k, tile *t, size_t skip, size_t count, const char *from,
+                       char *to)
+{
+    _Alignas(64) char in[BUFFER_BYTES], out[BUFFER_BYTES];
+    t->count = round_up(skip + count, k->step);
+    t->in = in;
+    t->out = out;
+    if (k->in_bytes) {
+        memset(in, 0, t->count * k->in_bytes);
+        copy_row(in + skip * k->in_bytes, from, count * k->in_bytes);
+    }
+    k->run(t);
+    copy_row(to, out + skip * k->out_bytes, count * k->out_bytes);
+}
+
+static void run_span(const kernel *self, const kernel_span *span)
+{
+    const tile_kernel *k = &ISA_NAME(tile_kernels)[self->variant];
+    size_t per_block = k->block_elements, ragged = RAGGED_BLOCKS * per_block;
+    tile t = {.c = constants_of(self), .seed = span->seed, .offset = span->offset};
+    for (size_t done = 0, some; done < span->count; done += some) {
+        size_t left = span->count - done, odd = left & (k->step - 1);
+        size_t skip = (span->first + done) & (per_block - 1);
+        const char *from = k->in_bytes ? (const char *)span->inputs[0] + done * k->in_bytes : NULL;
+        char *to = (char *)span->out + done * k->out_bytes;
+        t.first_block = (span->first + done) >> __builtin_ctzll(per_block);
+        if (!skip && (!odd || left > ragged)) {
+            t.count = some = least(left - odd, TILE_BLOCKS * per_block);
+            t.in = from;
+            t.out = to;
+            k->run(&t);
+        } else {
+            run_ragged(k, &t, skip, some = least(left, ragged - skip), from, to);
+        }
+    }
 }
 
 /* Gathers the blocks of many short rows into one tile. */

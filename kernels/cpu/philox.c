@@ -17,9 +17,7 @@ typedef struct lane_block {
 
 LANE_FN void multiply(lane_u32 a, uint32_t m, lane_u32 *high, lane_u32 *low)
 {
-    uint64_t product = (uint64_t)a * m;
-    *high = (uint32_t)(product >> 32);
-    *low = (uint32_t)product;
+    sw_mul_wide(a, m, high, low);
 }
 
 #define deal(numbers) (numbers)
@@ -95,10 +93,9 @@ LANE_FN lane_block counters(uint64_t low, lane_u32 third, lane_u32 fourth)
 
 LANE_FN void encrypt(uint64_t key, lane_block *blocks, int ways, char *out)
 {
+    lane_u32 k0 = lane_u32_of(key), k1 = lane_u32_of(key >> 32);
     SW_UNROLL
-    for (uint32_t round = 0; round < SW_PHILOX_ROUNDS; round++) {
-        uint32_t k0 = (uint32_t)key + round * SW_PHILOX_W0;
-        uint32_t k1 = (uint32_t)(key >> 32) + round * SW_PHILOX_W1;
+    for (int round = 0; round < SW_PHILOX_ROUNDS; round++, k0 += SW_PHILOX_W0, k1 += SW_PHILOX_W1) {
         SW_UNROLL
         for (int w = 0; w < ways; w++) {
             lane_u32 *c = blocks[w].c, keyed1 = c[1] ^ k0, keyed3 = c[3] ^ k1, high0, high2;
@@ -133,6 +130,11 @@ __attribute__((noinline)) static void fill_many(uint64_t key, uint64_t low, uint
     fill_groups(key, low, first, groups, WAYS, out);
 }
 
+__attribute__((noinline)) static void fill_two(uint64_t key, uint64_t low, uint64_t first, char *out)
+{
+    fill_groups(key, low, first, 1, 2, out);
+}
+
 __attribute__((noinline)) static void fill_one(uint64_t key, uint64_t low, uint64_t first,
                                                char *out)
 {
@@ -147,6 +149,9 @@ LANE_FN void fill(uint64_t key, uint64_t low, uint64_t first, size_t count, char
         if (some >= WAYS * LANES32) {
             some -= some % (WAYS * LANES32);
             fill_many(key, low, first, some / (WAYS * LANES32), out);
+        } else if (LANES32 > 1 && (some >= 2 * LANES32 || (padded && some > LANES32))) {
+            some = some < 2 * LANES32 ? some : 2 * LANES32;
+            fill_two(key, low, first, out);
         } else if (padded || some >= LANES32) {
             some = some < LANES32 ? some : LANES32;
             fill_one(key, low, first, out);
@@ -169,7 +174,10 @@ void ISA_NAME(philox_fill)(uint64_t key, uint64_t low, uint64_t first, size_t co
 void ISA_NAME(philox_fill_padded)(uint64_t key, uint64_t low, uint64_t first, size_t count,
                                   void *out)
 {
-    fill(key, low, first, count, out, true);
+    if (count <= LANES32 && (uint32_t)first <= (uint32_t)-LANES32)
+        fill_one(key, low, first, out);
+    else
+        fill(key, low, first, count, out, true);
 }
 
 LANE_FN void pick(uint64_t key, uint64_t low, const uint64_t *highs, int ways, char *out)
@@ -187,9 +195,10 @@ LANE_FN void pick(uint64_t key, uint64_t low, const uint64_t *highs, int ways, c
 void ISA_NAME(philox_pick)(uint64_t key, uint64_t low, const uint64_t *highs, size_t count,
                            void *out)
 {
-    size_t done = 0;
-    for (; done + LANES32 < count; done += 2 * LANES32)
-        pick(key, low, highs + done, 2, (char *)out + done * sizeof(sw_block));
-    if (done < count)
-        pick(key, low, highs + done, 1, (char *)out + done * sizeof(sw_block));
+    char *to = out;
+    size_t left = (count + LANES32 - 1) / LANES32;
+    SW_UNROLL
+    for (int ways = WAYS; ways; ways /= 2)
+        for (; left >= (size_t)ways; left -= ways, highs += ways * LANES32, to += ways * sizeof(lane_block))
+            pick(key, low, highs, ways, to);
 }

@@ -8,7 +8,9 @@
 
 enum {
     TILE_VALUES = TILE_BLOCKS * sizeof(sw_block), /* at most one for each byte */
-    RETRY_BATCH = 64,
+    MARK_WORDS = TILE_VALUES / 8 + 1,
+    BURST = 6,
+    RETRY_BATCH = 128,
     WAYS = 4 /* steps in flight together, since one is a long chain of operations */
 };
 
@@ -18,20 +20,26 @@ typedef size_t sweeper(const native_constants *c, unsigned attempt, size_t count
                        const char *fields, const char *in, char *values, uint16_t *pending);
 
 /* Lists the set bits of `marks`, in which each step of `step` values has a whole number of bytes.
- */
-LANE_FN size_t list_marks(const uint64_t *marks, size_t size, unsigned step, uint16_t *places)
+ * How many a word has cannot be predicted, so empty words go first, and the others each give `burst`
+ * places at a time, real or not. */
+LANE_FN size_t list_marks(const uint64_t *marks, size_t size, unsigned step, int burst,
+                          uint16_t *places)
 {
-    size_t listed = 0;
+    uint16_t marked[MARK_WORDS];
+    size_t words = 0, listed = 0;
     for (size_t at = 0; at * 8 < size; at++) {
-        /* Most words have few marks, so the first are listed without a branch to mispredict. */
-        uint64_t word = marks[at];
+        marked[words] = (uint16_t)at;
+        words += marks[at] != 0;
+    }
+    for (size_t w = 0; w < words; w++) {
+        uint64_t word = marks[marked[w]];
+        uint16_t *next = places + listed;
+        listed += __builtin_popcountll(word);
         do {
             SW_UNROLL
-            for (int k = 0; k < 2; k++) {
-                size_t bit = at * 64 + __builtin_ctzll(word | (uint64_t)1 << 63);
-                places[listed] = (uint16_t)(step < 8 ? bit / 8 * step + bit % 8 : bit);
-                listed += word != 0;
-                word &= word - 1;
+            for (int k = 0; k < burst; k++, word &= word - 1) {
+                unsigned bit = marked[w] * 64 + __builtin_ctzll(word | (uint64_t)1 << 63);
+                *next++ = (uint16_t)(step < 8 ? bit / 8 * step + bit % 8 : bit);
             }
         } while (word);
     }
@@ -39,7 +47,7 @@ LANE_FN size_t list_marks(const uint64_t *marks, size_t size, unsigned step, uin
 }
 
 /* Step k of those that start at `at`. */
-LANE_FN void take_step(sampler s, sampler_step at, size_t k, uint64_t *marks)
+LANE_FN uint64_t take_step(sampler s, sampler_step at, size_t k, uint64_t *marks)
 {
     size_t step = s.lanes * s.field_values, mark_bytes = (step + 7) / 8;
     at.fields = (const char *)at.fields + k * s.lanes * s.field_bytes;
@@ -48,6 +56,7 @@ LANE_FN void take_step(sampler s, sampler_step at, size_t k, uint64_t *marks)
     uint64_t mark = s.function(at);
     if (s.retries)
         memcpy((char *)marks + k * mark_bytes, &mark, mark_bytes);
+    return mark;
 }
 
 LANE_FN size_t sweep(sampler s, const native_constants *c, unsigned attempt, size_t count,
@@ -55,18 +64,20 @@ LANE_FN size_t sweep(sampler s, const native_constants *c, unsigned attempt, siz
 {
     unsigned step = s.lanes * s.field_values, mark_bytes = (step + 7) / 8;
     size_t steps = (count + step - 1) / step;
-    uint64_t marks[TILE_VALUES / (LANES32 == 1 ? 8 : 16) + 1];
+    uint64_t marks[MARK_WORDS], any = 0;
     if (s.retries)
         marks[steps * mark_bytes / 8] = 0;
     size_t k = 0;
-    for (; LANES32 > 1 && s.value_bytes > 1 && k + WAYS <= steps; k += WAYS) {
+    for (; LANES32 > 1 && s.lanes <= LANES32 && k + WAYS <= steps; k += WAYS) {
         SW_UNROLL
         for (size_t w = 0; w < WAYS; w++)
-            take_step(s, (sampler_step){c, attempt, fields, in, values}, k + w, marks);
+            any |= take_step(s, (sampler_step){c, attempt, fields, in, values}, k + w, marks);
     }
     for (; k < steps; k++)
-        take_step(s, (sampler_step){c, attempt, fields, in, values}, k, marks);
-    size_t listed = s.retries ? list_marks(marks, steps * mark_bytes, step, pending) : 0;
+        any |= take_step(s, (sampler_step){c, attempt, fields, in, values}, k, marks);
+    if (!s.retries || !any)
+        return 0;
+    size_t listed = list_marks(marks, steps * mark_bytes, step, s.field_bytes <= 2 ? 2 : BURST, pending);
     while (listed && pending[listed - 1] >= count)
         listed--;
     return listed;
@@ -81,7 +92,7 @@ LANE_FN size_t retry(sampler s, sweeper *sweep_all, const tile *t, unsigned atte
     _Alignas(64) char fresh[RETRY_BATCH * 16];
     _Alignas(64) sw_block words[RETRY_BATCH];
     _Alignas(64) uint64_t blocks[RETRY_BATCH];
-    uint16_t pending[2 * RETRY_BATCH + 1];
+    uint16_t pending[2 * RETRY_BATCH + BURST];
 
     size_t last_step = (count - 1) / s.lanes * s.lanes;
     memset(fields + last_step * s.field_bytes, 0, s.lanes * s.field_bytes);
@@ -130,7 +141,7 @@ LANE_FN void sample(sampler s, sweeper *sweep_all, const tile *t, size_t count, 
         return;
     }
     _Alignas(64) sw_block words[TILE_BLOCKS + PHILOX_PADDING];
-    uint16_t places[TILE_VALUES + 1];
+    uint16_t places[TILE_VALUES + BURST];
     make_blocks(t, count / sampler_block_values(s), words);
     size_t pending = sweep_all(t->c, 0, count, (const char *)words, t->in, values, places);
 

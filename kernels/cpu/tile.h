@@ -11,7 +11,7 @@
 #include <stddef.h>
 
 enum {
-    TILE_BLOCKS = 192,
+    TILE_BLOCKS = 256,
     TILE_STEP = 64 /* no kernel's `step` is more */
 };
 

@@ -4,7 +4,7 @@
  * that is not contiguous over a patch goes through a buffer. */
 #include "core/geometry.h"
 #include "core/kernel.h"
-#include "core/tensor.h"
+#include "core/span.h"
 #include "cpu/parallel.h"
 #include "fail.h"
 
@@ -16,7 +16,6 @@
 enum {
     TENSORS = GEOMETRY_OUT + 1,
     PATCH = 512,       /* elements in a buffer */
-    GRAIN = 16 * 1024, /* elements worth another thread's while */
     WIDEST = 16        /* bytes in an element */
 };
 
@@ -219,30 +218,8 @@ __attribute__((noinline)) static sw_status walk_all(const kernel *self, const sw
         w.checking = false;
     }
     if (!w.status)
-        parallel_for(call->exec.threads, w.geometry.count / unit, GRAIN / unit, walk_range, &w);
+        parallel_for(call->exec.threads, w.geometry.count / unit, SPAN_GRAIN / unit, walk_range, &w);
     return w.status;
-}
-
-/* Most calls are one span, and small ones cannot afford to find that out the long way. */
-static bool is_one_span(const sw_call *call, kernel_span *span)
-{
-    const sw_tensor *out = call->out;
-    const sw_shard *shard = call->op->flags & SW_OP_RANDOM ? call->draw.shard : NULL;
-    int64_t count = shape_count(out->ndim, out->shape);
-    if (count == 0 || (call->exec.threads > 1 && count > GRAIN) || (shard && shard->ndim != 1) ||
-        !tensor_is_row_major(out))
-        return false;
-    for (int i = 0; i < SW_MAX_ARGS; i++) {
-        const sw_tensor *input = call->args[i].kind == SW_ARG_TENSOR ? call->args[i].tensor : NULL;
-        if (input &&
-            !(shape_count(input->ndim, input->shape) == count && tensor_is_row_major(input)))
-            return false;
-        span->inputs[i] = input ? input->data : NULL;
-    }
-    span->first = shard ? shard->start[0] : 0;
-    span->count = count;
-    span->out = out->data;
-    return true;
 }
 
 static sw_device_cursor *cursor_of(const sw_call *call)
@@ -271,7 +248,7 @@ sw_status kernel_walk(const kernel *self, const sw_call *call, sw_error *error)
     sw_status status = kernel_read_cursor(self, call, &span.seed, &span.offset, error);
     if (status)
         return status;
-    if (!is_one_span(call, &span))
+    if (!span_of_call(call, &span))
         status = walk_all(self, call, &span, error);
     else if (!self->check || !(status = self->check(self, &span, error)))
         self->run(self, &span);

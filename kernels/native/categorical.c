@@ -1,6 +1,6 @@
 /* categorical: each row of weights becomes a table of running totals, which the sampler searches.
  */
-#include "core/geometry.h"
+#include "core/span.h"
 #include "cpu/parallel.h"
 #include "native/floats.h"
 #include "native/prepare.h"
@@ -10,8 +10,7 @@
 #include <stdlib.h>
 
 enum {
-    GUIDE_LEAST_BITS = 12,
-    GRAIN = 16 * 1024 /* weights and samples that are worth another thread's while */
+    GUIDE_LEAST_BITS = 12
 };
 
 typedef struct job {
@@ -154,7 +153,7 @@ static sw_status sample_all(job *j, int64_t rows, sw_error *error)
     enum {
         MOST_SHARES = 128
     };
-    double work = (double)rows * (double)(j->categories + j->samples) / GRAIN;
+    double work = (double)rows * (double)(j->categories + j->samples) / SPAN_GRAIN;
     int threads = j->call->exec.threads;
     shares s = {.job = j, .rows = rows, .count = 1};
     if (rows >= threads && threads > 1 && work > threads)

@@ -14,18 +14,34 @@ LANE_FN uint64_t sample_uniform16(sampler_step s)
     return 0;
 }
 
-/* For f16 and bf16, two from one word. Its 16 bits of radius grow coarse in the last 2^-12 of the
- * mass, so a pair that falls there starts again from that radius: an exponential has no memory. */
+/* For f16 and bf16, two from one word, by Box and Muller with polynomials good to 1e-5. The low half
+ * gives the radius and a sign, and the high half an angle within half a turn. Fifteen bits of radius
+ * grow coarse in the last 2^-11 of the mass, so a pair that falls there starts again from that
+ * radius: an exponential has no memory. */
 LANE_FN uint64_t sampler_short_normals(sampler_step s, bool exponentiate)
 {
-    lane_u32 word = lane_twist32(lane_load32(s.fields, 0));
-    lane_f32 exponential = lane_exponential32((word & 0xFFFF0000) | 0x8000), z[2];
-    exponential = lane_fma32(lane_f32_of(s.attempt), lane_f32_of(12 * LANE_LN2), exponential);
-    lane_polar32(exponential, (word << 16 & 0xFFFC0000) | 0x20000, word << 30, word << 31, z);
-    sampler_store_normals32(s, z, exponentiate);
+    const double log[] = {-0x1.ffff26p-2, 0x1.00755ep-3, -0x1.41330ep-5,
+                          0x1.9d0afcp-6,  0x1.3e8f4ap-7, 0x1.b158c0p-7};
+    const double sine[] = {0x1.1c5820p+1, -0x1.d3b25ep-1, 0x1.cc7112p-4, -0x1.94526ap-8};
+    const double cosine[] = {0x1.6a0948p+0, -0x1.be91b0p+0, 0x1.6dc678p-2, -0x1.ba750ep-6};
 
-    lane_u32 in_tail = lane_mask32(word >> 20 == 0);
-    lane_u32 pending[2] = {in_tail, in_tail};
+    lane_u32 word = lane_twist32(lane_load32(s.fields, 0)), odd = (word & 0xFFFF) | 1;
+    lane_u32 bits = lane_bits32(lane_from_small32(odd));
+    lane_f32 t = lane_from_bits32((bits & 0x7FFFFF) | 0x3F800000) - 2.0f;
+    lane_f32 octaves = lane_from_small32((127 + 15 + 11 * s.attempt) - (bits >> 23));
+    lane_f32 exponential = lane_fma32(t, lane_horner32(t, log, 6), octaves * (float)LANE_LN2);
+    lane_f32 radius = lane_sqrt32(exponential) * lane_from_bits32(lane_bits32(lane_f32_of(s.c->scale)) ^ word << 31);
+
+    lane_f32 x = lane_from_signed32(word) * 0x1p-31f, mean = lane_f32_of(s.c->shift);
+    lane_f32 pair[2] = {lane_fma32(radius, lane_horner32(x * x, cosine, 4), mean),
+                        lane_fma32(radius, x * lane_horner32(x * x, sine, 4), mean)};
+    if (exponentiate) {
+        pair[0] = lane_exp32(pair[0]);
+        pair[1] = lane_exp32(pair[1]);
+    }
+    sampler_store_pair32(s, pair);
+
+    lane_u32 pending[2] = {odd - 32, odd - 32};
     return sampler_pending_pair32(pending);
 }
 

@@ -104,6 +104,19 @@ LANE_FN uint64_t sample_randint32(sampler_step s)
     return lane_signs32(lane_mask32(field * range < (uint32_t)s.c->randint.reject));
 }
 
+/* Fields of 64 bits for a range below 2^32: the same result from half the products. */
+LANE_FN uint64_t sample_randint_long(sampler_step s)
+{
+    lane_u32 range = lane_u32_of(s.c->randint.range), low, high;
+    lane_split32(lane_load32(s.fields, 0), lane_load32(s.fields, 1), &low, &high);
+    lane_u32 below = lane_mul_high(low, range), middle = high * range + below;
+    lane_u32 top = lane_mul_high(high, range) - lane_mask32(middle < below);
+    lane_store32(s.values, 0, lane_twist32(top + (uint32_t)s.c->randint.low));
+    if (!lane_signs32(lane_mask32(middle == 0)))
+        return 0;
+    return lane_signs32(lane_twist32(lane_mask32(middle == 0) & lane_mask32(low * range < (uint32_t)s.c->randint.reject)));
+}
+
 LANE_FN uint64_t sample_randint64(sampler_step s)
 {
     uint64_t full = s.c->randint.range ? 0 : UINT64_MAX;

@@ -7,7 +7,7 @@
 
 enum {
     FEISTEL_KEYS = 16,
-    FEISTEL_WAYS = 4, /* registers in flight together, since each round waits for the last */
+    FEISTEL_WAYS = LANES32 > 1 ? 8 : 4, /* registers in flight together, since each round waits for the last */
     FEISTEL_LANES = FEISTEL_WAYS * LANES32
 };
 
@@ -132,10 +132,12 @@ LANE_FN void permutation_fill(const native_constants *c, uint64_t seed, uint64_t
         feistel_map(c, keys, first + done, lows, highs);
         size_t some = count - done < FEISTEL_LANES ? count - done : (size_t)FEISTEL_LANES;
         for (size_t k = 0; k < some; k++) {
-            uint64_t item = (uint64_t)highs[k] << c->permutation.low_bits | lows[k];
-            uint32_t narrow = (uint32_t)item;
-            memcpy((char *)out + (done + k) * size, size == 4 ? (void *)&narrow : (void *)&item,
-                   size);
+            uint64_t wide = (uint64_t)highs[k] << c->permutation.low_bits | lows[k];
+            uint32_t narrow = highs[k] << c->permutation.low_bits | lows[k];
+            if (size == 4)
+                memcpy((char *)out + (done + k) * 4, &narrow, 4);
+            else
+                memcpy((char *)out + (done + k) * 8, &wide, 8);
         }
     }
 }

@@ -74,22 +74,12 @@ LANE_FN uint64_t PRECISE(sample_gumbel)(sampler_step s)
     return 0;
 }
 
-LANE_FN void PRECISE(sampler_store_normals)(sampler_step s, lane_real z[2], bool exponentiate)
-{
-    SW_UNROLL
-    for (int k = 0; k < 2; k++) {
-        z[k] = PRECISE(lane_place)(s.c, z[k]);
-        if (exponentiate)
-            z[k] = PRECISE(lane_exp)(z[k]);
-    }
-    PRECISE(sampler_store_pair)(s, z);
-}
-
 LANE_FN uint64_t PRECISE(sample_normal)(sampler_step s)
 {
     lane_real z[2];
     PRECISE(sampler_normals)(s, z);
-    PRECISE(sampler_store_normals)(s, z, false);
+    lane_real x[2] = {PRECISE(lane_place)(s.c, z[0]), PRECISE(lane_place)(s.c, z[1])};
+    PRECISE(sampler_store_pair)(s, x);
     return 0;
 }
 
@@ -97,7 +87,9 @@ LANE_FN uint64_t PRECISE(sample_lognormal)(sampler_step s)
 {
     lane_real z[2];
     PRECISE(sampler_normals)(s, z);
-    PRECISE(sampler_store_normals)(s, z, true);
+    lane_real x[2] = {PRECISE(lane_exp)(PRECISE(lane_place)(s.c, z[0])),
+                      PRECISE(lane_exp)(PRECISE(lane_place)(s.c, z[1]))};
+    PRECISE(sampler_store_pair)(s, x);
     return 0;
 }
 

@@ -1,0 +1,48 @@
+/* Most calls are one span, and small ones cannot afford to find that out the long way. */
+#ifndef SW_SPAN_H
+#define SW_SPAN_H
+
+#include "core/kernel.h"
+#include "core/tensor.h"
+
+enum {
+    SPAN_GRAIN = 16 * 1024 /* elements that are worth another thread's while */
+};
+
+/* The number of elements of a row-major tensor whose shape is in range, or else 0. */
+static inline int64_t span_count(const sw_tensor *tensor)
+{
+    int64_t count = 1;
+    for (int axis = tensor->ndim - 1; axis >= 0; count *= tensor->shape[axis--])
+        if (tensor->strides[axis] != count && tensor->shape[axis] != 1)
+            return 0;
+    return tensor->data ? count : 0;
+}
+
+/* Fills in all but the seed and offset, if a prepared CPU call is one span on one thread.
+ * Then kernel_check_memory would pass it too. */
+static inline bool span_of_call(const sw_call *call, kernel_span *span)
+{
+    const sw_shard *shard = call->op->flags & SW_OP_RANDOM ? call->draw.shard : NULL;
+    int64_t count = span_count(call->out);
+    if (count == 0 || (call->exec.threads > 1 && count > SPAN_GRAIN) || (shard && shard->ndim != 1))
+        return false;
+    uintptr_t out = (uintptr_t)call->out->data, out_size = count * dtype_size(call->out->dtype);
+    for (int i = 0; i < SW_MAX_ARGS; i++) {
+        span->inputs[i] = NULL;
+        if (call->args[i].kind != SW_ARG_TENSOR)
+            continue;
+        const sw_tensor *input = call->args[i].tensor;
+        uintptr_t in = (uintptr_t)input->data, in_size = count * dtype_size(input->dtype);
+        bool apart = in - out >= out_size && out - in >= in_size;
+        if (span_count(input) != count || !(apart || (in == out && in_size == out_size)))
+            return false;
+        span->inputs[i] = input->data;
+    }
+    span->first = shard ? shard->start[0] : 0;
+    span->count = count;
+    span->out = call->out->data;
+    return true;
+}
+
+#endif
