@@ -23,7 +23,8 @@ const char *isa_name(isa set);
 /* Whether this build, processor and operating system can all run `set`. */
 bool isa_is_supported(isa set);
 
-/* For the inline functions below: the choice, or ISA_COUNT until it is made or if it is in doubt. */
+/* For the inline functions below: the choice, or ISA_COUNT until it is made or if it is in doubt.
+ */
 extern _Atomic isa isa_chosen __attribute__((visibility("hidden")));
 sw_status isa_choose(isa *out, sw_error *error);
 

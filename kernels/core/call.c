@@ -6,6 +6,8 @@
 #include "isa.h"
 #include "observers.h"
 
+#include <seedwell/inline.h>
+
 #include <inttypes.h>
 
 static sw_status check_tensor(const sw_op *op, const char *name, const sw_tensor *tensor,
@@ -22,12 +24,12 @@ static sw_status check_tensor(const sw_op *op, const char *name, const sw_tensor
     return SW_OK;
 }
 
-static sw_status check_arg(const sw_op *op, const sw_param *param, sw_arg *arg, sw_error *error)
+static sw_status check_arg(const sw_op *op, const sw_param *param, const sw_arg *arg,
+                           sw_error *error)
 {
     switch (arg->kind) {
     case SW_ARG_ABSENT:
-        *arg = param->fallback;
-        if (arg->kind != SW_ARG_ABSENT || param->flags & SW_PARAM_OPTIONAL)
+        if (param->flags & SW_PARAM_OPTIONAL)
             return SW_OK;
         return sw_fail(error, SW_INVALID, "%s needs %s", op->name, param->name);
     case SW_ARG_TENSOR:
@@ -42,11 +44,19 @@ static sw_status check_arg(const sw_op *op, const sw_param *param, sw_arg *arg, 
     }
 }
 
-static sw_status check_args(sw_call *call, sw_error *error)
+static void fill_defaults(sw_call *call)
+{
+    for (int i = 0; call->op && i < call->op->param_count; i++)
+        if (call->args[i].kind == SW_ARG_ABSENT)
+            call->args[i] = call->op->params[i].fallback;
+}
+
+static sw_status check_args(const sw_call *call, sw_error *error)
 {
     const sw_op *op = call->op;
     if (!op)
         return sw_fail(error, SW_INVALID, "the call names no op");
+    SW_UNROLL
     for (int i = 0; i < SW_MAX_ARGS; i++) {
         sw_status status = SW_OK;
         if (i < op->param_count)
@@ -127,7 +137,7 @@ static sw_status check_draw(const sw_call *call, sw_error *error)
     return draw->shard ? check_shard(draw->shard, call->out, error) : SW_OK;
 }
 
-static sw_status check_call(sw_call *call, sw_error *error)
+static sw_status check_call(const sw_call *call, sw_error *error)
 {
     sw_status status = check_args(call, error);
     if (status || (status = check_result(call->op, call->out, error)))
@@ -143,7 +153,7 @@ static sw_status check_call(sw_call *call, sw_error *error)
 }
 
 /* The caller has entered the floating-point mode. */
-static sw_status prepare(sw_call *call, kernel *out, sw_error *error)
+static sw_status prepare(const sw_call *call, kernel *out, sw_error *error)
 {
     sw_status status = check_call(call, error);
     if (status || (status = isa_check_environment(error)))
@@ -171,6 +181,7 @@ static sw_status prepare(sw_call *call, kernel *out, sw_error *error)
 
 sw_status kernel_prepare(sw_call *call, kernel *out, sw_error *error)
 {
+    fill_defaults(call);
     float_mode saved = float_mode_enter();
     sw_status status = prepare(call, out, error);
     float_mode_leave(saved);
@@ -185,7 +196,8 @@ sw_status kernel_execute(const kernel *self, const sw_call *call, sw_error *erro
     return status;
 }
 
-__attribute__((noinline)) static sw_status execute_observed(const kernel *self, const sw_call *call, sw_error *error)
+__attribute__((noinline)) static sw_status execute_observed(const kernel *self, const sw_call *call,
+                                                            sw_error *error)
 {
     sw_tensor inputs[SW_MAX_ARGS];
     sw_event event = {.scope = SW_SCOPE_KERNEL,
@@ -222,7 +234,7 @@ static bool run_directly(const kernel *self, const sw_call *call)
     return true;
 }
 
-__attribute__((flatten)) sw_status call_run(sw_call *call, sw_error *error)
+__attribute__((flatten)) sw_status call_run(const sw_call *call, sw_error *error)
 {
     kernel prepared;
     float_mode saved = float_mode_enter();
@@ -236,8 +248,14 @@ __attribute__((flatten)) sw_status call_run(sw_call *call, sw_error *error)
 
 sw_status sw_call_run(const sw_call *call, sw_error *error)
 {
-    sw_call filled = *call;
-    return call_run(&filled, error);
+    for (int i = 0; call->op && i < call->op->param_count; i++) {
+        if (call->args[i].kind == SW_ARG_ABSENT) {
+            sw_call filled = *call;
+            fill_defaults(&filled);
+            return call_run(&filled, error);
+        }
+    }
+    return call_run(call, error);
 }
 
 sw_status sw_call_cost(const sw_call *call, uint64_t *increment, sw_error *error)
@@ -287,6 +305,7 @@ sw_status sw_call_infer(const sw_call *call, sw_tensor *result, sw_error *error)
 {
     sw_call filled = *call;
     sw_tensor found = *result;
+    fill_defaults(&filled);
     sw_status status = check_args(&filled, error);
     if (!status && call->op->methods->infer)
         status = call->op->methods->infer(&filled, &found, error);

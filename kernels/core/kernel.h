@@ -84,8 +84,8 @@ sw_status kernel_execute(const kernel *self, const sw_call *call, sw_error *erro
 /* kernel_execute between the observers' callbacks: the one door that every kernel call takes. */
 sw_status kernel_launch(const kernel *self, const sw_call *call, sw_error *error);
 
-/* sw_call_run, for a call that may be written to. */
-sw_status call_run(sw_call *call, sw_error *error);
+/* sw_call_run, for a call whose defaults are in place. */
+sw_status call_run(const sw_call *call, sw_error *error);
 
 /* Cuts a CPU call into spans for `check` and `run`. It sees to threads, shards, broadcasting and a
  * cursor, and passes strided tensors through small contiguous buffers. */

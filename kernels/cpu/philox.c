@@ -130,18 +130,71 @@ __attribute__((noinline)) static void fill_many(uint64_t key, uint64_t low, uint
     fill_groups(key, low, first, groups, WAYS, out);
 }
 
-__attribute__((noinline)) static void fill_two(uint64_t key, uint64_t low, uint64_t first, char *out)
+__attribute__((noinline)) static void fill_two(uint64_t key, uint64_t low, uint64_t first,
+                                               char *out)
 {
     fill_groups(key, low, first, 1, 2, out);
 }
 
-__attribute__((noinline)) static void fill_one(uint64_t key, uint64_t low, uint64_t first,
-                                               char *out)
+#if LANES32 >= 8
+
+/* For the smallest calls only the delay counts. With each word in a 64-bit lane, a register holds
+ * half as many blocks, but a round needs no shuffle. */
+#define AT_HALF_DEALT(i) ((i) % 2 * (LANES64 / 2) + (i) / 2)
+
+LANE_FN void fill_halves(uint64_t key, uint64_t low, uint64_t first, int ways, char *out)
 {
-    fill_groups(key, low, first, 1, 1, out);
+    lane_u64 c[2][4], k0 = lane_u64_of(key), k1 = k0 >> 32;
+    SW_UNROLL
+    for (int w = 0; w < ways; w++) {
+        c[w][0] = lane_u64_of(low);
+        c[w][1] = c[w][0] >> 32;
+        c[w][2] = (lane_u64){EACH64(AT_HALF_DEALT)} + w * LANES64 + first;
+        c[w][3] = c[w][2] >> 32;
+    }
+    SW_UNROLL
+    for (int round = 0; round < SW_PHILOX_ROUNDS; round++, k0 += SW_PHILOX_W0, k1 += SW_PHILOX_W1) {
+        SW_UNROLL
+        for (int w = 0; w < ways; w++) {
+            lane_u64 keyed1 = c[w][1] ^ k0, keyed3 = c[w][3] ^ k1;
+            c[w][3] = lane_mul_halves(c[w][0], lane_u64_of(SW_PHILOX_M0));
+            c[w][1] = lane_mul_halves(c[w][2], lane_u64_of(SW_PHILOX_M1));
+            c[w][0] = c[w][1] >> 32 ^ keyed1;
+            c[w][2] = c[w][3] >> 32 ^ keyed3;
+        }
+    }
+    SW_UNROLL
+    for (int w = 0; w < ways; w++) {
+        lane_u32 front = lane_shuffle32(c[w][0], c[w][1], AT_LOWS);
+        lane_u32 back = lane_shuffle32(c[w][2], c[w][3], AT_LOWS);
+        lane_store32(out, 2 * w, lane_shuffle32(front, back, AT_LOWS));
+        lane_store32(out, 2 * w + 1, lane_shuffle32(front, back, AT_HIGHS));
+    }
 }
 
-LANE_FN void fill(uint64_t key, uint64_t low, uint64_t first, size_t count, char *out, bool padded)
+#endif
+
+/* At most LANES32 blocks, with room in `out` for a whole register or half of one. */
+static void fill_few(uint64_t key, uint64_t low, uint64_t first, size_t count, char *out)
+{
+#if LANES32 >= 8
+    if (count <= LANES64)
+        fill_halves(key, low, first, 1, out);
+    else
+        fill_halves(key, low, first, 2, out);
+#else
+    if ((uint32_t)first + count > UINT32_MAX) {
+        for (size_t k = 0; k < count; k++)
+            memcpy(out + k * sizeof(sw_block), sw_philox(key, low, first + k).words,
+                   sizeof(sw_block));
+    } else {
+        fill_groups(key, low, first, 1, 1, out);
+    }
+#endif
+}
+
+__attribute__((noinline)) static void fill(uint64_t key, uint64_t low, uint64_t first, size_t count,
+                                           char *out, bool padded)
 {
     while (count) {
         uint64_t before_carry = ((uint64_t)1 << 32) - (uint32_t)first;
@@ -149,15 +202,15 @@ LANE_FN void fill(uint64_t key, uint64_t low, uint64_t first, size_t count, char
         if (some >= WAYS * LANES32) {
             some -= some % (WAYS * LANES32);
             fill_many(key, low, first, some / (WAYS * LANES32), out);
-        } else if (LANES32 > 1 && (some >= 2 * LANES32 || (padded && some > LANES32))) {
+        } else if (some >= 2 * LANES32 || (padded && some > LANES32)) {
             some = some < 2 * LANES32 ? some : 2 * LANES32;
             fill_two(key, low, first, out);
         } else if (padded || some >= LANES32) {
             some = some < LANES32 ? some : LANES32;
-            fill_one(key, low, first, out);
+            fill_few(key, low, first, some, out);
         } else {
             sw_block last[LANES32];
-            fill_one(key, low, first, (char *)last);
+            fill_few(key, low, first, some, (char *)last);
             memcpy(out, last, some * sizeof(sw_block));
         }
         first += some;
@@ -168,14 +221,17 @@ LANE_FN void fill(uint64_t key, uint64_t low, uint64_t first, size_t count, char
 
 void ISA_NAME(philox_fill)(uint64_t key, uint64_t low, uint64_t first, size_t count, void *out)
 {
-    fill(key, low, first, count, out, false);
+    if (count == LANES32 || (count == LANES64 && LANES32 >= 8))
+        fill_few(key, low, first, count, out);
+    else
+        fill(key, low, first, count, out, false);
 }
 
 void ISA_NAME(philox_fill_padded)(uint64_t key, uint64_t low, uint64_t first, size_t count,
                                   void *out)
 {
-    if (count <= LANES32 && (uint32_t)first <= (uint32_t)-LANES32)
-        fill_one(key, low, first, out);
+    if (count <= LANES32)
+        fill_few(key, low, first, count, out);
     else
         fill(key, low, first, count, out, true);
 }
@@ -199,6 +255,7 @@ void ISA_NAME(philox_pick)(uint64_t key, uint64_t low, const uint64_t *highs, si
     size_t left = (count + LANES32 - 1) / LANES32;
     SW_UNROLL
     for (int ways = WAYS; ways; ways /= 2)
-        for (; left >= (size_t)ways; left -= ways, highs += ways * LANES32, to += ways * sizeof(lane_block))
+        for (; left >= (size_t)ways;
+             left -= ways, highs += ways * LANES32, to += ways * sizeof(lane_block))
             pick(key, low, highs, ways, to);
 }

@@ -20,8 +20,8 @@ typedef size_t sweeper(const native_constants *c, unsigned attempt, size_t count
                        const char *fields, const char *in, char *values, uint16_t *pending);
 
 /* Lists the set bits of `marks`, in which each step of `step` values has a whole number of bytes.
- * How many a word has cannot be predicted, so empty words go first, and the others each give `burst`
- * places at a time, real or not. */
+ * How many a word has cannot be predicted, so empty words go first, and the others each give
+ * `burst` places at a time, real or not. */
 LANE_FN size_t list_marks(const uint64_t *marks, size_t size, unsigned step, int burst,
                           uint16_t *places)
 {
@@ -77,7 +77,8 @@ LANE_FN size_t sweep(sampler s, const native_constants *c, unsigned attempt, siz
         any |= take_step(s, (sampler_step){c, attempt, fields, in, values}, k, marks);
     if (!s.retries || !any)
         return 0;
-    size_t listed = list_marks(marks, steps * mark_bytes, step, s.field_bytes <= 2 ? 2 : BURST, pending);
+    size_t listed =
+        list_marks(marks, steps * mark_bytes, step, s.field_bytes <= 2 ? 2 : BURST, pending);
     while (listed && pending[listed - 1] >= count)
         listed--;
     return listed;

@@ -15,8 +15,8 @@
 
 enum {
     TENSORS = GEOMETRY_OUT + 1,
-    PATCH = 512,       /* elements in a buffer */
-    WIDEST = 16        /* bytes in an element */
+    PATCH = 512, /* elements in a buffer */
+    WIDEST = 16  /* bytes in an element */
 };
 
 typedef struct walk {
@@ -218,7 +218,8 @@ __attribute__((noinline)) static sw_status walk_all(const kernel *self, const sw
         w.checking = false;
     }
     if (!w.status)
-        parallel_for(call->exec.threads, w.geometry.count / unit, SPAN_GRAIN / unit, walk_range, &w);
+        parallel_for(call->exec.threads, w.geometry.count / unit, SPAN_GRAIN / unit, walk_range,
+                     &w);
     return w.status;
 }
 

@@ -15,12 +15,11 @@ static inline sw_status read_finite(const sw_call *call, int arg, sign_rule rule
                                     sw_error *error)
 {
     double value = *out = arg_real(call->args[arg]), greatest = float_greatest(call->out->dtype);
-    if (!isfinite(value))
-        return native_refuse(call, arg, "a finite number", error);
-    if (fabs(value) > greatest)
-        return sw_fail(error, SW_INVALID, "%s: %s is %.15g, but %s ends at %g", call->op->name,
-                       call->op->params[arg].name, value, sw_dtype_name(call->out->dtype),
-                       greatest);
+    if (!(fabs(value) <= greatest))
+        return sw_fail(error, SW_INVALID,
+                       "%s: %s is %.15g, but must be a number that %s can hold, up to %g",
+                       call->op->name, call->op->params[arg].name, value,
+                       sw_dtype_name(call->out->dtype), greatest);
     if (rule == NOT_NEGATIVE && value < 0)
         return native_refuse(call, arg, "0 or more", error);
     if (rule == POSITIVE && value <= 0)
@@ -39,8 +38,8 @@ static sw_status choose(const sw_call *call, native_kernel family, kernel *out)
     return native_choose(call, (int)family + (int)call->out->dtype - SW_F16, out);
 }
 
-static sw_status check_interval(const sw_call *call, double low, double high,
-                                const native_constants *c, sw_error *error)
+static inline sw_status check_interval(const sw_call *call, double low, double high,
+                                       const native_constants *c, sw_error *error)
 {
     if (!(low < high))
         return sw_fail(error, SW_INVALID, "%s: low (%.15g) must be below high (%.15g)",
@@ -52,10 +51,11 @@ static sw_status check_interval(const sw_call *call, double low, double high,
     return SW_OK;
 }
 
-sw_status prepare_uniform(const sw_call *call, kernel *out, sw_error *error)
+SW_INLINE sw_status prepare_uniform_as(sw_dtype dtype, const sw_call *call, kernel *out,
+                                       sw_error *error)
 {
     native_constants *c = native_constants_of(out);
-    sw_dtype dtype = call->out->dtype, working = working_dtype(dtype);
+    sw_dtype working = working_dtype(dtype);
     double low, high;
     sw_status status = read_finite(call, 0, ANY_SIGN, &low, error);
     if (status || (status = read_finite(call, 1, ANY_SIGN, &high, error)))
@@ -74,6 +74,13 @@ sw_status prepare_uniform(const sw_call *call, kernel *out, sw_error *error)
         c->uniform.unit *= 2;
     }
     return choose(call, NATIVE_uniform_f16, out);
+}
+
+sw_status prepare_uniform(const sw_call *call, kernel *out, sw_error *error)
+{
+    /* The commonest small call gets a copy with its dtype known. */
+    return call->out->dtype == SW_F32 ? prepare_uniform_as(SW_F32, call, out, error)
+                                      : prepare_uniform_as(call->out->dtype, call, out, error);
 }
 
 static inline sw_status prepare_placed(const sw_call *call, native_kernel family, sign_rule rule,

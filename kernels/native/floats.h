@@ -9,7 +9,7 @@
 #include <float.h>
 
 /* Rounds to nearest. */
-static inline uint64_t float_encode(sw_dtype dtype, double value)
+SW_INLINE uint64_t float_encode(sw_dtype dtype, double value)
 {
     if (dtype == SW_F32)
         return sw_f32_bits((float)value);
@@ -18,7 +18,7 @@ static inline uint64_t float_encode(sw_dtype dtype, double value)
     return dtype == SW_F16 ? sw_f64_to_f16(value) : sw_f64_to_bf16(value);
 }
 
-static inline double float_decode(sw_dtype dtype, uint64_t bits)
+SW_INLINE double float_decode(sw_dtype dtype, uint64_t bits)
 {
     if (dtype == SW_F32)
         return sw_f32_from_bits((uint32_t)bits);
@@ -27,14 +27,14 @@ static inline double float_decode(sw_dtype dtype, uint64_t bits)
     return dtype == SW_F16 ? sw_f16_to_f32((uint16_t)bits) : sw_bf16_to_f32((uint16_t)bits);
 }
 
-static inline double float_greatest(sw_dtype dtype)
+SW_INLINE double float_greatest(sw_dtype dtype)
 {
     static const double greatest[] = {65504, 0x1.FEp127, FLT_MAX, DBL_MAX};
     return greatest[dtype - SW_F16];
 }
 
 /* The greatest value that is below `limit`, or equal to it if `or_equal`. Zero comes back as +0. */
-static inline double float_below(sw_dtype dtype, double limit, bool or_equal)
+SW_INLINE double float_below(sw_dtype dtype, double limit, bool or_equal)
 {
     uint64_t bits = float_encode(dtype, limit), sign = (uint64_t)1 << (8 * dtype_size(dtype) - 1);
     double nearest = float_decode(dtype, bits);
@@ -43,7 +43,7 @@ static inline double float_below(sw_dtype dtype, double limit, bool or_equal)
     return nearest + 0.0;
 }
 
-static inline double float_at_least(sw_dtype dtype, double limit)
+SW_INLINE double float_at_least(sw_dtype dtype, double limit)
 {
     return 0.0 - float_below(dtype, -limit, true);
 }

@@ -67,7 +67,8 @@ sw_status prepare_randint(const sw_call *call, kernel *out, sw_error *error)
         variant = NATIVE_randint32_i16 + log2_size(call) - 1;
     else {
         c->randint.reject = range ? (0 - range) % range : 0;
-        variant = widest <= UINT32_MAX ? NATIVE_randint_long_i32 + is_wide(call) : NATIVE_randint64_i64;
+        variant =
+            widest <= UINT32_MAX ? NATIVE_randint_long_i32 + is_wide(call) : NATIVE_randint64_i64;
     }
     bool widens = is_wide(call) && variant != NATIVE_randint64_i64;
     c->base = (uint64_t)low;

@@ -44,8 +44,8 @@ static inline sw_status native_choose(const sw_call *call, int variant, kernel *
 }
 
 /* "normal: std must be `rule`, not -1". */
-static inline sw_status native_refuse(const sw_call *call, int arg, const char *rule,
-                                      sw_error *error)
+static inline __attribute__((cold)) sw_status native_refuse(const sw_call *call, int arg,
+                                                            const char *rule, sw_error *error)
 {
     return sw_fail(error, SW_INVALID, "%s: %s must be %s, not %.15g", call->op->name,
                    call->op->params[arg].name, rule, arg_real(call->args[arg]));

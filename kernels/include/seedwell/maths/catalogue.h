@@ -33,7 +33,7 @@
     X(poisson_table, POISSON_LANES, 4, 1, 4, 0, false) \
     X(randint16, LANES32, 2, 1, 4, 0, true)            \
     X(randint32, LANES32, 4, 1, 4, 0, true)            \
-    X(randint_long, LANES32, 8, 1, 4, 0, true) \
+    X(randint_long, LANES32, 8, 1, 4, 0, true)         \
     X(randint64, LANES64, 8, 1, 8, 0, true)            \
     X(categorical, 1, 8, 1, 4, 0, false)               \
     X(bernoulli, BERNOULLI_LANES, 1, 1, 1, 0, true)    \
@@ -115,8 +115,8 @@
     X(randint32_i16, 4, 0, 2, randint32, shorten16)               \
     X(randint32_i32, 4, 0, 4, randint32, nothing)                 \
     X(randint32_i64, 4, 0, 8, randint32, widen)                   \
-    X(randint_long_i32, 2, 0, 4, randint_long, nothing) \
-    X(randint_long_i64, 2, 0, 8, randint_long, widen)               \
+    X(randint_long_i32, 2, 0, 4, randint_long, nothing)           \
+    X(randint_long_i64, 2, 0, 8, randint_long, widen)             \
     X(randint64_i64, 2, 0, 8, randint64, nothing)                 \
     X(poisson_table_i32, 4, 0, 4, poisson_table, nothing)         \
     X(poisson_table_i64, 4, 0, 8, poisson_table, widen)           \

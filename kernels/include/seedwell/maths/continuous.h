@@ -14,10 +14,10 @@ LANE_FN uint64_t sample_uniform16(sampler_step s)
     return 0;
 }
 
-/* For f16 and bf16, two from one word, by Box and Muller with polynomials good to 1e-5. The low half
- * gives the radius and a sign, and the high half an angle within half a turn. Fifteen bits of radius
- * grow coarse in the last 2^-11 of the mass, so a pair that falls there starts again from that
- * radius: an exponential has no memory. */
+/* For f16 and bf16, two from one word, by Box and Muller with polynomials good to 1e-5. The low
+ * half gives the radius and a sign, and the high half an angle within half a turn. Fifteen bits of
+ * radius grow coarse in the last 2^-11 of the mass, so a pair that falls there starts again from
+ * that radius: an exponential has no memory. */
 LANE_FN uint64_t sampler_short_normals(sampler_step s, bool exponentiate)
 {
     const double log[] = {-0x1.ffff26p-2, 0x1.00755ep-3, -0x1.41330ep-5,
@@ -30,7 +30,8 @@ LANE_FN uint64_t sampler_short_normals(sampler_step s, bool exponentiate)
     lane_f32 t = lane_from_bits32((bits & 0x7FFFFF) | 0x3F800000) - 2.0f;
     lane_f32 octaves = lane_from_small32((127 + 15 + 11 * s.attempt) - (bits >> 23));
     lane_f32 exponential = lane_fma32(t, lane_horner32(t, log, 6), octaves * (float)LANE_LN2);
-    lane_f32 radius = lane_sqrt32(exponential) * lane_from_bits32(lane_bits32(lane_f32_of(s.c->scale)) ^ word << 31);
+    lane_f32 radius = lane_sqrt32(exponential) *
+                      lane_from_bits32(lane_bits32(lane_f32_of(s.c->scale)) ^ word << 31);
 
     lane_f32 x = lane_from_signed32(word) * 0x1p-31f, mean = lane_f32_of(s.c->shift);
     lane_f32 pair[2] = {lane_fma32(radius, lane_horner32(x * x, cosine, 4), mean),

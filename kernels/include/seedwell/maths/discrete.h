@@ -114,7 +114,8 @@ LANE_FN uint64_t sample_randint_long(sampler_step s)
     lane_store32(s.values, 0, lane_twist32(top + (uint32_t)s.c->randint.low));
     if (!lane_signs32(lane_mask32(middle == 0)))
         return 0;
-    return lane_signs32(lane_twist32(lane_mask32(middle == 0) & lane_mask32(low * range < (uint32_t)s.c->randint.reject)));
+    return lane_signs32(lane_twist32(lane_mask32(middle == 0) &
+                                     lane_mask32(low * range < (uint32_t)s.c->randint.reject)));
 }
 
 LANE_FN uint64_t sample_randint64(sampler_step s)

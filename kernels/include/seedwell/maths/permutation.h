@@ -7,7 +7,8 @@
 
 enum {
     FEISTEL_KEYS = 16,
-    FEISTEL_WAYS = LANES32 > 1 ? 8 : 4, /* registers in flight together, since each round waits for the last */
+    FEISTEL_WAYS =
+        LANES32 > 1 ? 8 : 4, /* registers in flight together, since each round waits for the last */
     FEISTEL_LANES = FEISTEL_WAYS * LANES32
 };
 
