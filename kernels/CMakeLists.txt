@@ -5,8 +5,10 @@ add_library(sw_kernels STATIC
   native/sampler.c)
 target_include_directories(sw_kernels PUBLIC include .)
 target_link_libraries(sw_kernels PUBLIC sw_engines sw_observers Threads::Threads m)
-# Without errno to set, a square root is one instruction.
-target_compile_options(sw_kernels PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-math-errno>)
+# Without errno to set, a square root is one instruction. And packing freshly stored members of a
+# struct into one vector load stalls the CPU, which small calls notice.
+target_compile_options(sw_kernels PRIVATE
+  "$<$<COMPILE_LANGUAGE:C>:-fno-math-errno;-fno-tree-slp-vectorize>")
 
 # sw_add_isa_sources(NAME a.c ...) adds the files to sw_kernels once for each instruction set, with
 # its flags and with ISA_SUFFIX defined. See cpu/per_isa.h.
@@ -23,15 +25,6 @@ function(sw_add_isa_sources name)
 endfunction()
 
 sw_add_isa_sources(native cpu/native.c cpu/philox.c cpu/tile.c)
-if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  # These loops interleave independent chains of operations, which GCC would put back in sequence.
-  set_source_files_properties(cpu/native.c cpu/philox.c PROPERTIES
-    COMPILE_OPTIONS "-fno-tree-ter;-fno-tree-reassoc;-fno-tree-slp-vectorize")
-  # Packing freshly stored members into one vector load stalls the CPU, which small calls notice.
-  target_compile_options(sw_kernels PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-tree-slp-vectorize>)
-  set_source_files_properties(cpu/tile.c PROPERTIES
-    COMPILE_OPTIONS "-fno-tree-ter;-fschedule-insns;-fsched-pressure")
-endif()
 
 foreach(part observers cuda tensor layouts program)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)

@@ -167,11 +167,7 @@ static sw_status prepare(const sw_call *call, kernel *out, sw_error *error)
     out->cost = random ? SW_DRAW_COST : 0;
     out->variant = 0;
     if (random && call->draw.layout != SW_NATIVE)
-#if __has_include("layouts/CMakeLists.txt")
         status = layouts_prepare(call, out, error);
-#else
-        status = sw_fail(error, SW_UNSUPPORTED, "this build has only the native layout");
-#endif
     else
         status = call->op->methods->prepare(call, out, error);
     if (!status && !out->execute)
@@ -250,7 +246,9 @@ sw_status sw_call_run(const sw_call *call, sw_error *error)
 {
     for (int i = 0; call->op && i < call->op->param_count; i++) {
         if (call->args[i].kind == SW_ARG_ABSENT) {
-            sw_call filled = *call;
+            const sw_arg *a = call->args;
+            sw_call filled = {
+                call->op, call->out, {a[0], a[1], a[2], a[3]}, draw_copy(&call->draw), call->exec};
             fill_defaults(&filled);
             return call_run(&filled, error);
         }

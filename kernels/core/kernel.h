@@ -95,6 +95,15 @@ sw_status kernel_walk(const kernel *self, const sw_call *call, sw_error *error);
 sw_status kernel_read_cursor(const kernel *self, const sw_call *call, uint64_t *seed,
                              uint64_t *offset, sw_error *error);
 
+/* Member by member, because a wide load of an offset that the caller has just stored would stall.
+ */
+static inline sw_draw draw_copy(const volatile sw_draw *draw)
+{
+    sw_draw copy = {draw->seed,   draw->offset,   draw->shard,  draw->cursor,
+                    draw->layout, draw->grid_cap, draw->engine, draw->engine_draws_left};
+    return copy;
+}
+
 /* The value of a number argument, rounded if it is a large integer. */
 static inline double arg_real(sw_arg arg)
 {

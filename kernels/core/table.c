@@ -8,9 +8,7 @@
 
 static const op_family *const families[] = {
     &native_ops,
-#if __has_include("tensor/CMakeLists.txt")
     &tensor_ops,
-#endif
 };
 
 enum {

@@ -1,4 +1,6 @@
 /* From spans to tiles. Compiled once for each instruction set. */
+#include "cpu/interleave.h"
+
 #include "cpu/native.h"
 
 #include "cpu/lanes.h"

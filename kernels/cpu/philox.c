@@ -1,4 +1,6 @@
 /* Philox with one block in each lane. Compiled once for each instruction set. */
+#include "cpu/interleave.h"
+
 #include "cpu/philox.h"
 
 #include "cpu/lanes.h"

@@ -1,4 +1,7 @@
 /* Compiled once for each instruction set. */
+#define INTERLEAVE_FOR_ME
+#include "cpu/interleave.h"
+
 #include "cpu/tile.h"
 
 #include "cpu/lanes.h"

@@ -112,11 +112,11 @@ static inline sw_status run(int op, const sw_tensor *out, const sw_arg args[SW_M
 {
     if (!draw)
         return sw_fail(error, SW_INVALID, "%s needs a seed and an offset", ops[op].name);
-    /* Member by member: a wide load of what the caller has just stored would stall. */
-    sw_draw copy = {draw->seed,   draw->offset,   draw->shard,  draw->cursor,
-                    draw->layout, draw->grid_cap, draw->engine, draw->engine_draws_left};
-    sw_call call = {
-        &ops[op], out, {args[0], args[1], args[2], args[3]}, copy, exec ? *exec : (sw_exec){0}};
+    sw_call call = {&ops[op],
+                    out,
+                    {args[0], args[1], args[2], args[3]},
+                    draw_copy(draw),
+                    exec ? *exec : (sw_exec){0}};
     return call_run(&call, error);
 }
 

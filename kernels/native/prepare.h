@@ -34,12 +34,8 @@ static inline sw_status native_choose(const sw_call *call, int variant, kernel *
 {
     out->variant = variant;
     ISA_CHOOSE(native_bind)(out);
-#if __has_include("cuda/native.c")
     if (call->out->device.type == SW_CUDA)
         out->execute = cuda_execute_native;
-#else
-    (void)call;
-#endif
     return SW_OK;
 }
 
