@@ -52,7 +52,8 @@ typedef struct sw_event {
     uint64_t step;
     uint32_t index;
 
-    uint64_t seed, offset, increment; /* a grant's; seed and offset are known at its end */
+    uint64_t seed, offset, increment; /* of a step or a grant; a grant's are known at its end */
+    uint64_t record;                  /* likewise, the ledger number of a grant of offsets */
 
     /* Set only if a picked observer wants them. On CUDA an end means that the work is queued, so
      * read them on the call's stream. */

@@ -1,0 +1,188 @@
+/* From a program's text to its instructions, a line at a time. */
+#include "program/compiler.h"
+
+#include "buffer.h"
+#include "program/heap.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+static sw_status compile_steps(compiler *c, const statement *line, uint32_t *steps_line)
+{
+    if (*steps_line)
+        return compiler_fail(c, "line %" PRIu32 " has set the steps already", *steps_line);
+    *steps_line = c->site.line;
+    uint64_t steps;
+    sw_status status = term_count(c, &line->value, &steps);
+    return status == SW_OK ? program_set_steps(c->program, steps, c->error) : status;
+}
+
+static sw_status compile_constant(compiler *c, const statement *line)
+{
+    char word[SW_PROGRAM_MAX_NAME_BYTES] = "";
+    term_text(c, &line->value, word, sizeof word);
+    meaning means;
+    sw_status status = term_meaning(c, &line->value, &means);
+    if (status != SW_OK && sw_op_find(word))
+        return compiler_fail(c, "%s is an op: call it as %s(...)", word, word);
+    if (status == SW_OK && means.kind == MEANS_TENSOR)
+        return compiler_fail(c, "a tensor has one name; cast(%s) makes a copy", word);
+    return status == SW_OK ? symbol_define(c, line->name, means) : status;
+}
+
+static sw_status compile_definition(compiler *c, const statement *line)
+{
+    meaning means = {.kind = MEANS_TENSOR, .value = c->program->count};
+    sw_status status = compile_call(c, line, NO_INDEX);
+    return status == SW_OK ? symbol_define(c, line->name, means) : status;
+}
+
+static sw_status compile_update(compiler *c, const statement *line)
+{
+    symbol *target;
+    sw_status status = symbol_find_tensor(c, line->name, &target);
+    if (status == SW_OK && !(status = compile_call(c, line, target->means.value)))
+        target->means.value = c->program->count - 1;
+    return status;
+}
+
+/* An output is its name's value at the end of the step, so these lines are compiled last. */
+typedef struct output_line {
+    uint32_t line;
+    term names;
+} output_line;
+
+static sw_status compile_outputs(compiler *c, output_line *line)
+{
+    c->site.line = line->line;
+    for (size_t i = 0; i < line->names.item_count; i++) {
+        token name = parser_next_item(&line->names.items);
+        symbol *named;
+        sw_status status = symbol_find_tensor(c, name, &named);
+        if (status == SW_OK && named->is_output)
+            return compiler_fail(c, "%.*s is an output already", TOKEN_TEXT(name));
+        if (status || (status = program_add_output(c->program, compiler_label(c, name),
+                                                   named->means.value, c->error)))
+            return status;
+        named->is_output = true;
+    }
+    return SW_OK;
+}
+
+static sw_status compile_lines(compiler *c)
+{
+    lexer lines = lexer_of(c->program->text, c->program->size_bytes);
+    buffer outputs = {0};
+    uint32_t steps_line = 0;
+    sw_status status = SW_OK;
+    while (status == SW_OK && lexer_next_line(&lines)) {
+        statement line;
+        c->site.line = lines.line;
+        if ((status = parser_read_line(&lines, &line, &c->site.column, c->error)) ||
+            line.kind == STATEMENT_BLANK)
+            continue;
+        c->site.column = line.name.column;
+        if (line.kind == STATEMENT_STEPS)
+            status = compile_steps(c, &line, &steps_line);
+        else if (line.kind == STATEMENT_CONSTANT)
+            status = compile_constant(c, &line);
+        else if (line.kind == STATEMENT_CALL)
+            status = compile_definition(c, &line);
+        else if (line.kind == STATEMENT_UPDATE)
+            status = compile_update(c, &line);
+        else
+            buffer_add(&outputs, &(output_line){lines.line, line.value}, sizeof(output_line));
+    }
+    if (status == SW_OK && outputs.failed)
+        status = sw_fail_no_memory(c->error);
+    for (size_t i = 0; status == SW_OK && i < outputs.size / sizeof(output_line); i++)
+        status = compile_outputs(c, (output_line *)outputs.data + i);
+    buffer_free(&outputs);
+    return status;
+}
+
+/* A mistyped name would otherwise leave the program reading its own file, and nobody the wiser. */
+static sw_status check_bindings(const sw_source *source, const sw_program *program, sw_error *error)
+{
+    for (size_t i = 0; i < source->input_count; i++) {
+        const char *name = source->inputs[i].name;
+        bool is_used = false;
+        for (size_t k = 0; k < program->stored.count && !is_used; k++) {
+            const instruction *stored = &program->instructions[program->stored.items[k]];
+            is_used = stored->opcode == OPCODE_INPUT && strcmp(stored->name, name) == 0;
+        }
+        if (!is_used)
+            return sw_fail(error, SW_INVALID, "%s has no input called %s", program->name, name);
+        for (size_t k = 0; k < i; k++)
+            if (strcmp(source->inputs[k].name, name) == 0)
+                return sw_fail(error, SW_INVALID, "the input %s is supplied twice", name);
+    }
+    return SW_OK;
+}
+
+sw_status sw_program_compile(const sw_source *source, sw_program **out, sw_error *error)
+{
+    const char *name = source->name ? source->name : "program";
+    const char *text = source->size_bytes ? source->text : "";
+    if (source->size_bytes > SW_PROGRAM_MAX_BYTES)
+        return sw_fail(error, SW_TOO_LARGE, "%s is longer than the limit of %d MiB", name,
+                       SW_PROGRAM_MAX_BYTES >> 20);
+    if (memchr(text, '\0', source->size_bytes))
+        return sw_fail(error, SW_INVALID, "%s is binary or UTF-16; save it as UTF-8 text", name);
+
+    compiler c = {.source = source,
+                  .memory_left_bytes = heap_limit(source->memory_limit_bytes),
+                  .error = error};
+    sw_status status = program_new(name, text, source->size_bytes, &c.program, error);
+    if (status != SW_OK)
+        return status;
+    c.site.file = c.program->name;
+    status = compile_lines(&c);
+    tdestroy(c.symbols, free);
+    status = status == SW_OK ? check_bindings(source, c.program, error)
+                             : program_blame(c.program, c.site, status, error);
+    if (status == SW_OK)
+        *out = c.program;
+    else
+        sw_program_free(c.program);
+    return status;
+}
+
+/* Stops a little past the limit, which sw_program_compile then reports. */
+static sw_status read_text(const char *path, buffer *text, sw_error *error)
+{
+    FILE *file = fopen(path, "rbe");
+    char block[1 << 14];
+    for (size_t size; file && text->size <= SW_PROGRAM_MAX_BYTES && !text->failed &&
+                      (size = fread(block, 1, sizeof block, file));)
+        buffer_add(text, block, size);
+    sw_status status = text->failed ? sw_fail_no_memory(error) : SW_OK;
+    if (!file || ferror(file))
+        status = sw_fail(error, SW_IO, "cannot read %s: %s", path, strerror(errno));
+    if (file)
+        fclose(file);
+    return status;
+}
+
+sw_status sw_program_load(const char *path, const sw_binding *inputs, size_t input_count,
+                          sw_program **out, sw_error *error)
+{
+    buffer text = {0};
+    char *folder = strdup(path);
+    sw_status status = folder ? read_text(path, &text, error) : sw_fail_no_memory(error);
+    if (status == SW_OK)
+        status = sw_program_compile(&(sw_source){.name = path,
+                                                 .text = (const char *)text.data,
+                                                 .size_bytes = text.size,
+                                                 .folder = dirname(folder),
+                                                 .inputs = inputs,
+                                                 .input_count = input_count},
+                                    out, error);
+    buffer_free(&text);
+    free(folder);
+    return status;
+}
