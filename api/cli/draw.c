@@ -1,0 +1,294 @@
+/* seedwell draw: any op of the table, with an option for each of its parameters. */
+#include "drawing.h"
+#include "summary.h"
+#include "text.h"
+
+#include <seedwell/layouts.h>
+#include <seedwell/npy.h>
+#include <seedwell/program.h>
+
+#include <assert.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_OPTIONS = 48
+};
+
+/* The parameters of the ops follow these. */
+static cli_option options[MAX_OPTIONS] = {
+    {"shape", "N,N,...", "the result's shape; a length may be written 1e6 or 2^40", 0},
+    {"dtype", "DTYPE", "f32, f64, f16, bf16, bool, u8, i32, i64, ... (default: the op's)", 0},
+    DRAWING_OPTIONS,
+    {"slice", "START:STOP", "compute only these flat indices", 0},
+    {"layout", "LAYOUT", "native (the default), paddle-cpu, paddle-gpu or torch-cuda", 0},
+    {"grid-cap", "N", "for a GPU layout: the GPU's limit on blocks, or its name", 0},
+    {"out", "FILE.npy", "write the result instead of describing it", 0},
+};
+static cli_option *parameter_options = options;
+
+__attribute__((constructor)) static void add_parameter_options(void)
+{
+    while (parameter_options->name)
+        parameter_options++;
+    for (size_t i = 0; i < sw_op_count(); i++) {
+        const sw_op *op = sw_op_at(i);
+        for (const sw_param *param = op->params; param < op->params + op->param_count; param++) {
+            cli_option *option = parameter_options;
+            while (option->name && strcmp(option->name, param->name) != 0)
+                option++;
+            assert(option < options + MAX_OPTIONS - 1);
+            if (!option->name)
+                *option = (cli_option){param->name, "VALUE", "a parameter of some ops below", 0};
+        }
+    }
+}
+
+static void list_ops(void)
+{
+    puts("OP, and its parameters:");
+    for (size_t i = 0; i < sw_op_count(); i++) {
+        const sw_op *op = sw_op_at(i);
+        printf("  %-22s %s\n", op->name, op->help);
+        for (const sw_param *param = op->params; param < op->params + op->param_count; param++) {
+            const sw_arg *fallback = &param->fallback;
+            printf("      --%-16s %s%s", param->name, param->help,
+                   param->flags & SW_PARAM_TENSOR ? " (.npy)" : "");
+            if (fallback->kind != SW_ARG_ABSENT)
+                printf(" (default: %g)",
+                       fallback->kind == SW_ARG_REAL ? fallback->real : (double)fallback->integer);
+            putchar('\n');
+        }
+    }
+}
+
+typedef struct draw_job {
+    sw_call call;
+    sw_tensor result, inputs[SW_MAX_ARGS];
+    int64_t start, stop;
+    drawing source;
+} draw_job;
+
+/* ---- Reading the command line ---- */
+
+/* Digits, 1e6 or 2^40. A leading zero is refused, since 1,000 would be the shape [1, 0]. */
+static bool parse_length(const char *text, size_t size, int64_t *out)
+{
+    size_t digits = strspn(text, "0123456789");
+    uint64_t value, power = 0, base = 10;
+    digits = digits < size ? digits : size;
+    if (!text_to_u64(text, digits, &value) || (digits > 1 && *text == '0'))
+        return false;
+    if (digits < size && (!strchr("e^", text[digits]) ||
+                          !text_to_u64(text + digits + 1, size - digits - 1, &power) || power > 64))
+        return false;
+    if (digits < size && text[digits] == '^') {
+        base = value;
+        value = 1;
+    }
+    while (power--)
+        if (__builtin_mul_overflow(value, base, &value))
+            return false;
+    *out = (int64_t)value;
+    return value <= INT64_MAX;
+}
+
+/* Also takes a shape as Python prints it: (8, 1024) or [8, 1024]. */
+static sw_status parse_shape(cli *c, const char *text, sw_tensor *out, sw_error *error)
+{
+    const char *at = text + strspn(text, "([ ");
+    for (out->ndim = 0; at[strspn(at, ")] ")]; out->ndim++) {
+        size_t size = strcspn(at, ",x)] ");
+        if (out->ndim == SW_MAX_DIMS || !parse_length(at, size, &out->shape[out->ndim]) ||
+            (at[size] == 'x' && *at == '0'))
+            return cli_misuse(c, error,
+                              "--shape must be up to %d whole numbers, such as 8,1024, not '%s'",
+                              SW_MAX_DIMS, text);
+        at += size + strspn(at + size, " ");
+        at += *at == ',' || *at == 'x';
+        at += strspn(at, " ");
+    }
+    return SW_OK;
+}
+
+static sw_status read_slice(cli *c, draw_job *job, sw_error *error)
+{
+    const char *text = cli_text(c, "slice"), *colon = text ? strchr(text, ':') : NULL;
+    job->stop = sw_tensor_count(&job->result);
+    if (text &&
+        (!colon || (colon > text && !parse_length(text, (size_t)(colon - text), &job->start)) ||
+         (colon[1] && !parse_length(colon + 1, strlen(colon + 1), &job->stop))))
+        return cli_misuse(c, error, "--slice must be START:STOP, such as 100:200, not '%s'", text);
+    if (job->start > job->stop || job->stop > sw_tensor_count(&job->result))
+        return sw_fail(error, SW_INVALID, "--slice %s is not within the %" PRId64 " elements", text,
+                       sw_tensor_count(&job->result));
+    return SW_OK;
+}
+
+/* Where either will do, what is not a number is taken for a file if it looks like one. */
+static sw_status read_parameter(const char *text, int index, draw_job *job, sw_error *error)
+{
+    const sw_param *param = &job->call.op->params[index];
+    sw_status status = sw_arg_parse(text, &job->call.args[index], error);
+    bool is_file =
+        !(param->flags & SW_PARAM_NUMBER) || (status != SW_OK && param->flags & SW_PARAM_TENSOR &&
+                                              (strstr(text, ".npy") || access(text, F_OK) == 0));
+    if (is_file) {
+        job->call.args[index] = sw_arg_tensor(&job->inputs[index]);
+        status = sw_npy_read(text, &job->inputs[index], error);
+    }
+    return status == SW_OK ? SW_OK
+                           : sw_fail(error, status, "--%s: %s", param->name, error->message);
+}
+
+static sw_status read_parameters(cli *c, draw_job *job, sw_error *error)
+{
+    const sw_op *op = job->call.op;
+    sw_status status = SW_OK;
+    for (const cli_option *option = parameter_options; !status && option->name; option++) {
+        const char *text = cli_text(c, option->name);
+        int index = sw_op_param_index(op, option->name);
+        if (text)
+            status = index < 0 ? cli_misuse(c, error, "%s takes no --%s", op->name, option->name)
+                               : read_parameter(text, index, job, error);
+    }
+    return status;
+}
+
+static sw_status check_op(cli *c, const sw_op *op, sw_error *error)
+{
+    static const char *const random_options[] = {"generator", "seed", "layout", "grid-cap"};
+    if (!op)
+        return cli_misuse(c, error, "there is no distribution or op called '%s'",
+                          cli_arguments(c)[0]);
+    for (size_t i = 0; i < sizeof random_options / sizeof *random_options; i++)
+        if (!(op->flags & SW_OP_RANDOM) && cli_has(c, random_options[i]))
+            return cli_misuse(c, error, "%s draws nothing, so it takes no --%s", op->name,
+                              random_options[i]);
+    if (op == sw_op_find("dropout_backward") && cli_has(c, "generator") && !cli_has(c, "key"))
+        return cli_misuse(c, error, "%s needs the forward draw's --key, or its seed and offset",
+                          op->name);
+    return SW_OK;
+}
+
+static sw_status read_job(cli *c, draw_job *job, sw_error *error)
+{
+    const sw_op *op = sw_op_find(cli_arguments(c)[0]);
+    const char *shape = cli_text(c, "shape"), *dtype = cli_text(c, "dtype");
+    const char *layout = cli_text(c, "layout"), *grid_cap = cli_text(c, "grid-cap");
+    sw_call *call = &job->call;
+    *call = (sw_call){.op = op, .out = &job->result};
+    job->result.ndim = -1;
+    sw_status status;
+    if ((status = check_op(c, op, error)) ||
+        (status = drawing_read(c, op->flags & SW_OP_RANDOM, &job->source, error)) ||
+        (shape && (status = parse_shape(c, shape, &job->result, error))) ||
+        (dtype && (status = sw_dtype_parse(dtype, &job->result.dtype, error))) ||
+        (layout && (status = sw_layout_parse(layout, &call->draw.layout, error))) ||
+        (grid_cap && (status = sw_grid_cap_parse(grid_cap, &call->draw.grid_cap, error))) ||
+        (status = read_parameters(c, job, error)) ||
+        (status = sw_call_infer(call, &job->result, error)))
+        return status;
+    call->exec.threads = job->source.threads;
+    call->draw.offset = job->source.offset;
+    return read_slice(c, job, error);
+}
+
+/* ---- Drawing ---- */
+
+static sw_status append_piece(void *writer, const sw_tensor *piece, sw_error *error)
+{
+    return sw_npy_append(writer, piece, error);
+}
+
+/* Everything that can be refused is tried before the grant is taken. */
+static sw_status prepare(cli *c, draw_job *job, sw_npy_writer **writer, json_t *report,
+                         sw_error *error)
+{
+    sw_call *call = &job->call;
+    const char *path = cli_text(c, "out");
+    sw_tensor part = cli_has(c, "slice")
+                         ? sw_vector_of(NULL, job->result.dtype, job->stop - job->start)
+                         : job->result;
+    uint64_t increment, engine_draws;
+    sw_status status;
+    if ((status = sw_call_cost(call, &increment, error)) ||
+        (status = sw_call_engine_draws(call, &engine_draws, error)))
+        return status;
+    job->result.device = job->source.device;
+    if ((status = sw_call_stream(call, 0, 0, NULL, NULL, error)) ||
+        (path && (status = sw_npy_open(path, part.dtype, part.ndim, part.shape, writer, error))) ||
+        !(call->op->flags & SW_OP_RANDOM))
+        return status;
+
+    drawing *source = &job->source;
+    json_object_set_new(report, "layout", json_string(sw_layout_name(call->draw.layout)));
+    status = drawing_take(c, increment, call->draw.layout == SW_PADDLE_CPU, engine_draws, source,
+                          report, error);
+    call->draw.seed = source->seed;
+    call->draw.offset = source->offset;
+    call->draw.engine = source->has_engine ? &source->engine : NULL;
+    call->draw.engine_draws_left = source->has_engine ? &source->engine_draws_left : NULL;
+    return status;
+}
+
+static bool is_standard_output(const char *path)
+{
+    struct stat file, output;
+    return path && stat(path, &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+           file.st_dev == output.st_dev && file.st_ino == output.st_ino;
+}
+
+static sw_status draw_and_report(cli *c, draw_job *job, sw_error *error)
+{
+    const sw_call *call = &job->call;
+    json_t *report =
+        json_pack("{ssssso}", "op", call->op->name, "dtype", sw_dtype_name(job->result.dtype),
+                  "shape", drawing_json_shape(job->result.ndim, job->result.shape));
+    if (cli_has(c, "slice"))
+        json_object_set_new(report, "slice",
+                            json_sprintf("%" PRId64 ":%" PRId64, job->start, job->stop));
+    bool is_silent = is_standard_output(cli_text(c, "out"));
+    sw_npy_writer *writer = NULL;
+    summary described = {0};
+    sw_status status = prepare(c, job, &writer, report, error);
+    if (status == SW_OK && writer) {
+        if (!(status = sw_call_stream(call, job->start, job->stop, append_piece, writer, error)))
+            status = sw_npy_commit(writer, error);
+        json_object_set_new(report, "out", json_string(cli_text(c, "out")));
+    } else if (status == SW_OK) {
+        status = sw_call_stream(call, job->start, job->stop, summary_add, &described, error);
+        summary_report(c, &described, report);
+    }
+    sw_npy_close(writer);
+    if (status == SW_OK && !is_silent && !(status = cli_show(c, json_incref(report), error)))
+        summary_print_histogram(c, &described);
+    json_decref(report);
+    return status;
+}
+
+static sw_status draw(cli *c, sw_error *error)
+{
+    draw_job job = {0};
+    sw_status status = read_job(c, &job, error);
+    if (status == SW_OK)
+        status = draw_and_report(c, &job, error);
+    for (int a = 0; a < SW_MAX_ARGS; a++)
+        sw_npy_free(&job.inputs[a]);
+    return status;
+}
+
+static sw_status draw_traced(cli *c, sw_error *error)
+{
+    return drawing_traced(c, draw, error);
+}
+
+static const cli_command commands[] = {
+    {"draw", "OP", "draw one tensor, and describe it or write it as .npy", 1, 1, DRAWING_SHARED,
+     options, draw_traced, list_ops},
+    {0},
+};
+
+CLI_GROUP("Drawing", 10, commands)

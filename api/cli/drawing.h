@@ -1,0 +1,43 @@
+/* What `draw` and `run` share: where their numbers come from, and where they are computed. */
+#ifndef SW_CLI_DRAWING_H
+#define SW_CLI_DRAWING_H
+
+#include "cli.h"
+
+#include <seedwell/op.h>
+
+// clang-format off
+#define DRAWING_OPTIONS                                                                         \
+    {"generator", "NAME[/DEVICE]", "take the numbers from this generator, by one grant", 0},    \
+    {"seed", "S", "or draw from this seed, without a daemon", 0},                               \
+    {"offset", "O", "with --seed: the first offset, or for paddle-cpu the draws to skip", 0},   \
+    {"device", "DEVICE", "compute on cpu or cuda:N; a native draw has the same bits", 0},       \
+    {"threads", "N", "use at most N threads (default: one for each core)", 0},                  \
+    {"trace", "FILE", "write a Chrome trace, which Perfetto opens", 0}
+// clang-format on
+
+#define DRAWING_SHARED (CLI_CONNECTS | CLI_KEY | CLI_STATE_INDEX)
+
+typedef struct drawing {
+    sw_device device;
+    int threads;
+    uint64_t seed, offset;
+    bool has_engine;
+    sw_engine engine;
+    uint64_t engine_draws_left;
+} drawing;
+
+/* Reads the options. `is_random` says whether a generator or a seed must be among them. */
+sw_status drawing_read(cli *c, bool is_random, drawing *out, sw_error *error);
+
+/* Takes `increment` offsets, or else `engine_draws` draws of an engine, and adds to `report` what
+ * would draw them again. Call it once nothing else is left that could refuse the command. */
+sw_status drawing_take(cli *c, uint64_t increment, bool has_engine, uint64_t engine_draws,
+                       drawing *d, json_t *report, sw_error *error);
+
+/* Runs `body` under --trace. */
+sw_status drawing_traced(cli *c, sw_status (*body)(cli *c, sw_error *error), sw_error *error);
+
+json_t *drawing_json_shape(int ndim, const int64_t *shape);
+
+#endif
