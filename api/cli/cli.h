@@ -115,6 +115,9 @@ sw_client *cli_online(const cli *c);
  */
 const sw_request *cli_request(cli *c);
 
+/* Warns, if `restore` is not 0, that `what` may have had other numbers before a restore. */
+void cli_warn_of_restore(const char *what, uint32_t restore);
+
 /* These take a grant as cli_request says, and warn if its numbers were handed out before. */
 sw_status cli_grant(cli *c, const char *generator, uint64_t increment, sw_grant *out,
                     sw_error *error);

@@ -34,8 +34,18 @@ const sw_request *cli_request(cli *c)
     return &c->request;
 }
 
-static void warn_of_reuse(const char *reason)
+void cli_warn_of_restore(const char *what, uint32_t restore)
 {
+    if (restore)
+        cli_warn("the ledger was restored from a backup: if %s was first used after that backup, "
+                 "it had other numbers then",
+                 what);
+}
+
+static void warn_about_grant(const cli *c, const char *reason, uint32_t restore)
+{
+    if (c->request.key)
+        cli_warn_of_restore("this key", restore);
     if (*reason)
         cli_warn("these numbers may have been handed out before: %s", reason);
 }
@@ -48,7 +58,7 @@ sw_status cli_grant(cli *c, const char *generator, uint64_t increment, sw_grant 
     if (status == SW_OK)
         status = sw_grant_take(client, generator, increment, cli_request(c), out, error);
     if (status == SW_OK)
-        warn_of_reuse(out->reuse);
+        warn_about_grant(c, out->reuse, out->restore);
     return status;
 }
 
@@ -60,6 +70,6 @@ sw_status cli_engine_grant(cli *c, const char *generator, uint64_t count, sw_eng
     if (status == SW_OK)
         status = sw_engine_grant_take(client, generator, count, cli_request(c), out, error);
     if (status == SW_OK)
-        warn_of_reuse(out->reuse);
+        warn_about_grant(c, out->reuse, out->restore);
     return status;
 }

@@ -54,7 +54,8 @@ static sw_status grant(cli *c, sw_error *error)
     sw_status status = cli_u64(c, "increment", UINT64_MAX, &increment, error);
     if (!status)
         status = cli_grant(c, generator(c), increment, &(sw_grant){0}, error);
-    return status ? status : cli_show_answer(c, "seed offset increment record key reuse", error);
+    return status ? status
+                  : cli_show_answer(c, "seed offset increment record key reuse restore", error);
 }
 
 static sw_status engine_grant(cli *c, sw_error *error)
@@ -63,7 +64,7 @@ static sw_status engine_grant(cli *c, sw_error *error)
     sw_status status = cli_u64(c, "count", UINT64_MAX, &count, error);
     if (!status)
         status = cli_engine_grant(c, generator(c), count, &(sw_engine_grant){0}, error);
-    return status ? status : cli_show_answer(c, "seed draws count record key reuse", error);
+    return status ? status : cli_show_answer(c, "seed draws count record key reuse restore", error);
 }
 
 static sw_status random64(cli *c, sw_error *error)

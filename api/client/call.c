@@ -5,6 +5,7 @@
 #include "json_out.h"
 #include "record_json.h"
 #include "transport.h"
+#include "witness.h"
 
 #include <stdio.h>
 
@@ -12,10 +13,6 @@ _Static_assert(SW_NAME_BYTES == NAME_BYTES + 1 && SW_KEY_BYTES == LINE_BYTES + 1
                    SW_REASON_BYTES == LINE_BYTES + 1 &&
                    SW_GENERATOR_BYTES >= NAME_BYTES + DEVICE_BYTES + 2,
                "the public limits are the daemon's");
-
-enum {
-    FRESH_KEY_BYTES = 33
-};
 
 static const sw_request plain_request;
 
@@ -56,9 +53,13 @@ static sw_status exchange(sw_client *client, const message *m, const sw_request 
                           json_t **out, sw_error *error)
 {
     buffer text = {0};
-    sw_status status = transport_send(client, m, &text, error);
+    sw_status status = m->key ? witness_before_change(client, error) : SW_OK;
+    if (!status)
+        status = transport_send(client, m, &text, error);
     if (!status && out && !(*out = json_loadb((const char *)text.data, text.size, 0, NULL)))
         status = sw_fail(error, SW_CORRUPT, "the answer to %s is not JSON: check the URL", m->path);
+    if (!status && request->answer_size)
+        *request->answer_size = text.size;
     if (!status && request->answer)
         *request->answer = (char *)text.data;
     else
@@ -126,9 +127,11 @@ sw_status call_send(sw_client *client, const call *c, const sw_request *request,
     json_t *json;
     char *text = NULL;
     reply got;
-    message m = {c->method, (const char *)path.data, buffer_span(&body), fields.key};
+    message m = {c->method, (const char *)path.data, buffer_span(&body), fields.key, 0};
     if (!status)
-        status = exchange(client, &m, &(sw_request){.answer = &text}, &json, error);
+        status = exchange(client, &m,
+                          &(sw_request){.answer = &text, .answer_size = request->answer_size},
+                          &json, error);
     if (!status)
         status = reply_read(json, c->needs, out ? out : &got, error);
     if (!status && !out)

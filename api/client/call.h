@@ -2,6 +2,7 @@
 #ifndef SW_CALL_H
 #define SW_CALL_H
 
+#include "keys.h"
 #include "ledger/record.h"
 #include "names.h"
 

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -17,6 +18,12 @@ char *path_join(const char *folder, const char *name)
 {
     char *path;
     return asprintf(&path, "%s/%s", folder, name) < 0 ? NULL : path;
+}
+
+bool file_is_regular(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISREG(about.st_mode);
 }
 
 static sw_status read_all(int fd, const char *path, size_t limit_bytes, buffer *out,
@@ -55,7 +62,7 @@ sw_status file_read(const char *path, size_t limit_bytes, buffer *out, sw_error 
 }
 
 /* Returns 0 or an errno. A network file system may report a failed write only at the close. */
-static int write_new(const char *path, span contents)
+static int write_new(const char *path, span contents, bool sync)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
@@ -68,12 +75,12 @@ static int write_new(const char *path, span contents)
         else if (errno != EINTR)
             cause = errno;
     }
-    if (!cause && fdatasync(fd))
+    if (!cause && sync && fdatasync(fd))
         cause = errno;
     return close(fd) && !cause ? errno : cause;
 }
 
-sw_status file_write(const char *path, span contents, sw_error *error)
+static sw_status replace(const char *path, span contents, bool sync, sw_error *error)
 {
     const char *slash = strrchr(path, '/');
     char tag[2 * 12 + 1], *draft;
@@ -82,11 +89,27 @@ sw_status file_write(const char *path, span contents, sw_error *error)
         return status;
     if (asprintf(&draft, "%.*s.%s.tmp", slash ? (int)(slash + 1 - path) : 0, path, tag) < 0)
         return sw_fail_no_memory(error);
-    int cause = write_new(draft, contents);
+    int cause = write_new(draft, contents, sync);
     if (!cause && rename(draft, path))
         cause = errno;
     if (cause)
         unlink(draft);
     free(draft);
     return cause ? sw_fail(error, SW_IO, "cannot write %s: %s", path, strerror(cause)) : SW_OK;
+}
+
+sw_status file_write(const char *path, span contents, sw_error *error)
+{
+    if (access(path, F_OK) != 0)
+        return replace(path, contents, true, error);
+    char *target = file_is_regular(path) ? realpath(path, NULL) : NULL;
+    sw_status status = target ? replace(target, contents, true, error)
+                              : sw_fail(error, SW_IO, "cannot write %s: not a regular file", path);
+    free(target);
+    return status;
+}
+
+sw_status file_write_unsynced(const char *path, span contents, sw_error *error)
+{
+    return replace(path, contents, false, error);
 }

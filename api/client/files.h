@@ -9,12 +9,18 @@
 /* FOLDER/NAME, to free; NULL if memory ran out. */
 char *path_join(const char *folder, const char *name);
 
+bool file_is_regular(const char *path);
+
 /* Appends the file to `out` and follows it with a zero that `size` does not count. The path "-" is
  * standard input. SW_NOT_FOUND if there is no such file, and SW_TOO_LARGE past `limit_bytes`. */
 sw_status file_read(const char *path, size_t limit_bytes, buffer *out, sw_error *error);
 
 /* Writes a hidden file beside `path`, syncs it and renames it. So on any file system, readers see
- * the old contents or all of the new, however many writers race and wherever power fails. */
+ * the old contents or all of the new, however many writers race and wherever power fails.
+ * It follows a link, and refuses to replace anything but a regular file. */
 sw_status file_write(const char *path, span contents, sw_error *error);
+
+/* The same without the sync, for a file that a power cut may be allowed to damage. */
+sw_status file_write_unsynced(const char *path, span contents, sw_error *error);
 
 #endif

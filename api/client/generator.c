@@ -55,7 +55,8 @@ sw_status grant_take(sw_client *client, const char *generator, uint64_t incremen
         return status;
     const record *got = &r.fields;
     if (out) {
-        *out = (sw_grant){got->seed, got->offset, got->increment, got->record, ""};
+        *out = (sw_grant){got->seed,   got->offset, got->increment,
+                          got->record, "",          (uint32_t)got->restore};
         snprintf(out->reuse, sizeof out->reuse, "%s", got->reuse ? got->reuse : "");
     }
     reply_free(&r);
@@ -81,8 +82,11 @@ sw_status sw_engine_grant_take(sw_client *client, const char *generator, uint64_
         return status;
     const record *got = &r.fields;
     if (out) {
-        *out = (sw_engine_grant){
-            .seed = got->seed, .draws = got->draws, .count = got->count, .record = got->record};
+        *out = (sw_engine_grant){.seed = got->seed,
+                                 .draws = got->draws,
+                                 .count = got->count,
+                                 .record = got->record,
+                                 .restore = (uint32_t)got->restore};
         snprintf(out->reuse, sizeof out->reuse, "%s", got->reuse ? got->reuse : "");
         record_engine(got, &out->engine);
     }

@@ -49,6 +49,7 @@ typedef struct exchange {
     sw_client *client;
     line *line;
     const message *message;
+    uint32_t timeout_ms;
     int64_t deadline_ms, next_start_ms;
     size_t turn;       /* the URL to consider first */
     bool may_have_run; /* some daemon may have applied the request */
@@ -57,7 +58,7 @@ typedef struct exchange {
     buffer *answer;
 } exchange;
 
-static int64_t now_ms(void)
+int64_t transport_now_ms(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -263,7 +264,7 @@ static void attempt_finish(exchange *x, CURL *easy, CURLcode code)
     if (x->decided) {
         atomic_store_explicit(&x->client->preferred, index, memory_order_relaxed);
     } else {
-        x->next_start_ms = now_ms();
+        x->next_start_ms = transport_now_ms();
         a->not_before_ms = x->next_start_ms + pause_ms(a->failures++);
     }
 }
@@ -299,7 +300,7 @@ static int64_t start_due(exchange *x, int64_t now)
 static void run(exchange *x)
 {
     CURLM *multi = x->line->multi;
-    for (int64_t now; !x->decided && (now = now_ms()) < x->deadline_ms;) {
+    for (int64_t now; !x->decided && (now = transport_now_ms()) < x->deadline_ms;) {
         int64_t wait_ms = start_due(x, now);
         if (wait_ms && !x->decided) {
             forks_release();
@@ -327,7 +328,7 @@ static void run(exchange *x)
 static sw_status conclude(const exchange *x, sw_error *error)
 {
     const sw_error *outcome = &x->outcome;
-    uint32_t ms = x->client->settings.timeout_ms;
+    uint32_t ms = x->timeout_ms;
     if (x->decided)
         return outcome->status ? sw_fail(error, outcome->status, "%s", outcome->message) : SW_OK;
     if (x->may_have_run && x->message->key)
@@ -371,7 +372,8 @@ sw_status transport_send(sw_client *client, const message *m, buffer *answer, sw
     if (!status && !(x.line = line_take(client)))
         status = sw_fail_no_memory(error);
     if (!status) {
-        x.deadline_ms = now_ms() + client->settings.timeout_ms;
+        x.timeout_ms = m->timeout_ms ? m->timeout_ms : client->settings.timeout_ms;
+        x.deadline_ms = transport_now_ms() + x.timeout_ms;
         run(&x);
         line_return(client, x.line);
         status = conclude(&x, error);
@@ -386,29 +388,11 @@ sw_status transport_send(sw_client *client, const message *m, buffer *answer, sw
     return SW_OK;
 }
 
-sw_status sw_client_new(const sw_client_options *options, sw_client **out, sw_error *error)
+void transport_close(sw_client *client)
 {
-    sw_client *client = calloc(1, sizeof *client);
-    if (!client)
-        return sw_fail_no_memory(error);
-    sw_status status =
-        settings_find(options ? options : &(sw_client_options){0}, &client->settings, error);
-    if (status)
-        sw_client_free(client);
-    else
-        *out = client;
-    return status;
-}
-
-void sw_client_free(sw_client *client)
-{
-    if (!client)
-        return;
     pipe_guard guard;
     enter(&guard);
     for (size_t i = 0; i < MAX_IDLE_LINES; i++)
         line_free(client->idle[i]);
     leave(&guard);
-    settings_free(&client->settings);
-    free(client);
 }

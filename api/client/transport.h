@@ -15,16 +15,24 @@ struct sw_client {
     settings settings;
     _Atomic size_t preferred;                    /* the URL that answered last */
     _Atomic(struct line *) idle[MAX_IDLE_LINES]; /* open connections that no thread is using */
+    _Atomic int64_t witness_due_ms;              /* 0 until its first change: see witness.h */
 };
 
 typedef struct message {
     const char *method, *path;
     span body;       /* JSON, or empty */
     const char *key; /* the one in the body, for messages; NULL if the request changes nothing */
+    uint32_t timeout_ms; /* 0 for the client's own */
 } message;
 
 /* Leaves the body of a 2xx answer in `answer`, followed by a zero, and turns any other answer into
  * its status. The message may arrive many times and at several daemons, so a change needs a key. */
 sw_status transport_send(sw_client *client, const message *m, buffer *answer, sw_error *error);
+
+/* Closes the idle connections. */
+void transport_close(sw_client *client);
+
+/* A clock that never goes back. */
+int64_t transport_now_ms(void);
 
 #endif

@@ -9,6 +9,7 @@
 
 #include <seedwell/status.h>
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* Each counts the terminating zero. */
@@ -35,6 +36,9 @@ typedef struct sw_client_options {
 /* Makes no connection yet. `options` may be NULL. A missing URL or token is looked for in the state
  * folder, whose admin token goes to that folder's daemon and to no other. */
 SW_API sw_status sw_client_new(const sw_client_options *options, sw_client **out, sw_error *error);
+
+/* After changes, this keeps the daemon's checkpoint in the user's cache folder, and later clients
+ * show it to the daemon. That is how a state folder that was rolled back by hand gets caught. */
 SW_API void sw_client_free(sw_client *client);
 
 /* What a request may carry besides its own parameters. A call takes NULL for none of them, and
@@ -43,7 +47,8 @@ typedef struct sw_request {
     const char *key;             /* names the piece of work; if NULL, this one call */
     const char *reuse;           /* the reason to allow something that could repeat numbers */
     const uint32_t *state_index; /* a state other than the generator's current one */
-    char **answer;               /* receives the daemon's whole answer as JSON, to free() */
+    char **answer;               /* receives the daemon's whole answer and a zero, to free() */
+    size_t *answer_size;         /* receives its size, for the routes that do not answer in JSON */
 } sw_request;
 
 /* Any route of the HTTP API. `path` starts with a slash, and `body` is a JSON object or NULL. A

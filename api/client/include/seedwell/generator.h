@@ -16,6 +16,10 @@ typedef struct sw_grant {
     uint64_t seed, offset, increment;
     uint64_t record;             /* its number in the ledger */
     char reuse[SW_REASON_BYTES]; /* empty, unless these numbers may have been handed out before */
+
+    /* How many restores from a backup came before it. Above 0, its key may have had another grant
+     * in the records that were lost. */
+    uint32_t restore;
 } sw_grant;
 
 /* Takes the next `increment` offsets, rounded up to a multiple of 4. */
@@ -28,6 +32,7 @@ typedef struct sw_engine_grant {
     uint64_t seed, draws, count;
     uint64_t record;
     char reuse[SW_REASON_BYTES];
+    uint32_t restore;
 } sw_engine_grant;
 
 SW_API sw_status sw_engine_grant_take(sw_client *client, const char *generator, uint64_t count,

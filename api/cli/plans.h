@@ -1,0 +1,21 @@
+/* What the commands for plans and `exec` share. */
+#ifndef SW_CLI_PLANS_H
+#define SW_CLI_PLANS_H
+
+#include "cli.h"
+
+#include <seedwell/plan.h>
+
+/* --receipts, else SEEDWELL_RECEIPTS, else the plan file's path with ".receipts" after it, or
+ * "seedwell.receipts" if `plan_path` is NULL. The caller frees it. NULL if memory ran out. */
+char *receipts_folder(const cli *c, const char *plan_path);
+
+/* Claims by --key and --pool. `number` gets --item, else the task's own number, else 0. */
+sw_status claim_by_key(cli *c, sw_item *item, uint64_t *number, sw_error *error);
+
+#define RECEIPTS_OPTION                                                                  \
+    {                                                                                    \
+        "receipts", "DIR", "where receipts are (SEEDWELL_RECEIPTS, or FILE.receipts)", 0 \
+    }
+
+#endif

@@ -1,0 +1,58 @@
+/* The inside of a cursor, for the files that draw from it, refill it and save it. */
+#ifndef SW_CURSOR_H
+#define SW_CURSOR_H
+
+#include "pact.h"
+
+#include <seedwell/cursor.h>
+
+#include <pthread.h>
+
+/* All that a blob holds, apart from the cursor's use. */
+typedef struct stream {
+    uint64_t seed, offset, end;
+    uint64_t record;      /* of the current grant; for an item, its number */
+    uint64_t increment;   /* of each grant that it takes */
+    uint64_t state_index; /* plus 1; 0 for the generator's current state */
+    uint64_t refills;     /* how many it has had */
+    char generator[SW_GENERATOR_BYTES], plan[SW_NAME_BYTES]; /* at least one is empty */
+    char key[SW_KEY_BYTES];                                  /* empty unless it refills */
+} stream;
+
+typedef struct refill {
+    sw_client *client;
+    bool started; /* `thread` has yet to be joined, and owns the fields below */
+    pthread_t thread;
+    stream from;
+    sw_grant grant;
+    sw_status status;
+} refill;
+
+struct sw_cursor {
+    /* Sequential draws that end by here need no other check. Never below `stream.offset`. */
+    uint64_t limit;
+    uint32_t generation; /* of the process that opened it */
+    stream stream;
+
+    /* The mode in the low two bits. Above them, the number of children; or the number of sites, and
+     * above that each site's draws. */
+    pact use;
+    refill *refill; /* NULL unless it has a key and a client */
+};
+
+sw_status cursor_new(const stream *s, uint64_t use, sw_client *client, sw_cursor **out,
+                     sw_error *error);
+
+/* Whether a blob's use is one that its stream could have been given. */
+bool cursor_use_fits(uint64_t use, const stream *s);
+
+/* Starts to fetch the next grant, if it can. */
+void refill_start(refill *r, const stream *s);
+
+/* Moves the stream to the next grant, waiting for it or fetching it now. */
+sw_status refill_finish(refill *r, stream *s, sw_error *error);
+
+/* Waits for a fetch that is under way, and returns true if it brought a grant. */
+bool refill_join(refill *r);
+
+#endif

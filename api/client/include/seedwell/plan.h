@@ -1,0 +1,104 @@
+/* Plans and pools: a whole seed for each numbered item of work, known without asking the daemon. */
+#ifndef SEEDWELL_PLAN_H
+#define SEEDWELL_PLAN_H
+
+#include <seedwell/client.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* ---- Items ---- */
+
+/* No other item of the ledger has the same low 32 bits in its seed, which are `seed32`. */
+typedef struct sw_item {
+    char plan[SW_NAME_BYTES];
+    uint64_t item;
+    uint64_t seed;
+    uint32_t seed32;
+    uint32_t restore; /* as for a grant */
+} sw_item;
+
+/* This task's number from Slurm's, MPI's or torchrun's variables. SW_NOT_FOUND if there are none,
+ * and SW_CONFLICT if they number it in two ways, as an array index with several ranks does. */
+SW_API sw_status sw_item_detect(uint64_t *out, sw_error *error);
+
+/* Sets SEEDWELL_SEED and its kin, with `number` as SEEDWELL_ITEM. As unsafe in threads as setenv.
+ */
+SW_API sw_status sw_item_export(const sw_item *item, uint64_t number, sw_error *error);
+
+/* The item that `seedwell exec` gave this process, or SW_NOT_FOUND. */
+SW_API sw_status sw_item_inherit(sw_item *out, sw_error *error);
+
+/* The seed that belongs to `key`, and to `*number` if that is not NULL, from `pool` or from the
+ * default pool if that is NULL. A claim is a plan of one item, named after the key. */
+SW_API sw_status sw_claim(sw_client *client, const char *key, const uint64_t *number,
+                          const char *pool, sw_item *out, sw_error *error);
+
+/* ---- Plans ---- */
+
+/* A copy of a plan's records. Calls that take it as const are thread-safe. */
+typedef struct sw_plan sw_plan;
+
+/* Repeating this gives the plan as it now stands; other parameters give SW_CONFLICT. */
+SW_API sw_status sw_plan_create(sw_client *client, const char *name, uint64_t items,
+                                const char *pool, const sw_request *request, sw_plan **out,
+                                sw_error *error);
+SW_API sw_status sw_plan_fetch(sw_client *client, const char *name, sw_plan **out, sw_error *error);
+SW_API void sw_plan_free(sw_plan *plan);
+
+/* A damaged or truncated file gives SW_CORRUPT. Saving gives the same bytes for the same plan, is
+ * atomic, and refuses to replace the file of another plan or of a later version of this one. */
+SW_API sw_status sw_plan_load(const char *path, sw_plan **out, sw_error *error);
+SW_API sw_status sw_plan_save(const sw_plan *plan, const char *path, sw_error *error);
+
+SW_API const char *sw_plan_name(const sw_plan *plan);
+SW_API const char *sw_plan_pool(const sw_plan *plan);
+SW_API uint64_t sw_plan_items(const sw_plan *plan);
+
+SW_API sw_status sw_plan_item(const sw_plan *plan, uint64_t item, sw_item *out, sw_error *error);
+SW_API sw_status sw_plan_seeds(const sw_plan *plan, uint64_t first, size_t count, uint64_t *out,
+                               sw_error *error);
+
+/* These three bring `plan` up to date, and give SW_CONFLICT if the daemon's plan of that name is
+ * another one. Extending to `items` in all leaves the earlier items as they are. */
+SW_API sw_status sw_plan_refresh(sw_client *client, sw_plan *plan, sw_error *error);
+SW_API sw_status sw_plan_extend(sw_client *client, sw_plan *plan, uint64_t items,
+                                const sw_request *request, sw_error *error);
+SW_API sw_status sw_plan_reroll(sw_client *client, sw_plan *plan, uint64_t item, const char *reason,
+                                const sw_request *request, sw_error *error);
+
+/* An item is done once a receipt with exit status 0 has been synced for its current seed. */
+typedef struct sw_progress {
+    uint64_t items, done, failed;
+    char *missing; /* the items not done, as `sbatch --array` takes them: "0-3,7". To free(). */
+} sw_progress;
+
+SW_API sw_status sw_plan_progress(sw_client *client, const char *name, sw_progress *out,
+                                  sw_error *error);
+
+/* ---- Pools ---- */
+
+/* A pool of the seeds in [low, high), below 2^31 and apart from every other pool. */
+SW_API sw_status sw_pool_create(sw_client *client, const char *name, uint64_t low, uint64_t high,
+                                const sw_request *request, sw_error *error);
+
+typedef struct sw_pool_info {
+    uint64_t low, high;
+    uint64_t position; /* how many seeds it has issued or passed over */
+} sw_pool_info;
+
+SW_API sw_status sw_pool_get(sw_client *client, const char *name, const sw_request *request,
+                             sw_pool_info *out, sw_error *error);
+
+typedef struct sw_exclusions {
+    uint64_t excluded; /* seeds that were not known before */
+    uint64_t clashes;  /* seeds that had been handed out already */
+} sw_exclusions;
+
+/* Keeps the pool from issuing any of these seeds, compared mod 2^32. A long list takes several
+ * commits, under numbered keys if `key` is not NULL; after a failure, repeat the whole call. */
+SW_API sw_status sw_pool_exclude(sw_client *client, const char *name, const uint64_t *seeds,
+                                 size_t count, const char *reason, const char *key,
+                                 sw_exclusions *out, sw_error *error);
+
+#endif

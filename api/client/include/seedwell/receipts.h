@@ -1,0 +1,49 @@
+/* Receipts: what a task did with a plan's item or a grant. A task leaves them in a folder, which
+ * any number of tasks on any number of machines may share, and they are synced later. */
+#ifndef SEEDWELL_RECEIPTS_H
+#define SEEDWELL_RECEIPTS_H
+
+#include <seedwell/client.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct sw_receipt {
+    const char *plan; /* with `item`; or NULL, and then `generator` and `grant` say whose */
+    uint64_t item;
+    const char *generator;
+    uint64_t grant; /* the grant's record */
+    uint64_t seed;
+
+    const char *address; /* names a draw; if NULL, the receipt is for a task that has ended */
+    uint64_t offset, increment;
+    const char *digest;
+    uint8_t exit_status;
+
+    const char *detail; /* JSON, or NULL */
+} sw_receipt;
+
+/* Makes the folder if it is missing, and checks that receipts can be left in it. */
+SW_API sw_status sw_receipts_prepare(const char *folder, sw_error *error);
+
+/* Writes one new file, whole or not at all. Thread-safe. */
+SW_API sw_status sw_receipts_write(const char *folder, const sw_receipt *receipts, size_t count,
+                                   sw_error *error);
+
+/* Sends receipts straight to the daemon. Sending or syncing one again adds no record. */
+SW_API sw_status sw_receipts_send(sw_client *client, const sw_receipt *receipts, size_t count,
+                                  sw_error *error);
+
+typedef struct sw_sync_counts {
+    uint64_t files, receipts; /* that the daemon now has */
+    uint64_t flagged;         /* receipts outside their grant, or that contradict another */
+    uint64_t refused;         /* files that are damaged, or that the daemon would not take */
+} sw_sync_counts;
+
+/* Sends the folder's files and marks them as synced; with `again`, also those marked before.
+ * A refused file stays as it is and holds up no other: the call goes on, fills `out` all the same,
+ * and then fails with the first such file's name and fault. */
+SW_API sw_status sw_receipts_sync(sw_client *client, const char *folder, bool again,
+                                  sw_sync_counts *out, sw_error *error);
+
+#endif

@@ -1,0 +1,312 @@
+/* A plan is held as the bytes of its file: an envelope round its runs, oldest first, each a block
+ * with a record's canonical bytes. Records never change, so neither does the file of a plan, and a
+ * later version of it starts with the same runs. */
+#include "plans.h"
+
+#include "call.h"
+#include "envelope.h"
+#include "fail.h"
+#include "files.h"
+#include "plan.h"
+#include "record_json.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    MAX_PLAN_BYTES = 256 << 20
+};
+
+static const envelope plan_file = {"SWPL", 1, "plan file"};
+
+struct sw_plan {
+    buffer file;
+    span contents; /* this and the runs borrow from `file` */
+    record *runs;
+    size_t run_count;
+    uint64_t items;
+};
+
+void sw_plan_free(sw_plan *plan)
+{
+    if (!plan)
+        return;
+    buffer_free(&plan->file);
+    free(plan->runs);
+    free(plan);
+}
+
+/* True if the run can come next in the plan, which then has its items. */
+static bool admit(sw_plan *plan, const record *run)
+{
+    if (!run_is_valid(run) || names_check_name("", run->name, NULL) ||
+        (run->kind == RECORD_PLAN) != (plan->items == 0))
+        return false;
+    if (run->kind == RECORD_REROLL)
+        return run->item + run->count <= plan->items;
+    if (run->item != plan->items)
+        return false;
+    plan->items += run->count;
+    return true;
+}
+
+static sw_status read_runs(sw_plan *plan, const char *name, sw_error *error)
+{
+    buffer runs = {0};
+    bool valid = true;
+    for (span rest = plan->contents, bytes; valid && rest.size;) {
+        record run;
+        valid = span_take_block(&rest, &bytes) && record_decode(bytes, &run) && admit(plan, &run);
+        if (valid)
+            buffer_add(&runs, &run, sizeof run);
+    }
+    plan->runs = (record *)runs.data;
+    plan->run_count = runs.size / sizeof *plan->runs;
+    if (runs.failed)
+        return sw_fail_no_memory(error);
+    return valid && plan->items
+               ? SW_OK
+               : sw_fail(error, SW_CORRUPT, "the records in %s do not make a plan", name);
+}
+
+/* Takes over `file`. */
+static sw_status plan_from_file(buffer file, const char *name, sw_plan **out, sw_error *error)
+{
+    sw_plan *plan = calloc(1, sizeof *plan);
+    if (!plan) {
+        buffer_free(&file);
+        return sw_fail_no_memory(error);
+    }
+    plan->file = file;
+    sw_status status = envelope_open(&plan_file, buffer_span(&file), name, &plan->contents, error);
+    if (!status)
+        status = read_runs(plan, name, error);
+    if (status)
+        sw_plan_free(plan);
+    else
+        *out = plan;
+    return status;
+}
+
+static bool continues(const sw_plan *later, const sw_plan *earlier)
+{
+    return later->contents.size >= earlier->contents.size &&
+           !memcmp(later->contents.data, earlier->contents.data, earlier->contents.size);
+}
+
+/* ---- Files ---- */
+
+sw_status sw_plan_load(const char *path, sw_plan **out, sw_error *error)
+{
+    buffer file = {0};
+    sw_status status = file_read(path, MAX_PLAN_BYTES, &file, error);
+    if (!status)
+        return plan_from_file(file, path, out, error);
+    buffer_free(&file);
+    return status;
+}
+
+sw_status sw_plan_save(const sw_plan *plan, const char *path, sw_error *error)
+{
+    /* After a restore, a plan's file may be the only trace of seeds that were handed out. */
+    sw_plan *old = NULL;
+    sw_status status = SW_OK;
+    if (file_is_regular(path) && sw_plan_load(path, &old, NULL) == SW_OK && !continues(plan, old))
+        status = sw_fail(error, SW_CONFLICT,
+                         "%s holds seeds of a plan '%s' that would be lost: choose another file, "
+                         "or move that one away",
+                         path, sw_plan_name(old));
+    sw_plan_free(old);
+    return status ? status : file_write(path, buffer_span(&plan->file), error);
+}
+
+/* ---- Items ---- */
+
+const record *plans_runs(const sw_plan *plan, size_t *count)
+{
+    *count = plan->run_count;
+    return plan->runs;
+}
+
+const char *sw_plan_name(const sw_plan *plan)
+{
+    return plan->runs[0].name;
+}
+
+const char *sw_plan_pool(const sw_plan *plan)
+{
+    return plan->runs[0].pool;
+}
+
+uint64_t sw_plan_items(const sw_plan *plan)
+{
+    return plan->items;
+}
+
+sw_status sw_plan_seeds(const sw_plan *plan, uint64_t first, size_t count, uint64_t *out,
+                        sw_error *error)
+{
+    if (first > plan->items || count > plan->items - first)
+        return sw_fail(error, SW_NOT_FOUND,
+                       "plan '%s' has items 0 to %" PRIu64 ", and no item %" PRIu64
+                       "; 'seedwell extend' adds more",
+                       sw_plan_name(plan), plan->items - 1,
+                       first > plan->items ? first : plan->items);
+    for (const record *run = plan->runs; run < plan->runs + plan->run_count; run++)
+        for (uint64_t item = run->item > first ? run->item : first;
+             item < first + count && run_covers(run, item); item++)
+            out[item - first] = run_seed(run, item);
+    return SW_OK;
+}
+
+sw_status sw_plan_item(const sw_plan *plan, uint64_t item, sw_item *out, sw_error *error)
+{
+    uint64_t seed = 0;
+    sw_status status = sw_plan_seeds(plan, item, 1, &seed, error);
+    if (status)
+        return status;
+    *out = (sw_item){.item = item, .seed = seed, .seed32 = (uint32_t)seed};
+    out->restore = (uint32_t)plan_run(plan->runs, plan->run_count, item)->restore;
+    snprintf(out->plan, sizeof out->plan, "%s", sw_plan_name(plan));
+    return SW_OK;
+}
+
+/* ---- The daemon's plans ---- */
+
+static call plan_call(const char *method, const char *name, const char *tail)
+{
+    return (call){.method = method, .subject = SUBJECT_PLAN, .name = name, .tail = tail};
+}
+
+static sw_status write_runs(const reply *r, buffer *file, sw_error *error)
+{
+    const json_t *runs = json_object_get(r->json, "runs");
+    buffer bytes = {0};
+    sw_status status = SW_OK;
+    envelope_begin(&plan_file, file);
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        record run;
+        if ((status = wire_read_record(json_array_get(runs, i), r->keep, &run, error)))
+            break;
+        bytes.size = 0;
+        record_encode(&run, &bytes);
+        buffer_add_block(file, buffer_span(&bytes));
+    }
+    file->failed |= bytes.failed;
+    buffer_free(&bytes);
+    return status ? status : envelope_end(file, error);
+}
+
+sw_status sw_plan_fetch(sw_client *client, const char *name, sw_plan **out, sw_error *error)
+{
+    call c = plan_call("GET", name, NULL);
+    reply r;
+    sw_status status = call_send(client, &c, NULL, &r, error);
+    if (status)
+        return status;
+    buffer file = {0};
+    status = write_runs(&r, &file, error);
+    reply_free(&r);
+    if (!status)
+        return plan_from_file(file, "the daemon's answer", out, error);
+    buffer_free(&file);
+    return status;
+}
+
+sw_status sw_plan_create(sw_client *client, const char *name, uint64_t items, const char *pool,
+                         const sw_request *request, sw_plan **out, sw_error *error)
+{
+    call c = plan_call("PUT", name, NULL);
+    RECORD_SET(&c.body, items, items);
+    if (pool)
+        RECORD_SET(&c.body, pool, pool);
+    sw_status status = pool ? names_check_name("the pool", pool, error) : SW_OK;
+    if (!status)
+        status = call_send(client, &c, request, NULL, error);
+    return status ? status : sw_plan_fetch(client, name, out, error);
+}
+
+sw_status sw_plan_refresh(sw_client *client, sw_plan *plan, sw_error *error)
+{
+    sw_plan *fresh;
+    sw_status status = sw_plan_fetch(client, sw_plan_name(plan), &fresh, error);
+    if (status)
+        return status;
+    if (continues(fresh, plan)) {
+        sw_plan old = *plan;
+        *plan = *fresh;
+        *fresh = old;
+    } else {
+        status = sw_fail(error, SW_CONFLICT,
+                         "this daemon's plan '%s' has other seeds: the copy comes from another "
+                         "daemon, or from before a restore",
+                         sw_plan_name(plan));
+    }
+    sw_plan_free(fresh);
+    return status;
+}
+
+static sw_status change(sw_client *client, sw_plan *plan, call *c, const sw_request *request,
+                        sw_error *error)
+{
+    sw_status status = sw_plan_refresh(client, plan, error);
+    c->name = sw_plan_name(plan);
+    if (!status)
+        status = call_send(client, c, request, NULL, error);
+    if (!status && (status = sw_plan_refresh(client, plan, error)))
+        error_set(error, status, "the plan was changed, but this copy is out of date: %s",
+                  error ? error->message : "");
+    return status;
+}
+
+sw_status sw_plan_extend(sw_client *client, sw_plan *plan, uint64_t items,
+                         const sw_request *request, sw_error *error)
+{
+    call c = plan_call("POST", NULL, "/extend");
+    RECORD_SET(&c.body, items, items);
+    return change(client, plan, &c, request, error);
+}
+
+sw_status sw_plan_reroll(sw_client *client, sw_plan *plan, uint64_t item, const char *reason,
+                         const sw_request *request, sw_error *error)
+{
+    call c = plan_call("POST", NULL, "/rerolls");
+    RECORD_SET(&c.body, item, item);
+    if (reason)
+        RECORD_SET(&c.body, reason, reason);
+    return change(client, plan, &c, request, error);
+}
+
+sw_status sw_plan_progress(sw_client *client, const char *name, sw_progress *out, sw_error *error)
+{
+    call c = plan_call("GET", name, "/progress");
+    reply r;
+    sw_status status = call_send(client, &c, NULL, &r, error);
+    if (status)
+        return status;
+    json_int_t done, failed, first, last;
+    json_t *ranges = NULL;
+    buffer missing = {0};
+    bool valid =
+        !json_unpack(r.json, "{sIsIso}", "done", &done, "failed", &failed, "missing", &ranges);
+    for (size_t i = 0; valid && i < json_array_size(ranges); i++) {
+        if (!(valid = !json_unpack(json_array_get(ranges, i), "[II]", &first, &last)))
+            break;
+        buffer_format(&missing, "%s%lld", i ? "," : "", first);
+        if (last > first)
+            buffer_format(&missing, "-%lld", last);
+    }
+    buffer_add(&missing, "", 1);
+    if (!valid)
+        status = sw_fail(error, SW_CORRUPT, "the daemon's answer is not a plan's progress");
+    else if (missing.failed)
+        status = sw_fail_no_memory(error);
+    if (status)
+        buffer_free(&missing);
+    else
+        *out =
+            (sw_progress){r.fields.items, (uint64_t)done, (uint64_t)failed, (char *)missing.data};
+    reply_free(&r);
+    return status;
+}

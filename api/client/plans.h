@@ -1,0 +1,12 @@
+/* What the rest of the client may know of a plan. */
+#ifndef SW_PLANS_H
+#define SW_PLANS_H
+
+#include "ledger/record.h"
+
+#include <seedwell/plan.h>
+
+/* The plan's records, oldest first, borrowed from it. */
+const record *plans_runs(const sw_plan *plan, size_t *count);
+
+#endif

@@ -1,0 +1,119 @@
+/* Pools, their exclusions, and claims on them. */
+#include "call.h"
+#include "fail.h"
+
+#include <seedwell/plan.h>
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    EXCLUSIONS_PER_REQUEST = 10000
+};
+
+static call pool_call(const char *method, const char *name, const char *tail, uint64_t needs)
+{
+    return (call){
+        .method = method, .subject = SUBJECT_POOL, .name = name, .tail = tail, .needs = needs};
+}
+
+sw_status sw_pool_create(sw_client *client, const char *name, uint64_t low, uint64_t high,
+                         const sw_request *request, sw_error *error)
+{
+    call c = pool_call("PUT", name, NULL, 0);
+    RECORD_SET(&c.body, low, low);
+    RECORD_SET(&c.body, high, high);
+    return call_send(client, &c, request, NULL, error);
+}
+
+sw_status sw_pool_get(sw_client *client, const char *name, const sw_request *request,
+                      sw_pool_info *out, sw_error *error)
+{
+    call c = pool_call("GET", name, NULL, FIELD_BIT(low) | FIELD_BIT(high) | FIELD_BIT(position));
+    reply r;
+    sw_status status = call_send(client, &c, request, &r, error);
+    if (status)
+        return status;
+    if (out)
+        *out = (sw_pool_info){r.fields.low, r.fields.high, r.fields.position};
+    reply_free(&r);
+    return SW_OK;
+}
+
+static sw_status exclude_some(sw_client *client, call c, const uint64_t *seeds, size_t count,
+                              const char *key, sw_exclusions *total, sw_error *error)
+{
+    buffer list = {0};
+    for (size_t i = 0; i < count; i++)
+        list_add(&list, (uint32_t)seeds[i]);
+    RECORD_SET(&c.body, seeds, buffer_span(&list));
+    reply r;
+    sw_status status = list.failed ? sw_fail_no_memory(error)
+                                   : call_send(client, &c, &(sw_request){.key = key}, &r, error);
+    buffer_free(&list);
+    if (status)
+        return status;
+    total->excluded += r.fields.excluded;
+    total->clashes += r.fields.clashes;
+    reply_free(&r);
+    return SW_OK;
+}
+
+sw_status sw_pool_exclude(sw_client *client, const char *name, const uint64_t *seeds, size_t count,
+                          const char *reason, const char *key, sw_exclusions *out, sw_error *error)
+{
+    call c = pool_call("POST", name, "/exclusions", 0);
+    if (reason)
+        RECORD_SET(&c.body, reason, reason);
+    sw_exclusions total = {0};
+    sw_status status = key ? key_check_stem(key, error) : SW_OK;
+    for (size_t at = 0; at < count && !status; at += EXCLUSIONS_PER_REQUEST) {
+        size_t size = count - at < EXCLUSIONS_PER_REQUEST ? count - at : EXCLUSIONS_PER_REQUEST;
+        numbered_key part = key_numbered(key ? key : "", at / EXCLUSIONS_PER_REQUEST);
+        status = exclude_some(client, c, seeds + at, size, key ? part.text : NULL, &total, error);
+    }
+    if (!status && out)
+        *out = total;
+    return status;
+}
+
+/* A key may hold any text, so the bytes that a name cannot hold become + and two hex digits. */
+static sw_status name_claim(const char *key, const uint64_t *number, char name[SW_NAME_BYTES],
+                            sw_error *error)
+{
+    sw_status status = names_check_line("the key", key, error);
+    if (status)
+        return status;
+    char text[3 * LINE_BYTES + 32], *end = text;
+    for (; *key; key++)
+        if (names_check_name("", (char[]){'a', *key, 0}, NULL) == SW_OK)
+            *end++ = *key;
+        else
+            end += snprintf(end, 4, "+%02X", (unsigned char)*key);
+    *end = 0;
+    if (number)
+        snprintf(end, 32, ":item=%" PRIu64, *number);
+    status = names_check_name("the claim's key", text, error);
+    if (!status)
+        memcpy(name, text, strlen(text) + 1);
+    return status;
+}
+
+sw_status sw_claim(sw_client *client, const char *key, const uint64_t *number, const char *pool,
+                   sw_item *out, sw_error *error)
+{
+    sw_item item = {0};
+    call claim = pool_call("POST", pool ? pool : DEFAULT_NAME, "/claims", FIELD_BIT(seed));
+    reply r;
+    sw_status status = name_claim(key, number, item.plan, error);
+    if (!status)
+        status = call_send(client, &claim, &(sw_request){.key = item.plan}, &r, error);
+    if (status)
+        return status;
+    item.seed = r.fields.seed;
+    item.seed32 = (uint32_t)item.seed;
+    item.restore = (uint32_t)r.fields.restore;
+    *out = item;
+    reply_free(&r);
+    return SW_OK;
+}

@@ -1,0 +1,124 @@
+#include "seed_text.h"
+
+#include "names.h"
+#include "text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define DIGITS "0123456789"
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+#define NO_BREAK_SPACE "\xC2\xA0"
+#define MINUS_SIGN "\xE2\x88\x92"
+
+static const char not_whole[] = "is not a whole number";
+static const char too_large[] = "does not fit in 64 bits";
+
+bool seed_text_is_blank(const char *text)
+{
+    static const char *const marks[] = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null", "\\n"};
+    for (size_t i = 0; i < COUNT(marks); i++)
+        if (!strcasecmp(text, marks[i]))
+            return true;
+    return false;
+}
+
+static bool take(const char **text, const char *prefix)
+{
+    bool found = names_has_prefix(*text, prefix);
+    *text += found ? strlen(prefix) : 0;
+    return found;
+}
+
+/* Passes over a sign, and over ' and ="...", with which spreadsheets keep a long number as text. */
+static const char *skip_lead(const char *text, bool *negative)
+{
+    while (take(&text, NO_BREAK_SPACE) || take(&text, "'") || take(&text, "=\""))
+        ;
+    *negative = !take(&text, "+") && (take(&text, "-") || take(&text, MINUS_SIGN));
+    return text;
+}
+
+static bool is_tail(const char *text)
+{
+    while (take(&text, NO_BREAK_SPACE) || take(&text, "'") || take(&text, "\"") || take(&text, " "))
+        ;
+    return !*text || *text == '#';
+}
+
+bool seed_text_is_numeric(const char *text)
+{
+    return strspn(skip_lead(text, &(bool){false}), DIGITS) > 0;
+}
+
+static bool append_digits(const char *text, size_t count, uint64_t *value)
+{
+    for (size_t i = 0; i < count; i++)
+        if (__builtin_mul_overflow(*value, 10, value) ||
+            __builtin_add_overflow(*value, text[i] - '0', value))
+            return false;
+    return true;
+}
+
+/* The mark at `text`, if a group of exactly three digits follows it. */
+static const char *group_mark(const char *text, bool alone)
+{
+    static const char *const marks[] = {
+        " ", ",", ".", "_", "'", NO_BREAK_SPACE, "\xE2\x80\xAF", "\xE2\x80\x89", "\xE2\x80\x99"};
+    for (size_t i = alone; *text && i < COUNT(marks); i++)
+        if (names_has_prefix(text, marks[i]) && strspn(text + strlen(marks[i]), DIGITS) == 3)
+            return marks[i];
+    return NULL;
+}
+
+static const char *parse_decimal(const char *text, bool alone, uint64_t *value)
+{
+    size_t size = strspn(text, DIGITS), groups = 0;
+    if (!size)
+        return not_whole;
+    if (!text_to_u64(text, size, value))
+        return too_large;
+    const char *at = text + size, *mark = size <= 3 && *text != '0' ? group_mark(at, alone) : NULL;
+    for (; mark && group_mark(at, alone) == mark; at += strlen(mark) + 3, groups++)
+        if (!append_digits(at + strlen(mark), 3, value))
+            return too_large;
+    if (groups == 1 && is_tail(at) && (*mark == '.' || (*mark == ',' && *value % 1000 == 0)))
+        return "could hold a decimal mark or a thousands mark: write it with neither";
+
+    bool has_fraction = (*at == '.' || *at == ',') && at[1] >= '0' && at[1] <= '9';
+    const char *after = has_fraction ? at + 1 + strspn(at + 1, DIGITS) : at;
+    if ((*after | 0x20) == 'e' && after[1] && strchr("+-" DIGITS, after[1]))
+        return "is in scientific notation, which drops digits: export the seeds as text";
+    if (alone && *after == ' ' && seed_text_is_numeric(after + 1))
+        return "could be one seed or several: put one on each line, without spaces";
+    if (!is_tail(after) || (has_fraction && at + 1 + strspn(at + 1, "0") != after))
+        return not_whole;
+    if (has_fraction && *value >> 53)
+        return "went through floating point and has lost digits: export the seeds as text";
+    return NULL;
+}
+
+static const char *parse_hex(const char *text, uint64_t *value)
+{
+    size_t size = strspn(text, DIGITS "abcdefABCDEF");
+    if (!size || !is_tail(text + size))
+        return not_whole;
+    *value = strtoull(text, NULL, 16);
+    return size - strspn(text, "0") > 16 ? too_large : NULL;
+}
+
+const char *seed_text_parse(const char *text, bool alone, uint64_t *out)
+{
+    bool negative;
+    uint64_t value = 0;
+    text = skip_lead(text, &negative);
+    const char *fault = take(&text, "0x") || take(&text, "0X") ? parse_hex(text, &value)
+                                                               : parse_decimal(text, alone, &value);
+    if (!fault && negative && value > UINT64_C(1) << 63)
+        fault = too_large;
+    if (!fault)
+        *out = negative ? -value : value;
+    return fault;
+}

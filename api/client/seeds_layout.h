@@ -1,0 +1,22 @@
+/* Finding where the seeds stand in a list or a table. */
+#ifndef SW_SEEDS_LAYOUT_H
+#define SW_SEEDS_LAYOUT_H
+
+#include "table.h"
+
+#define EVERY_COLUMN SIZE_MAX
+
+typedef struct seeds_layout {
+    char delimiter;
+    uint32_t first_line; /* what comes before is titles and headings */
+    size_t column;       /* from 0, or EVERY_COLUMN */
+    size_t width;        /* a wider row is a fault; 0 if any will do */
+    char heading[128];   /* the column's; empty if it has none */
+} seeds_layout;
+
+/* `column` is as for sw_seeds_read. */
+sw_status seeds_find_layout(span text, const char *column, seeds_layout *out, sw_error *error);
+
+bool seeds_is_comment(const row *r, size_t column);
+
+#endif
