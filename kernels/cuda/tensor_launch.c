@@ -59,8 +59,7 @@ sw_status cuda_execute_tensor(const kernel *self, const sw_call *call, sw_error 
     if (status || !shape.count)
         return status;
 
-    tensor_job job = {0};
-    memcpy(&job.plan, self->constants, sizeof job.plan);
+    tensor_job job = {.plan = *plan_of(self)};
     job.one = element_truth(job.plan.dtype, true).low;
     job.out_one = element_truth(job.plan.out, true).low;
     for (int k = 0; k < action_operand_count(job.plan.action); k++) {

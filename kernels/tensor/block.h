@@ -209,11 +209,29 @@ SW_INLINE void answers_block(element_action action, sw_dtype dtype, char *out, c
     }
 }
 
+/* A complex number is zero if the bits of its parts, joined, are a real zero. */
+SW_INLINE void complex_zero_block(element_action action, sw_dtype dtype, char *out, const char *a)
+{
+    _Alignas(64) uint64_t joined[LOOP_BLOCK];
+    for (size_t k = 0; dtype == SW_COMPLEX64 && k < LOOP_BLOCK; k++)
+        joined[k] = load(SW_U64, a, k).low & ~(uint64_t)0x80000000;
+    for (size_t k = 0; dtype == SW_COMPLEX128 && k < LOOP_BLOCK; k += 4) {
+        __m256d x = _mm256_loadu_pd((const double *)a + 2 * k),
+                y = _mm256_loadu_pd((const double *)a + 2 * k + 4);
+        __m256d both = _mm256_or_pd(_mm256_unpacklo_pd(x, y), _mm256_unpackhi_pd(x, y));
+        _mm256_store_si256((__m256i *)(joined + k), (__m256i)_mm256_permute4x64_pd(both, 0xD8));
+    }
+    answers_block(action, SW_F64, out, (const char *)joined, (const char *)joined);
+}
+
 SW_INLINE bool x86_block(element_action action, sw_dtype dtype, sw_dtype to, char *out,
                          const char *a, const char *b)
 {
-    if (to == SW_BOOL &&
-        (dtype_bytes(dtype) == 4 || (dtype_bytes(dtype) == 8 && dtype != SW_COMPLEX64))) {
+    if (to == SW_BOOL && dtype_in(dtype, SW_COMPLEX_DTYPES)) {
+        if (action_operand_count(action) > 1)
+            return false;
+        complex_zero_block(action, dtype, out, a);
+    } else if (to == SW_BOOL && dtype_bytes(dtype) >= 4) {
         answers_block(action, dtype, out, a, b);
     } else if (action == ELEMENT_MUL && dtype_in(dtype, SW_COMPLEX_DTYPES)) {
         complex_product_block(dtype, out, a, b);

@@ -60,29 +60,34 @@ static sw_tensor reordered(const sw_tensor *tensor, const sw_tensor *out, const 
 
 /* No result depends on its index, so the axes can be taken in the order of the output's memory.
  * That makes transposed and channels-last tensors contiguous again. */
-static sw_status execute(const kernel *self, const sw_call *call, sw_error *error)
+static void sort_axes(sw_call *call, sw_tensor views[SW_MAX_ARGS + 1])
 {
     const sw_tensor *out = call->out;
-    sw_call sorted;
-    sw_tensor views[SW_MAX_ARGS + 1];
-    if (out->ndim > 1 && !tensor_is_row_major(out)) {
-        int order[SW_MAX_DIMS];
-        for (int axis = 0, k; axis < out->ndim; order[k] = axis++)
-            for (k = axis; k && llabs(out->strides[order[k - 1]]) < llabs(out->strides[axis]); k--)
-                order[k] = order[k - 1];
-        sorted = *call;
-        views[SW_MAX_ARGS] = reordered(out, out, order);
-        sorted.out = &views[SW_MAX_ARGS];
-        for (int i = 0; i < SW_MAX_ARGS; i++) {
-            if (call->args[i].kind == SW_ARG_TENSOR) {
-                views[i] = reordered(call->args[i].tensor, out, order);
-                sorted.args[i].tensor = &views[i];
-            }
+    int order[SW_MAX_DIMS];
+    for (int axis = 0, k; axis < out->ndim; order[k] = axis++)
+        for (k = axis; k && llabs(out->strides[order[k - 1]]) < llabs(out->strides[axis]); k--)
+            order[k] = order[k - 1];
+    for (int i = 0; i < SW_MAX_ARGS; i++) {
+        if (call->args[i].kind == SW_ARG_TENSOR) {
+            views[i] = reordered(call->args[i].tensor, out, order);
+            call->args[i].tensor = &views[i];
         }
-        call = &sorted;
     }
-    return out->device.type == SW_CPU ? kernel_walk(self, call, error)
-                                      : cuda_execute_tensor(self, call, error);
+    views[SW_MAX_ARGS] = reordered(out, out, order);
+    call->out = &views[SW_MAX_ARGS];
+}
+
+static sw_status execute(const kernel *self, const sw_call *given, sw_error *error)
+{
+    sw_call call = *given;
+    sw_tensor views[SW_MAX_ARGS + 1];
+    if (call.out->ndim > 1 && !tensor_is_row_major(call.out))
+        sort_axes(&call, views);
+    if (call.out->device.type == SW_CUDA)
+        return cuda_execute_tensor(self, &call, error);
+    if (call.exec.threads > plan_of(self)->most_threads)
+        call.exec.threads = plan_of(self)->most_threads;
+    return kernel_walk(self, &call, error);
 }
 
 static sw_status prepare(const sw_call *call, kernel *out, sw_error *error)

@@ -10,7 +10,9 @@
 _Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold every number argument exactly");
 
 enum {
-    CACHE_BYTES = 32 << 20 /* a large last-level cache */
+    CACHE_BYTES = 32 << 20,   /* a large last-level cache */
+    THREAD_BYTES = 512 << 10, /* less traffic than this is done before another thread can help */
+    MANY_THREADS = 1 << 16
 };
 
 /* ---- Promotion ---- */
@@ -208,9 +210,12 @@ sw_status plan_make(const sw_call *call, element_action action, sw_dtype dtype,
         else
             status = fit_number(call, order[k], operand, error);
     }
-    /* It pays once the call outgrows the cache, unless nearly all of the traffic is reading. */
-    plan.streams = bytes * shape_count(call->out->ndim, call->out->shape) > CACHE_BYTES &&
-                   bytes <= 4 * dtype_bytes(plan.out);
+    int64_t traffic = bytes * shape_count(call->out->ndim, call->out->shape);
+    plan.most_threads =
+        traffic / THREAD_BYTES < MANY_THREADS ? (int)(traffic / THREAD_BYTES) : MANY_THREADS;
+    /* Streaming pays once the call outgrows the cache, unless nearly all of the traffic is reading.
+     */
+    plan.streams = traffic > CACHE_BYTES && bytes <= 4 * dtype_bytes(plan.out);
     if (!status)
         *out = plan;
     return status;

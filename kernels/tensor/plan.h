@@ -13,20 +13,26 @@ enum {
     PLAN_OPERANDS = 3
 };
 
-typedef struct plan_operand {
+typedef struct __attribute__((may_alias)) plan_operand {
     int arg;        /* the call's argument, if it is a tensor; -1 for a number */
     sw_dtype dtype; /* a number has the one that the action wants */
     element number;
 } plan_operand;
 
 /* Each operand is cast to the dtype that the action wants, and the result is cast to `out`. */
-typedef struct tensor_plan {
+typedef struct __attribute__((may_alias)) tensor_plan {
     element_action action;
     sw_dtype dtype; /* in which the action works */
     sw_dtype out;
-    bool streams; /* on the CPU, the output is best written past the cache */
+    int most_threads; /* that the call's traffic is worth */
+    bool streams;     /* on the CPU, the output is best written past the cache */
     plan_operand operands[PLAN_OPERANDS];
 } tensor_plan;
+
+static inline const tensor_plan *plan_of(const kernel *self)
+{
+    return (const tensor_plan *)self->constants;
+}
 
 /* The dtype in which arguments `first` and `first + 1` meet. */
 sw_status plan_common_dtype(const sw_call *call, int first, sw_dtype *out, sw_error *error);

@@ -19,7 +19,7 @@ enum {
 };
 
 typedef struct runner {
-    tensor_plan plan;
+    const tensor_plan *plan;
     const tensor_loops *loops;
     int operand_count;
     sw_dtype result;
@@ -54,7 +54,7 @@ static void cast(const runner *r, sw_dtype to, char *out, sw_dtype from, loop_in
 static void run_blocks(const runner *r, char *out, const loop_input *given, size_t blocks)
 {
     _Alignas(64) char tiles[PLAN_OPERANDS + 1][TILE_BYTES];
-    const tensor_plan *plan = &r->plan;
+    const tensor_plan *plan = r->plan;
     loop_input in[PLAN_OPERANDS];
     for (int k = 0; k < r->operand_count; k++) {
         sw_dtype wanted = action_operand_dtype(plan->action, plan->dtype, k);
@@ -91,7 +91,7 @@ static void run_remainder(const runner *r, char *out, const loop_input *given, s
         }
     }
     run_blocks(r, padded[PLAN_OPERANDS], in, 1);
-    memcpy(out, padded[PLAN_OPERANDS], count * dtype_bytes(r->plan.out));
+    memcpy(out, padded[PLAN_OPERANDS], count * dtype_bytes(r->plan->out));
 }
 
 #if defined(__SSE2__)
@@ -103,15 +103,15 @@ static void stream_blocks(const runner *r, char *out, const loop_input *in, size
         for (size_t at = 0; at < blocks * in[k].step_bytes; at += LINE_BYTES)
             __builtin_prefetch(in[k].data + at + PREFETCH_BYTES);
     run_blocks(r, tile, in, blocks);
-    size_t size = blocks * LOOP_BLOCK * dtype_bytes(r->plan.out);
+    size_t size = blocks * LOOP_BLOCK * dtype_bytes(r->plan->out);
     for (size_t at = 0; at < size; at += sizeof(__m128i))
         _mm_stream_si128((__m128i *)(out + at), _mm_load_si128((const __m128i *)(tile + at)));
 }
 
 static bool should_stream(const runner *r, const kernel_span *span)
 {
-    size_t size = dtype_bytes(r->plan.out);
-    if (!r->plan.streams || span->count * size < STREAM_BYTES || (uintptr_t)span->out % size)
+    size_t size = dtype_bytes(r->plan->out);
+    if (!r->plan->streams || span->count * size < STREAM_BYTES || (uintptr_t)span->out % size)
         return false;
     for (int i = 0; i < SW_MAX_ARGS; i++)
         if (span->inputs[i] == span->out)
@@ -145,7 +145,7 @@ static int plan_cast(runner *r, sw_dtype to, sw_dtype from, int widest)
 
 static void advance(const runner *r, char **out, loop_input *in, size_t count)
 {
-    *out += count * dtype_bytes(r->plan.out);
+    *out += count * dtype_bytes(r->plan->out);
     for (int k = 0; k < r->operand_count; k++)
         in[k].data += in[k].step_bytes / LOOP_BLOCK * count;
 }
@@ -153,17 +153,16 @@ static void advance(const runner *r, char **out, loop_input *in, size_t count)
 void tensor_run(const kernel *self, const kernel_span *span)
 {
     _Alignas(64) char numbers[PLAN_OPERANDS][BLOCK_BYTES];
-    runner r = {.loops = ISA_CHOOSE(tensor_loops)};
-    memcpy(&r.plan, self->constants, sizeof r.plan);
-    r.operand_count = action_operand_count(r.plan.action);
-    r.result = action_result_dtype(r.plan.action, r.plan.dtype);
+    runner r = {.plan = plan_of(self), .loops = ISA_CHOOSE(tensor_loops)};
+    r.operand_count = action_operand_count(r.plan->action);
+    r.result = action_result_dtype(r.plan->action, r.plan->dtype);
 
     loop_input in[PLAN_OPERANDS] = {0};
-    int widest = plan_cast(&r, r.plan.out, r.result, dtype_bytes(r.result));
+    int widest = plan_cast(&r, r.plan->out, r.result, dtype_bytes(r.result));
     for (int k = 0; k < r.operand_count; k++) {
-        const plan_operand *operand = &r.plan.operands[k];
-        widest = plan_cast(&r, action_operand_dtype(r.plan.action, r.plan.dtype, k), operand->dtype,
-                           widest);
+        const plan_operand *operand = &r.plan->operands[k];
+        widest = plan_cast(&r, action_operand_dtype(r.plan->action, r.plan->dtype, k),
+                           operand->dtype, widest);
         if (operand->arg >= 0) {
             in[k] = input_of(span->inputs[operand->arg], operand->dtype);
         } else {
@@ -175,14 +174,14 @@ void tensor_run(const kernel *self, const kernel_span *span)
     char *out = span->out;
     size_t left = span->count;
     bool streams = should_stream(&r, span);
-    size_t head = streams ? -(uintptr_t)out % LINE_BYTES / dtype_bytes(r.plan.out) : 0;
+    size_t head = streams ? -(uintptr_t)out % LINE_BYTES / dtype_bytes(r.plan->out) : 0;
     if (head) {
         run_remainder(&r, out, in, head);
         advance(&r, &out, in, head);
         left -= head;
     }
     size_t most = r.casts || streams ? TILE_BYTES / LOOP_BLOCK / (size_t)widest : SIZE_MAX;
-    size_t burst = STREAM_BURST_BYTES / LOOP_BLOCK / dtype_bytes(r.plan.out);
+    size_t burst = STREAM_BURST_BYTES / LOOP_BLOCK / dtype_bytes(r.plan->out);
     most = streams && burst < most ? burst : most;
     while (left >= LOOP_BLOCK) {
         size_t blocks = left / LOOP_BLOCK < most ? left / LOOP_BLOCK : most;
