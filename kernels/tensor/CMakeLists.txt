@@ -1,4 +1,4 @@
-target_sources(sw_kernels PRIVATE ops.c plan.c run.c)
+target_sources(sw_kernels PRIVATE broadcast.c ops.c plan.c run.c)
 target_include_directories(sw_kernels PUBLIC include)
 sw_add_isa_sources(tensor loops.c)
 foreach(isa IN LISTS SW_ISAS)

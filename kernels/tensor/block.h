@@ -19,68 +19,18 @@
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-#define LOAD_AS(type)                                  \
-    if (size == sizeof(type)) {                        \
-        type bits;                                     \
-        memcpy(&bits, block + k * size, sizeof(type)); \
-        return element_of(bits);                       \
-    }
-
-SW_INLINE element load(sw_dtype dtype, const char *block, size_t k)
-{
-    size_t size = dtype_bytes(dtype);
-    if (dtype == SW_COMPLEX64) { /* as two parts, which keeps the lanes 32 bits wide */
-        uint32_t real, imaginary;
-        memcpy(&real, block + k * size, 4);
-        memcpy(&imaginary, block + k * size + 4, 4);
-        return (element){real, imaginary};
-    }
-    LOAD_AS(uint8_t)
-    LOAD_AS(uint16_t)
-    LOAD_AS(uint32_t)
-    LOAD_AS(uint64_t)
-    element x;
-    memcpy(&x.low, block + k * size, 8);
-    memcpy(&x.high, block + k * size + 8, 8);
-    return x;
-}
-
-#define STORE_AS(type)                                 \
-    if (size == sizeof(type)) {                        \
-        type bits = (type)x.low;                       \
-        memcpy(block + k * size, &bits, sizeof(type)); \
-        return;                                        \
-    }
-
-SW_INLINE void store(sw_dtype dtype, char *block, size_t k, element x)
-{
-    size_t size = dtype_bytes(dtype);
-    if (dtype == SW_COMPLEX64) {
-        uint32_t real = (uint32_t)x.low, imaginary = (uint32_t)x.high;
-        memcpy(block + k * size, &real, 4);
-        memcpy(block + k * size + 4, &imaginary, 4);
-        return;
-    }
-    STORE_AS(uint8_t)
-    STORE_AS(uint16_t)
-    STORE_AS(uint32_t)
-    STORE_AS(uint64_t)
-    memcpy(block + k * size, &x.low, 8);
-    memcpy(block + k * size + 8, &x.high, 8);
-}
-
 SW_INLINE void plain_block(element_action action, sw_dtype dtype, sw_dtype to, char *out,
                            const char *a, const char *b, const char *c)
 {
     int operands = action_operand_count(action);
     INDEPENDENT
     for (size_t k = 0; k < LOOP_BLOCK; k++) {
-        element x = load(dtype, a, k);
-        element y = operands > 1 ? load(action_operand_dtype(action, dtype, 1), b, k) : x;
-        element z = operands > 2 ? load(SW_BOOL, c, k) : x;
-        store(to, out, k,
-              action == ELEMENT_COPY ? element_cast(to, dtype, x)
-                                     : element_apply(action, dtype, x, y, z));
+        element x = element_load(dtype, a, k);
+        element y = operands > 1 ? element_load(action_operand_dtype(action, dtype, 1), b, k) : x;
+        element z = operands > 2 ? element_load(SW_BOOL, c, k) : x;
+        element_store(to, out, k,
+                      action == ELEMENT_COPY ? element_cast(to, dtype, x)
+                                             : element_apply(action, dtype, x, y, z));
     }
 }
 
@@ -92,7 +42,7 @@ SW_INLINE bool small_floats_block(sw_dtype dtype, sw_dtype to, char *out, const 
     uint64_t large_f64 = 0;
     for (size_t k = 0; k < LOOP_BLOCK; k++) {
         /* Without its sign, a float of 2^31 or more carries into the top bit. */
-        uint64_t bits = load(dtype, a, k).low;
+        uint64_t bits = element_load(dtype, a, k).low;
         if (dtype == SW_F32)
             large_f32 |= ((uint32_t)bits & INT32_MAX) + (0x80000000 - sw_f32_bits(0x1p31f));
         else
@@ -106,11 +56,11 @@ SW_INLINE bool small_floats_block(sw_dtype dtype, sw_dtype to, char *out, const 
     int32_t least = is_signed ? -most - 1 : 0;
     INDEPENDENT
     for (size_t k = 0; k < LOOP_BLOCK; k++) {
-        element x = load(dtype, a, k);
+        element x = element_load(dtype, a, k);
         int32_t whole =
             dtype == SW_F32 ? (int32_t)element_f32(dtype, x) : (int32_t)sw_f64_from_bits(x.low);
         whole = whole > least ? whole : least;
-        store(to, out, k, element_of((uint64_t)(int64_t)(whole < most ? whole : most)));
+        element_store(to, out, k, element_of((uint64_t)(int64_t)(whole < most ? whole : most)));
     }
     return true;
 }
@@ -191,9 +141,10 @@ SW_INLINE void answers_block(element_action action, sw_dtype dtype, char *out, c
     action = !inverted ? action : action == ELEMENT_COPY ? ELEMENT_NOT : ELEMENT_EQUAL;
     _Alignas(64) char masks[LOOP_BLOCK * 8];
     for (size_t k = 0; k < LOOP_BLOCK; k++) {
-        element x = load(dtype, a, k), y = load(dtype, b, k);
+        element x = element_load(dtype, a, k), y = element_load(dtype, b, k);
         uint64_t answer = element_apply(action, dtype, x, y, x).low;
-        store(dtype_of_size(size), masks, k, element_of(size == 4 ? -(uint32_t)answer : -answer));
+        element_store(dtype_of_size(size), masks, k,
+                      element_of(size == 4 ? -(uint32_t)answer : -answer));
     }
     for (size_t k = 0; k < LOOP_BLOCK; k += 32) {
         __m256i low =
@@ -214,7 +165,7 @@ SW_INLINE void complex_zero_block(element_action action, sw_dtype dtype, char *o
 {
     _Alignas(64) uint64_t joined[LOOP_BLOCK];
     for (size_t k = 0; dtype == SW_COMPLEX64 && k < LOOP_BLOCK; k++)
-        joined[k] = load(SW_U64, a, k).low & ~(uint64_t)0x80000000;
+        joined[k] = element_load(SW_U64, a, k).low & ~(uint64_t)0x80000000;
     for (size_t k = 0; dtype == SW_COMPLEX128 && k < LOOP_BLOCK; k += 4) {
         __m256d x = _mm256_loadu_pd((const double *)a + 2 * k),
                 y = _mm256_loadu_pd((const double *)a + 2 * k + 4);
@@ -242,7 +193,7 @@ SW_INLINE bool x86_block(element_action action, sw_dtype dtype, sw_dtype to, cha
     } else if (to == SW_F16 && dtype != SW_BOOL) {
         float singles[LOOP_BLOCK];
         for (size_t k = 0; k < LOOP_BLOCK; k++) {
-            element x = load(dtype, a, k);
+            element x = element_load(dtype, a, k);
             singles[k] = dtype == SW_F64 ? sw_f64_to_f32_odd(sw_f64_from_bits(x.low))
                                          : element_f32(SW_F32, element_cast(SW_F32, dtype, x));
         }

@@ -9,6 +9,57 @@ enum {
     LOOP_BLOCK = 64 /* elements: loops take whole blocks, so they need no code for a remainder */
 };
 
+#define LOAD_AS(type)                                  \
+    if (size == sizeof(type)) {                        \
+        type bits;                                     \
+        memcpy(&bits, block + k * size, sizeof(type)); \
+        return element_of(bits);                       \
+    }
+
+/* Element `k` of an array at any alignment. */
+SW_INLINE element element_load(sw_dtype dtype, const char *block, size_t k)
+{
+    size_t size = dtype_bytes(dtype);
+    if (dtype == SW_COMPLEX64) { /* as two parts, which keeps the lanes 32 bits wide */
+        uint32_t real, imaginary;
+        memcpy(&real, block + k * size, 4);
+        memcpy(&imaginary, block + k * size + 4, 4);
+        return (element){real, imaginary};
+    }
+    LOAD_AS(uint8_t)
+    LOAD_AS(uint16_t)
+    LOAD_AS(uint32_t)
+    LOAD_AS(uint64_t)
+    element x;
+    memcpy(&x.low, block + k * size, 8);
+    memcpy(&x.high, block + k * size + 8, 8);
+    return x;
+}
+
+#define STORE_AS(type)                                 \
+    if (size == sizeof(type)) {                        \
+        type bits = (type)x.low;                       \
+        memcpy(block + k * size, &bits, sizeof(type)); \
+        return;                                        \
+    }
+
+SW_INLINE void element_store(sw_dtype dtype, char *block, size_t k, element x)
+{
+    size_t size = dtype_bytes(dtype);
+    if (dtype == SW_COMPLEX64) {
+        uint32_t real = (uint32_t)x.low, imaginary = (uint32_t)x.high;
+        memcpy(block + k * size, &real, 4);
+        memcpy(block + k * size + 4, &imaginary, 4);
+        return;
+    }
+    STORE_AS(uint8_t)
+    STORE_AS(uint16_t)
+    STORE_AS(uint32_t)
+    STORE_AS(uint64_t)
+    memcpy(block + k * size, &x.low, 8);
+    memcpy(block + k * size + 8, &x.high, 8);
+}
+
 typedef struct loop_input {
     const char *data;
     size_t step_bytes; /* from one block to the next; 0 repeats the block */

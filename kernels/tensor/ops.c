@@ -1,6 +1,6 @@
 /* The tensor ops' rows of the op table, and their plain functions. */
 #include "core/tensor.h"
-#include "tensor/plan.h"
+#include "tensor/run.h"
 
 #include <seedwell/tensor_ops.h>
 
@@ -87,7 +87,7 @@ static sw_status execute(const kernel *self, const sw_call *given, sw_error *err
         return cuda_execute_tensor(self, &call, error);
     if (call.exec.threads > plan_of(self)->most_threads)
         call.exec.threads = plan_of(self)->most_threads;
-    return kernel_walk(self, &call, error);
+    return tensor_run_broadcast(self, &call) ? SW_OK : kernel_walk(self, &call, error);
 }
 
 static sw_status prepare(const sw_call *call, kernel *out, sw_error *error)

@@ -41,10 +41,7 @@ sw_status plan_common_dtype(const sw_call *call, int first, sw_dtype *out, sw_er
 sw_status plan_make(const sw_call *call, element_action action, sw_dtype dtype,
                     const int args[PLAN_OPERANDS], tensor_plan *out, sw_error *error);
 
-/* The `run` of a kernel whose constants are a plan. */
-void tensor_run(const kernel *self, const kernel_span *span);
-
-/* The `execute` of such a kernel on CUDA. */
+/* The `execute` on CUDA of a kernel whose constants are a plan. */
 sw_status cuda_execute_tensor(const kernel *self, const sw_call *call, sw_error *error);
 
 #ifdef __cplusplus

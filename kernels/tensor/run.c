@@ -1,9 +1,8 @@
-/* Runs a plan over a span on the CPU.
- *
- * Casts, before the action or after it, are loops of their own. They hand over through buffers that
- * stay in the first-level cache, so a span goes through a tile at a time. */
-#include "tensor/loops.h"
-#include "tensor/plan.h"
+/* Casts, before the action or after it, are loops of their own. They hand over through buffers that
+ * stay in the first-level cache, so a row goes through a tile at a time. */
+#include "tensor/run.h"
+
+#include "core/tensor.h"
 
 #if defined(__SSE2__)
 #include <emmintrin.h>
@@ -11,30 +10,22 @@
 
 enum {
     TILE_BYTES = 4096,
-    BLOCK_BYTES = LOOP_BLOCK * sizeof(element), /* the most */
+
     LINE_BYTES = 64,
-    STREAM_BYTES = 256 << 10,  /* a shorter span may be a buffer that its owner reads at once */
+    STREAM_BYTES = 256 << 10,  /* a shorter row may be a buffer that its owner reads at once */
     STREAM_BURST_BYTES = 1024, /* after longer bursts of stores, the loads have run dry */
     PREFETCH_BYTES = 2048
 };
 
-typedef struct runner {
-    const tensor_plan *plan;
-    const tensor_loops *loops;
-    int operand_count;
-    sw_dtype result;
-    bool casts;
-} runner;
-
 static bool same_bits(sw_dtype a, sw_dtype b)
 {
     return a == b || (dtype_in(a, SW_INTEGER_DTYPES) && dtype_in(b, SW_INTEGER_DTYPES) &&
-                      dtype_bytes(a) == dtype_bytes(b));
+                      dtype_size(a) == dtype_size(b));
 }
 
 static loop_input input_of(const char *data, sw_dtype dtype)
 {
-    return (loop_input){data, LOOP_BLOCK * dtype_bytes(dtype)};
+    return (loop_input){data, LOOP_BLOCK * dtype_size(dtype)};
 }
 
 /* At most a tile. */
@@ -67,13 +58,16 @@ static void run_blocks(const runner *r, char *out, const loop_input *given, size
 
     bool casts_result = r->casts && !same_bits(plan->out, r->result);
     loop_input result = given[0];
-    if (plan->action != ELEMENT_COPY) {
+    if (r->act) {
         char *to = casts_result ? tiles[PLAN_OPERANDS] : out;
-        r->loops->act[plan->action][action_code_dtype(plan->action, plan->dtype)](to, in, blocks);
+        r->act(to, in, blocks);
         result = input_of(to, r->result);
     }
     if (casts_result)
         cast(r, plan->out, out, r->result, result, blocks);
+    else if (!result.step_bytes)
+        for (size_t size = LOOP_BLOCK * dtype_size(plan->out); blocks--; out += size)
+            memcpy(out, result.data, size);
     else if (result.data != out)
         memcpy(out, result.data, blocks * result.step_bytes);
 }
@@ -91,7 +85,7 @@ static void run_remainder(const runner *r, char *out, const loop_input *given, s
         }
     }
     run_blocks(r, padded[PLAN_OPERANDS], in, 1);
-    memcpy(out, padded[PLAN_OPERANDS], count * dtype_bytes(r->plan->out));
+    memcpy(out, padded[PLAN_OPERANDS], count * dtype_size(r->plan->out));
 }
 
 #if defined(__SSE2__)
@@ -103,94 +97,124 @@ static void stream_blocks(const runner *r, char *out, const loop_input *in, size
         for (size_t at = 0; at < blocks * in[k].step_bytes; at += LINE_BYTES)
             __builtin_prefetch(in[k].data + at + PREFETCH_BYTES);
     run_blocks(r, tile, in, blocks);
-    size_t size = blocks * LOOP_BLOCK * dtype_bytes(r->plan->out);
+    size_t size = blocks * LOOP_BLOCK * dtype_size(r->plan->out);
     for (size_t at = 0; at < size; at += sizeof(__m128i))
         _mm_stream_si128((__m128i *)(out + at), _mm_load_si128((const __m128i *)(tile + at)));
 }
 
-static bool should_stream(const runner *r, const kernel_span *span)
+static bool should_stream(const runner *r, const char *out, size_t count)
 {
-    size_t size = dtype_bytes(r->plan->out);
-    if (!r->plan->streams || span->count * size < STREAM_BYTES || (uintptr_t)span->out % size)
-        return false;
-    for (int i = 0; i < SW_MAX_ARGS; i++)
-        if (span->inputs[i] == span->out)
-            return false;
-    return true;
+    size_t size = dtype_size(r->plan->out);
+    return r->plan->streams && count * size >= STREAM_BYTES && (uintptr_t)out % size == 0;
 }
 #define finish_streaming _mm_sfence
 #else
 #define stream_blocks run_blocks
-#define should_stream(r, span) false
+#define should_stream(r, out, count) false
 #define finish_streaming()
 #endif
 
-static void fill_block(char *block, const plan_operand *operand)
-{
-    element pattern = element_repeated(operand->dtype, operand->number);
-    for (int at = 0; at < dtype_bytes(operand->dtype) * LOOP_BLOCK; at += sizeof pattern)
-        memcpy(block + at, &pattern, sizeof pattern);
-}
-
 /* Notes a cast, and gives the widest element on its way. */
-static int plan_cast(runner *r, sw_dtype to, sw_dtype from, int widest)
+static size_t plan_cast(runner *r, sw_dtype to, sw_dtype from, size_t widest)
 {
     if (same_bits(to, from))
         return widest;
     r->casts = true;
     sw_dtype stop = loop_of_cast(r->loops, to, from) ? to : loop_hub(from);
-    widest = dtype_bytes(to) > widest ? dtype_bytes(to) : widest;
-    return dtype_bytes(stop) > widest ? dtype_bytes(stop) : widest;
+    widest = dtype_size(to) > widest ? dtype_size(to) : widest;
+    return dtype_size(stop) > widest ? dtype_size(stop) : widest;
 }
 
-static void advance(const runner *r, char **out, loop_input *in, size_t count)
+static void fill_block(runner *r, int operand, element pattern)
 {
-    *out += count * dtype_bytes(r->plan->out);
+    size_t size = LOOP_BLOCK * dtype_size(r->plan->operands[operand].dtype);
+    for (size_t at = 0; at < size; at += sizeof pattern)
+        memcpy(r->repeats[operand] + at, &pattern, sizeof pattern);
+    r->in[operand] = (loop_input){r->repeats[operand], 0};
+}
+
+void runner_start(runner *r, const tensor_plan *plan)
+{
+    r->plan = plan;
+    r->loops = ISA_CHOOSE(tensor_loops);
+    r->act = r->loops->act[plan->action][action_code_dtype(plan->action, plan->dtype)];
+    r->operand_count = action_operand_count(plan->action);
+    r->result = action_result_dtype(plan->action, plan->dtype);
+    r->casts = false;
+    size_t widest = plan_cast(r, plan->out, r->result, dtype_size(r->result));
+    for (int k = 0; k < r->operand_count; k++) {
+        const plan_operand *operand = &plan->operands[k];
+        widest = plan_cast(r, action_operand_dtype(plan->action, plan->dtype, k), operand->dtype,
+                           widest);
+        if (operand->arg < 0)
+            fill_block(r, k, element_repeated(operand->dtype, operand->number));
+    }
+    r->tile_blocks = TILE_BYTES / LOOP_BLOCK >> __builtin_ctzll(widest);
+}
+
+void runner_read(runner *r, int operand, const void *data)
+{
+    r->in[operand] = input_of(data, r->plan->operands[operand].dtype);
+}
+
+void runner_repeat(runner *r, int operand, const void *data)
+{
+    sw_dtype same_size = dtype_of_size(dtype_bytes(r->plan->operands[operand].dtype));
+    fill_block(r, operand, element_repeated(same_size, element_load(same_size, data, 0)));
+}
+
+static void advance(runner *r, char **out, ptrdiff_t count)
+{
+    *out += count * (ptrdiff_t)dtype_size(r->plan->out);
     for (int k = 0; k < r->operand_count; k++)
-        in[k].data += in[k].step_bytes / LOOP_BLOCK * count;
+        r->in[k].data += (ptrdiff_t)r->in[k].step_bytes / LOOP_BLOCK * count;
+}
+
+void runner_write(runner *r, void *row, size_t count)
+{
+    if (r->act && !r->casts && count % LOOP_BLOCK == 0 && !should_stream(r, row, count)) {
+        r->act(row, r->in, count / LOOP_BLOCK);
+        return;
+    }
+    char *out = row;
+    size_t left = count, most = r->casts ? r->tile_blocks : SIZE_MAX;
+    bool in_place = false;
+    for (int k = 0; k < r->operand_count; k++)
+        in_place |= r->in[k].data == out;
+
+    bool streams = !in_place && should_stream(r, out, count);
+    if (streams) {
+        size_t size = dtype_size(r->plan->out), head = -(uintptr_t)out % LINE_BYTES / size;
+        run_remainder(r, out, r->in, head);
+        advance(r, &out, (ptrdiff_t)head);
+        left -= head;
+        most = STREAM_BURST_BYTES / LOOP_BLOCK / size;
+        most = most < r->tile_blocks ? most : r->tile_blocks;
+    }
+    while (left >= LOOP_BLOCK) {
+        size_t blocks = left / LOOP_BLOCK < most ? left / LOOP_BLOCK : most;
+        (streams ? stream_blocks : run_blocks)(r, out, r->in, blocks);
+        advance(r, &out, (ptrdiff_t)(blocks * LOOP_BLOCK));
+        left -= blocks * LOOP_BLOCK;
+    }
+    if (streams)
+        finish_streaming();
+
+    if (left && !in_place && count > LOOP_BLOCK) {
+        /* A last whole block, which does some elements again. */
+        advance(r, &out, (ptrdiff_t)left - LOOP_BLOCK);
+        run_blocks(r, out, r->in, 1);
+    } else if (left) {
+        run_remainder(r, out, r->in, left);
+    }
 }
 
 void tensor_run(const kernel *self, const kernel_span *span)
 {
-    _Alignas(64) char numbers[PLAN_OPERANDS][BLOCK_BYTES];
-    runner r = {.plan = plan_of(self), .loops = ISA_CHOOSE(tensor_loops)};
-    r.operand_count = action_operand_count(r.plan->action);
-    r.result = action_result_dtype(r.plan->action, r.plan->dtype);
-
-    loop_input in[PLAN_OPERANDS] = {0};
-    int widest = plan_cast(&r, r.plan->out, r.result, dtype_bytes(r.result));
-    for (int k = 0; k < r.operand_count; k++) {
-        const plan_operand *operand = &r.plan->operands[k];
-        widest = plan_cast(&r, action_operand_dtype(r.plan->action, r.plan->dtype, k),
-                           operand->dtype, widest);
-        if (operand->arg >= 0) {
-            in[k] = input_of(span->inputs[operand->arg], operand->dtype);
-        } else {
-            fill_block(numbers[k], operand);
-            in[k].data = numbers[k];
-        }
-    }
-
-    char *out = span->out;
-    size_t left = span->count;
-    bool streams = should_stream(&r, span);
-    size_t head = streams ? -(uintptr_t)out % LINE_BYTES / dtype_bytes(r.plan->out) : 0;
-    if (head) {
-        run_remainder(&r, out, in, head);
-        advance(&r, &out, in, head);
-        left -= head;
-    }
-    size_t most = r.casts || streams ? TILE_BYTES / LOOP_BLOCK / (size_t)widest : SIZE_MAX;
-    size_t burst = STREAM_BURST_BYTES / LOOP_BLOCK / dtype_bytes(r.plan->out);
-    most = streams && burst < most ? burst : most;
-    while (left >= LOOP_BLOCK) {
-        size_t blocks = left / LOOP_BLOCK < most ? left / LOOP_BLOCK : most;
-        (streams ? stream_blocks : run_blocks)(&r, out, in, blocks);
-        advance(&r, &out, in, blocks * LOOP_BLOCK);
-        left -= blocks * LOOP_BLOCK;
-    }
-    if (left)
-        run_remainder(&r, out, in, left);
-    if (streams)
-        finish_streaming();
+    runner r;
+    runner_start(&r, plan_of(self));
+    for (int k = 0; k < r.operand_count; k++)
+        if (r.plan->operands[k].arg >= 0)
+            runner_read(&r, k, span->inputs[r.plan->operands[k].arg]);
+    runner_write(&r, span->out, span->count);
 }

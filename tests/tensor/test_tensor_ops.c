@@ -148,6 +148,28 @@ static void a_large_output_is_whole_on_any_number_of_threads(void **state)
     free(input);
 }
 
+static void threads_share_a_broadcast_in_the_middle_of_rows(void **state)
+{
+    (void)state;
+    enum {
+        ROWS = 301,
+        COLUMNS = 1003
+    };
+    int32_t firsts[ROWS], steps[COLUMNS], *sums = calloc(ROWS * COLUMNS, sizeof *sums);
+    for (int k = 0; k < COLUMNS; k++)
+        firsts[k % ROWS] = k % ROWS * COLUMNS, steps[k] = k;
+    sw_tensor x = sw_tensor_of(firsts, SW_I32, 2, (int64_t[]){ROWS, 1});
+    sw_tensor y = sw_vector_of(steps, SW_I32, COLUMNS);
+    sw_tensor out = sw_tensor_of(sums, SW_I32, 2, (int64_t[]){ROWS, COLUMNS});
+    assert_int_equal(
+        sw_add(&out, sw_arg_tensor(&x), sw_arg_tensor(&y), &(sw_exec){.threads = 3}, NULL), SW_OK);
+    int wrong = 0;
+    for (int k = 0; k < ROWS * COLUMNS; k++)
+        wrong += sums[k] != k;
+    assert_int_equal(wrong, 0);
+    free(sums);
+}
+
 static void empty_and_zero_dimensional_tensors_work(void **state)
 {
     (void)state;
@@ -200,6 +222,7 @@ int main(void)
         cmocka_unit_test(flush_to_zero_changes_nothing),
         cmocka_unit_test(any_bool_byte_but_zero_is_true),
         cmocka_unit_test(a_large_output_is_whole_on_any_number_of_threads),
+        cmocka_unit_test(threads_share_a_broadcast_in_the_middle_of_rows),
         cmocka_unit_test(empty_and_zero_dimensional_tensors_work),
         cmocka_unit_test(refused_calls_say_why_and_write_nothing),
     };

@@ -268,7 +268,7 @@ def test_strides_broadcasting_and_writing_in_place(run):
     rng = np.random.default_rng(5)
 
     def strided(shape, dtype):
-        order, steps = rng.permutation(len(shape)), rng.choice([1, 1, 1, 2, -1], len(shape))
+        order, steps = rng.permutation(len(shape)), rng.choice([1, 1, 1, 1, 1, 2, -1], len(shape))
         whole = rng.integers(-9, 9, (np.array(shape) * abs(steps))[order]).astype(STORAGE[dtype])
         cut = whole.transpose(np.argsort(order))[tuple(slice(None, None, s) for s in steps)]
         return Array(dtype, cut)
@@ -279,7 +279,21 @@ def test_strides_broadcasting_and_writing_in_place(run):
         x, y = strided(shape, "f32"), strided(narrow, "i16")
         want = Array("f32", x.data * y.data)
         assert_same(run("mul", x, y, out=strided(shape, "f32")), want, shape, narrow)
+        spread = Array("i16", np.broadcast_to(y.data, shape))
+        for dtype in ("i16", "f64"):
+            assert_same(run("cast", y, out=strided(shape, dtype)), cast(spread, dtype), shape)
         assert_same(run("mul", x, y, out=x), want, shape, narrow)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_rows_columns_and_single_elements_broadcast(run, dtype):
+    values = samples(dtype).data
+    x = Array(dtype, values[:402].reshape(2, 3, 67))
+    for shape in [(67,), (3, 1), (2, 1, 67), (2, 1, 1), ()]:
+        y = Array(dtype, values[-math.prod(shape) :].reshape(shape))
+        condition = Array("bool", x.values() != 0)
+        want = Array(dtype, np.where(condition.data, y.data, x.data))
+        assert_same(run("where", condition, y, x), want, shape)
 
 
 @pytest.mark.frameworks
