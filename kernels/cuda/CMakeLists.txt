@@ -5,8 +5,8 @@ if(SEEDWELL_HAVE_CUDA)
   target_sources(sw_kernels PRIVATE runtime.c)
   target_include_directories(sw_kernels SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   target_link_libraries(sw_kernels PUBLIC ${CMAKE_DL_LIBS})
-  # Equal bits need the first four. The host flags keep nvcc's stubs from needing libstdc++.
-  set(flags --fmad=false --ftz=false --prec-div=true --prec-sqrt=true
+  # Equal bits need the first three. The host flags keep nvcc's stubs from needing libstdc++.
+  set(flags --ftz=false --prec-div=true --prec-sqrt=true
       -Xcompiler=-fno-exceptions,-fno-threadsafe-statics)
   if(SEEDWELL_WERROR)
     list(APPEND flags -Werror=all-warnings)
@@ -18,7 +18,8 @@ endif()
 
 # sw_add_device_sources([NEEDS_TOOLKIT] a.cu ...) adds files of kernels to sw_kernels, and notes
 # them for the tests' host-stepped device; see kernel.h. They must also be valid C, unless
-# NEEDS_TOOLKIT says that they include CUDA's C++ headers. Those are left out where it is missing.
+# NEEDS_TOOLKIT says that they include CUDA's C++ headers. Those are left out where it is missing,
+# and nvcc may fuse their multiplies and adds, as it does in the frameworks that they imitate.
 function(sw_add_device_sources)
   cmake_parse_arguments(PARSE_ARGV 0 arg NEEDS_TOOLKIT "" "")
   list(TRANSFORM arg_UNPARSED_ARGUMENTS PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ OUTPUT_VARIABLE files)
@@ -27,7 +28,10 @@ function(sw_add_device_sources)
     return()
   elseif(arg_NEEDS_TOOLKIT)
     set(host_language CXX)
-  elseif(NOT SEEDWELL_HAVE_CUDA)
+  elseif(SEEDWELL_HAVE_CUDA)
+    set_source_files_properties(${files} TARGET_DIRECTORY sw_kernels
+                                PROPERTIES COMPILE_OPTIONS --fmad=false)
+  else()
     set_source_files_properties(${files} TARGET_DIRECTORY sw_kernels
                                 PROPERTIES LANGUAGE C COMPILE_DEFINITIONS DEVICE_ABSENT)
   endif()
