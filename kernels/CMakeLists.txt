@@ -26,7 +26,7 @@ endfunction()
 
 sw_add_isa_sources(native cpu/native.c cpu/philox.c cpu/tile.c)
 
-foreach(part observers cuda tensor layouts program)
+foreach(part observers cuda digest tensor layouts program)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()
