@@ -66,7 +66,7 @@ def float_calls():
     for op, common in FLOAT_ARGS.items():
         for dtype in FLOATS:
             for place, args in enumerate(common + WIDE_ARGS.get(dtype, {}).get(op, [])):
-                # The first is long enough to hold the rarest retries, 1 in 4096 pairs.
+                # The first is long enough to hold the rarest retries, 1 in 2048 pairs.
                 yield op, dtype, 601 if dtype == "f64" else 2001 if place else 40001, args
 
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..dtypes import FORMATS, rounded, spacing
+from . import page
 from .reals import LN2, Reals
 
 HALVES = ("f16", "bf16")
@@ -48,14 +49,20 @@ def normal(stream, dtype, mean, std):
     m = Reals(dtype)
 
     def full(_, a, b):
-        return [(z, False) for z in m.normals(a, b)]
+        return [(m.fma(z, std, mean), False) for z in m.normals(a, b)]
 
     def half(attempt, w):
-        e = m.fma(attempt.t, 12 * LN2, m.E(w & 0xFFFF0000 | 0x8000))
-        return [(z, w < 2**20) for z in m.polar(e, w << 16 & 0xFFFC0000 | 0x20000, w & 2, w & 1)]
+        odd = w & 0xFFFF | 1
+        fraction = (m.bits(odd) & 0x7FFFFF | 0x3F800000).view(m.float) - 2
+        octaves = m.real(142 + 11 * attempt.t - (m.bits(odd) >> 23))
+        e = m.fma(fraction, m.poly(fraction, *page.LOG16), octaves * m.real(LN2))
+        r = np.sqrt(e) * m.real(np.where(w & 1, -std, std))
+        x = m.real(w.view(m.signed)) * 2.0**-31
+        directions = m.poly(x * x, *page.COS16), x * m.poly(x * x, *page.SIN16)
+        return [(m.fma(r, direction, mean), odd < 32) for direction in directions]
 
     sampler, words = (half, 1) if dtype in HALVES else (full, 2)
-    return m.fma(stream.sample(sampler, m.size, words, pairs=True), std, mean)
+    return stream.sample(sampler, m.size, words, pairs=True)
 
 
 def lognormal(stream, dtype, mean, std):

@@ -7,16 +7,19 @@ from pathlib import Path
 TEXT = (Path(__file__).parents[3] / "docs" / "algorithms.md").read_text()
 
 
-def constants(name):
-    """The list of that name for each working width."""
-    lists = re.findall(rf"^{name} = (.*(?:\n +.*)*)", TEXT, re.MULTILINE)
-    return {
-        width: [float.fromhex(word) if "x" in word else float(word) for word in text.split(",")]
-        for width, text in zip((32, 64), lists, strict=True)
-    }
+def lists(name):
+    return [
+        [float.fromhex(word) if "x" in word else float(word) for word in text.split(",")]
+        for text in re.findall(rf"^{name} = (.*(?:\n +.*)*)", TEXT, re.MULTILINE)
+    ]
 
 
-LOG, EXP, LOW, SIN, COS = map(constants, ("LOG", "EXP", "LOW", "SIN", "COS"))
+def by_width(name):
+    return dict(zip((32, 64), lists(name), strict=True))
+
+
+LOG, EXP, LOW, SIN, COS = map(by_width, ("LOG", "EXP", "LOW", "SIN", "COS"))
+[LOG16], [SIN16], [COS16] = map(lists, ("LOG16", "SIN16", "COS16"))
 
 POISSON_SERIES = [
     [float(Fraction(cell.strip() or 0)) for cell in row.split("|")]
