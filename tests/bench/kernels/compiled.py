@@ -63,9 +63,14 @@ def checked(library: ctypes.CDLL, name: str, *argtypes: type) -> ctypes._CFuncPt
     return function
 
 
-def bind_engine(library: ctypes.CDLL, name: str, work: Work) -> Repeat:
-    repeat = checked(library, name, c_void_p, c_size_t, c_size_t)
+def bind_libstdcxx(work: Work) -> Repeat:
+    repeat = checked(libstdcxx, "libstdcxx_repeat", c_void_p, c_size_t, c_size_t)
     return partial(repeat, work.out.data_ptr(), len(work.out))
+
+
+def bind_engine(threads: int, work: Work) -> Repeat:
+    repeat = checked(seedwell, "seedwell_engine_repeat", c_void_p, c_size_t, c_int, c_size_t)
+    return partial(repeat, work.out.data_ptr(), len(work.out), threads)
 
 
 def bind_seedwell(threads: int, work: Work) -> Repeat:
@@ -88,11 +93,8 @@ def bind_seedwell(threads: int, work: Work) -> Repeat:
 
 
 def ours(case: Case, threads: int) -> Contender:
-    if case.op == "mt19937_64":
-        return Contender(
-            "Seedwell", "", 1, partial(bind_engine, seedwell, "seedwell_engine_repeat")
-        )
-    return Contender("Seedwell", "", threads, partial(bind_seedwell, threads))
+    bind = bind_engine if case.op == "mt19937_64" else bind_seedwell
+    return Contender("Seedwell", "", threads, partial(bind, threads))
 
 
 GENERATORS = (ONEMKL, "oneMKL ARS5", "oneMKL SFMT")
@@ -122,8 +124,8 @@ def bind_onemkl(generator: int, routine: int, method: int, threads: int, work: W
 
 
 def peers(case: Case, threads: int) -> Iterator[Contender]:
-    if case.op == "mt19937_64":
-        yield Contender(LIBSTDCXX, "", 1, partial(bind_engine, libstdcxx, "libstdcxx_repeat"))
+    if case.op == "mt19937_64" and threads == 1:  # it cannot jump ahead to share a fill
+        yield Contender(LIBSTDCXX, "", 1, bind_libstdcxx)
     if not onemkl or any(isinstance(arg, Input) for arg in case.args):
         return
     for routine, (ops, dtypes, methods) in enumerate(ROUTINES):

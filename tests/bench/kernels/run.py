@@ -50,7 +50,7 @@ def rate(contender: Contender, size: int) -> str:
 def measure(case: Case, label: str, thread_counts: list[int], rounds: int) -> Iterator[Row]:
     """For each thread count: a row against the fastest peer, and one for the case's own goal."""
     size = SIZES[label]
-    if size < PYTHON_FROM or case.op == "mt19937_64":
+    if size < PYTHON_FROM:
         thread_counts = [t for t in thread_counts if t == 1]
     libraries = defaultdict(list)
     for threads in range(1, max(thread_counts, default=0) + 1):

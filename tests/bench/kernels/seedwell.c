@@ -1,4 +1,5 @@
 /* Our side of the benchmark: the public call, checks included, at a new offset each time. */
+#include <seedwell/layouts.h>
 #include <seedwell/op.h>
 
 #include <stdio.h>
@@ -15,7 +16,7 @@ typedef struct operand {
 const char *seedwell_isa(void);
 bool seedwell_repeat(const char *op, const operand *operands, int count, int threads,
                      size_t repeats);
-bool seedwell_engine_repeat(uint64_t *out, size_t count, size_t repeats);
+bool seedwell_engine_repeat(uint64_t *out, size_t count, int threads, size_t repeats);
 #pragma GCC visibility pop
 
 const char *seedwell_isa(void)
@@ -52,12 +53,12 @@ bool seedwell_repeat(const char *op, const operand *operands, int count, int thr
     return status == SW_OK;
 }
 
-bool seedwell_engine_repeat(uint64_t *out, size_t count, size_t repeats)
+bool seedwell_engine_repeat(uint64_t *out, size_t count, int threads, size_t repeats)
 {
     static sw_engine engine;
     if (!sw_engine_is_valid(&engine))
         sw_engine_seed(&engine, 1);
     for (size_t i = 0; i < repeats; i++)
-        sw_engine_fill(&engine, out, count);
+        sw_engine_fill_shared(&engine, out, count, threads);
     return true;
 }
