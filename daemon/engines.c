@@ -14,7 +14,7 @@ typedef struct pass {
     size_t count;
     struct engine_row {
         uint64_t generator, state_index;
-        state state;
+        generator_state state;
         sw_engine engine;
     } rows[STEP_ENGINES];
 } pass;

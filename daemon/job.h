@@ -22,6 +22,7 @@ struct job {
     writer_step *on_writer;
     worker_step *on_worker;
     void (*on_done)(job *j); /* on the HTTP thread */
+    const hash256 *token;    /* if set, each step on the writer needs it to be valid still */
     buffer *answer;          /* what its steps write, or NULL */
     size_t counted_bytes;    /* how much of that is in the service's `answer_bytes` */
     uint64_t durable_size;   /* of the ledger, after the job's last step on the writer */

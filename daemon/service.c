@@ -80,21 +80,35 @@ static void adopt(service *s, book *b)
     book_listen(b, (book_listener){on_record, s});
 }
 
+static void run_on_writer(service *s, job *j)
+{
+    writer_step *step = j->on_writer;
+    j->on_writer = NULL;
+    if (j->token && !tokens_find(&s->tokens, j->token, NULL))
+        error_set(&j->error, SW_UNAUTHORIZED, TOKEN_REFUSAL);
+    else
+        j->error.status = count_answer(s, j, step(j, s->book));
+    if (j->error.status)
+        book_undo(s->book);
+    else
+        book_keep(s->book);
+}
+
 static sw_status run_group(service *s, job_list *jobs, sw_error *error)
 {
     book *b = s->book;
-    book_begin(b);
-    uint64_t size_before = book_size(b);
-    for (job *j = jobs->first; j; j = j->next) {
-        writer_step *step = j->on_writer;
-        j->on_writer = NULL;
-        j->error.status = count_answer(s, j, step(j, b));
-        if (j->error.status)
-            book_undo(b);
-        else
-            book_keep(b);
-    }
     buffer valid_tokens = {0};
+    book_begin(b);
+    /* What other daemons did to the tokens is committed, and counts at once. */
+    if (s->tokens_changed) {
+        tokens_read(b, &valid_tokens);
+        if (!book_store(b)->fault.status)
+            tokens_publish(&s->tokens, &valid_tokens);
+        s->tokens_changed = false;
+    }
+    uint64_t size_before = book_size(b);
+    for (job *j = jobs->first; j && !book_store(b)->fault.status; j = j->next)
+        run_on_writer(s, j);
     if (s->tokens_changed)
         tokens_read(b, &valid_tokens);
     const subject *ledger = book_ledger(b);

@@ -49,14 +49,13 @@ void tokens_publish(tokens *t, buffer *list)
     *list = (buffer){0};
 }
 
-bool tokens_find(tokens *t, const char *secret, caller *out)
+bool tokens_find(tokens *t, const hash256 *sha256, caller *out)
 {
-    hash256 hash = sha256_of(NULL, 0, secret, strlen(secret));
     pthread_mutex_lock(&t->lock);
     size_t count = t->sorted.size / sizeof(token);
     const token *found =
-        count ? bsearch(&hash, t->sorted.data, count, sizeof(token), compare_hashes) : NULL;
-    if (found)
+        count ? bsearch(sha256, t->sorted.data, count, sizeof(token), compare_hashes) : NULL;
+    if (found && out)
         *out = found->who;
     pthread_mutex_unlock(&t->lock);
     return found;

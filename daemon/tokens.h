@@ -6,6 +6,8 @@
 
 #include <pthread.h>
 
+#define TOKEN_REFUSAL "this token is unknown or revoked"
+
 typedef struct tokens {
     pthread_mutex_t lock;
     buffer sorted; /* by hash */
@@ -17,6 +19,7 @@ typedef struct tokens {
 void tokens_read(book *b, buffer *list);
 void tokens_publish(tokens *t, buffer *list);
 
-bool tokens_find(tokens *t, const char *secret, caller *out);
+/* By the hash of the secret. `out` may be NULL. */
+bool tokens_find(tokens *t, const hash256 *sha256, caller *out);
 
 #endif

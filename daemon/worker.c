@@ -17,7 +17,7 @@ void worker_engine(worker *w, const record *r, sw_engine *out)
     *out = recent->engine;
 }
 
-bool worker_state_engine(worker *w, const state *s, sw_engine *out)
+bool worker_state_engine(worker *w, const generator_state *s, sw_engine *out)
 {
     record source = {0};
     if (s->engine_record && !chain_read(&w->chain, s->engine_record, &source))

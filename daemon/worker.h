@@ -24,6 +24,6 @@ typedef struct worker {
 void worker_engine(worker *w, const record *r, sw_engine *out);
 
 /* The engine of a state. False after a fault. */
-bool worker_state_engine(worker *w, const state *s, sw_engine *out);
+bool worker_state_engine(worker *w, const generator_state *s, sw_engine *out);
 
 #endif

@@ -129,7 +129,7 @@ static void mark_whole_seed(view *v, const record *r, uint64_t seed)
     mark_seed(v, r, seed, r->state_index, UINT64_MAX, UINT64_MAX);
 }
 
-static void leave_state(view *v, const record *r, const state *old)
+static void leave_state(view *v, const record *r, const generator_state *old)
 {
     mark_seed(v, r, old->seed, 0, old->offset, old->engine_record ? 0 : old->draws);
 }
@@ -220,7 +220,7 @@ static void touch_state(view *v, const subject *before, const record *r)
 {
     if (!RECORD_HAS(r, state_index) || r->state_index >= before->state_count)
         return;
-    const state *s = &before->states[r->state_index];
+    const generator_state *s = &before->states[r->state_index];
     uint64_t offset = s->offset + r->increment, draws = s->draws + r->count;
     if (*s->reuse || r->kind == RECORD_NOTICE)
         mark_seed(v, r, s->seed, 0, offset, s->engine_record ? 0 : draws);

@@ -4,7 +4,7 @@
 #define ADD_REUSE "repeat the request with \"reuse\": \"<reason>\" (--reuse)"
 
 /* Whether a grant starts below its seed's high-water mark. */
-static bool repeats(ruling *r, const state *from)
+static bool repeats(ruling *r, const generator_state *from)
 {
     seed_entry marks;
     if (!*from->reuse)
@@ -16,14 +16,14 @@ static bool repeats(ruling *r, const state *from)
     return from->engine_record || from->draws < marks.draws;
 }
 
-static void copy_engine(ruling *r, const state *from)
+static void copy_engine(ruling *r, const generator_state *from)
 {
     record source;
     if (from->engine_record && r->view->read(r->view, from->engine_record, &source))
         record_copy_fields(r->result, &source, FIELD_BIT(engine));
 }
 
-static sw_status grant(ruling *r, const state *from)
+static sw_status grant(ruling *r, const generator_state *from)
 {
     const record *request = r->request;
     if (request->kind == RECORD_GRANT) {
@@ -90,7 +90,7 @@ static void notify(ruling *r, const subject *holder, uint64_t state_index)
     if (holder->kind != SUBJECT_GENERATOR)
         return;
     RECORD_SET(notice, device, holder->device);
-    const state *held = &holder->states[state_index];
+    const generator_state *held = &holder->states[state_index];
     if ((uint32_t)held->seed == (uint32_t)r->result->seed) {
         RECORD_SET(notice, state_index, state_index);
         RECORD_SET(notice, offset, held->offset);
@@ -114,7 +114,7 @@ static sw_status refuse_known_seed(ruling *r, const subject *holder)
 }
 
 /* The result gives a state a seed that the caller chose. `old` is the state that it replaces. */
-static sw_status check_reuse(ruling *r, const state *old)
+static sw_status check_reuse(ruling *r, const generator_state *old)
 {
     const record *request = r->request;
     record *result = r->result;
@@ -156,7 +156,7 @@ static sw_status check_reuse(ruling *r, const state *old)
                    result->seed);
 }
 
-static sw_status set_state(ruling *r, const state *old)
+static sw_status set_state(ruling *r, const generator_state *old)
 {
     const record *request = r->request;
     record *result = r->result;

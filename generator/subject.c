@@ -24,7 +24,7 @@ void subject_init(subject *s, subject_kind kind, const char *name, const char *d
 
 bool subject_copy(subject *to, const subject *from)
 {
-    state *states = NULL;
+    generator_state *states = NULL;
     if (from->state_count) {
         if (!(states = malloc(from->state_count * sizeof *states)))
             return false;
@@ -84,7 +84,7 @@ static const char *apply_state(subject *s, const record *r)
                 : r->state_index >= s->state_count)
         return "has a bad state index";
     if (appends) {
-        state *states = realloc(s->states, (s->state_count + 1) * sizeof *states);
+        generator_state *states = realloc(s->states, (s->state_count + 1) * sizeof *states);
         if (!states)
             return NO_MEMORY;
         s->states = states;
@@ -92,18 +92,18 @@ static const char *apply_state(subject *s, const record *r)
     }
     if (r->kind == RECORD_CREATE)
         s->generator.first_seed = r->seed;
-    state *target = &s->states[r->state_index];
-    *target = (state){.seed = r->seed,
-                      .offset = r->offset,
-                      .draws = r->draws,
-                      .engine_record = RECORD_HAS(r, engine) ? r->record : 0,
-                      .since = r->record,
-                      .record = r->record};
+    generator_state *target = &s->states[r->state_index];
+    *target = (generator_state){.seed = r->seed,
+                                .offset = r->offset,
+                                .draws = r->draws,
+                                .engine_record = RECORD_HAS(r, engine) ? r->record : 0,
+                                .since = r->record,
+                                .record = r->record};
     copy_text(target->reuse, sizeof target->reuse, r->reuse);
     return NULL;
 }
 
-static const char *apply_grant(state *target, const record *r)
+static const char *apply_grant(generator_state *target, const record *r)
 {
     bool philox = r->kind == RECORD_GRANT;
     uint64_t *position = philox ? &target->offset : &target->draws, end;
@@ -122,7 +122,7 @@ static const char *apply_generator(subject *s, const record *r)
         return apply_state(s, r);
     if (r->state_index >= s->state_count)
         return "has a bad state index";
-    state *target = &s->states[r->state_index];
+    generator_state *target = &s->states[r->state_index];
     if (record_is_grant(r))
         return apply_grant(target, r);
     switch (r->kind) {
@@ -142,7 +142,8 @@ static const char *apply_generator(subject *s, const record *r)
         if (!run_is_valid(r) || r->item || r->count != s->state_count)
             return "does not give each state a seed";
         for (uint64_t i = 0; i < s->state_count; i++)
-            s->states[i] = (state){.seed = run_seed(r, i), .since = r->record, .record = r->record};
+            s->states[i] =
+                (generator_state){.seed = run_seed(r, i), .since = r->record, .record = r->record};
         return NULL;
     default:
         return r->kind == RECORD_RECEIPT ? NULL : WRONG_KIND;

@@ -16,7 +16,7 @@ enum {
     WINDOW_RECORDS = 64
 };
 
-typedef struct state {
+typedef struct generator_state {
     uint64_t seed, offset;
     uint64_t draws;         /* the engine's position */
     uint64_t engine_record; /* the record whose words `draws` counts from; 0: the seed's own */
@@ -25,7 +25,7 @@ typedef struct state {
     /* Why this state may repeat numbers. Where it is empty, no other state has ever held the seed
      * and this one has only moved forward, so its position is the seed's high-water mark. */
     char reuse[LINE_BYTES + 1];
-} state;
+} generator_state;
 
 typedef struct subject {
     subject_kind kind;
@@ -36,7 +36,7 @@ typedef struct subject {
     uint64_t links[LINK_LEVELS];   /* at level L, its last record whose sequence 8^L divides */
     uint64_t restore;              /* restores before it was made or last reopened */
     uint64_t retired;              /* 1 if so; for a token revoked, for the ledger halted */
-    state *states;                 /* owned; a generator has at least one */
+    generator_state *states;       /* owned; a generator has at least one */
     uint64_t state_count;
     union {
         struct {

@@ -220,8 +220,7 @@ void book_append_origin(book *b, const char *reason)
     book_append(b, &r);
 }
 
-/* Takes in what other daemons have written. They leave no rows behind, so the subjects need only
- * be forgotten. */
+/* Takes in what other daemons have written. */
 static void catch_up(book *b)
 {
     const store_value *head = store_row(store_run(b->store, SQL_LEDGER_HEAD, NULL), 0);
@@ -230,10 +229,10 @@ static void catch_up(book *b)
         store_fail(b->store, SW_CORRUPT, "the store has lost records that it had committed");
     if (size <= b->size)
         return;
-    cache_trim(b->cache, 0);
     span bytes;
     record r;
     for (; b->size < size && chain_read(&b->chain, b->size, &r); b->size++) {
+        cache_follow(b->cache, &r);
         announce(b, &r);
         if (chain_bytes(&b->chain, b->size, &bytes))
             merkle_append(&b->edge, 0, merkle_leaf(bytes), NULL, NULL);

@@ -255,6 +255,18 @@ bool cache_has_work(const cache *c)
     return c->changed.size || c->sweep.size;
 }
 
+void cache_follow(cache *c, const record *r)
+{
+    entry_key key;
+    make_key(c, r->subject, r->name, r->device, &key);
+    entry *e = look_up(c, &key);
+    /* A grant changes its generator alone. Anything else may change a pool or a token too. */
+    if (!record_is_grant(r) || (e && subject_apply(&e->subject, r, NULL) != SW_OK))
+        cache_trim(c, 0);
+    else if (e)
+        e->written_until = r->record + 1;
+}
+
 void cache_mark(cache *c)
 {
     c->is_marking = true;

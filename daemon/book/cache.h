@@ -34,6 +34,9 @@ void cache_write_urgent(cache *c);
 uint64_t cache_write_some(cache *c, uint64_t size, uint64_t added);
 bool cache_has_work(const cache *c);
 
+/* Takes in a record that another daemon has written, rows and all. */
+void cache_follow(cache *c, const record *r);
+
 /* From cache_mark until cache_undo or cache_keep, edits can be taken back. */
 void cache_mark(cache *c);
 void cache_undo(cache *c);

@@ -33,17 +33,17 @@ static void list_window(chain *c, const subject *generator, const index_entry *m
 }
 
 bool history_state(chain *c, const subject *generator, uint64_t state_index, uint64_t number,
-                   state *out)
+                   generator_state *out)
 {
     index_entry milestone;
     record r;
     if (!milestone_at(c, generator, state_index, number, &milestone) ||
         !chain_read(c, milestone.record, &r))
         return false;
-    *out = (state){.seed = r.kind == RECORD_REOPEN ? run_seed(&r, state_index) : r.seed,
-                   .offset = milestone.values[0],
-                   .draws = milestone.values[1],
-                   .engine_record = RECORD_HAS(&r, engine) ? r.record : 0};
+    *out = (generator_state){.seed = r.kind == RECORD_REOPEN ? run_seed(&r, state_index) : r.seed,
+                             .offset = milestone.values[0],
+                             .draws = milestone.values[1],
+                             .engine_record = RECORD_HAS(&r, engine) ? r.record : 0};
     window w;
     list_window(c, generator, &milestone, &w);
     for (size_t i = 0; i < w.count && w.numbers[i] <= number && chain_read(c, w.numbers[i], &r);

@@ -8,7 +8,7 @@
 /* A state's seed, offset, draws and engine just after record `number`. False if it was not there.
  */
 bool history_state(chain *c, const subject *generator, uint64_t state_index, uint64_t number,
-                   state *out);
+                   generator_state *out);
 
 /* The grant that took `offset` from a state after record `since` had set it, if any. */
 bool history_grant(chain *c, const subject *generator, uint64_t state_index, uint64_t since,

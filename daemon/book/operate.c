@@ -38,7 +38,8 @@ static sw_status carry_out(book *b, const caller *who, const subject *s, const o
             RECORD_SET(&d.result, fingerprint, ((span){op->fingerprint, FINGERPRINT_BYTES}));
         }
         append(b, who, &d.result);
-        if (result)
+        status = store_status(book_store(b), error);
+        if (!status && result)
             buffer_add_block(result, book_last_bytes(b));
     }
     buffer_free(&d.list);

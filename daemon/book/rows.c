@@ -59,15 +59,15 @@ static void read_text(char *to, size_t size_bytes, const char *text)
     *(char *)mempcpy(to, text, strnlen(text, size_bytes - 1)) = '\0';
 }
 
-void rows_read_state(const store_value *row, state *out)
+void rows_read_state(const store_value *row, generator_state *out)
 {
-    *out = (state){row[2].number,
-                   row[3].number,
-                   row[4].number,
-                   row[5].number,
-                   row[6].number,
-                   row[7].number,
-                   ""};
+    *out = (generator_state){row[2].number,
+                             row[3].number,
+                             row[4].number,
+                             row[5].number,
+                             row[6].number,
+                             row[7].number,
+                             ""};
     read_text(out->reuse, sizeof out->reuse, row[8].text);
 }
 
@@ -126,7 +126,7 @@ void rows_save_subject(store *s, const subject *from, uint64_t since)
     store_run(s, put, values);
 
     for (uint64_t i = 0; i < from->state_count; i++) {
-        const state *t = &from->states[i];
+        const generator_state *t = &from->states[i];
         if (t->record >= since)
             STORE_RUN(s, SQL_STATE_PUT, {from->id}, {i}, {t->seed}, {t->offset}, {t->draws},
                       {t->engine_record}, {t->since}, {t->record}, {.text = t->reuse});

@@ -12,7 +12,7 @@ bool rows_load_subject(store *s, subject *out);
 void rows_save_subject(store *s, const subject *from, uint64_t since);
 
 /* Reads a row of `states`. */
-void rows_read_state(const store_value *row, state *out);
+void rows_read_state(const store_value *row, generator_state *out);
 
 typedef struct subject_name {
     char name[NAME_BYTES + 1], device[DEVICE_BYTES + 1];

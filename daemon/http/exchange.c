@@ -27,8 +27,9 @@ typedef struct exchange {
     struct MHD_Connection *http;
     connection *connection;
     uint64_t started_us;
-    size_t body_bytes, held_bytes;
+    size_t body_bytes;
     bool is_started, must_close;
+    hash256 token;
     char allowed[32];
     struct {
         const char *authorization, *length;
@@ -42,10 +43,10 @@ static sw_error *error_of(exchange *x)
     return &x->request.job.error;
 }
 
-static void hold(exchange *x, size_t bytes)
+static void drop_body(exchange *x)
 {
-    x->held_bytes += bytes;
-    x->server->held_bytes += bytes;
+    x->server->held_bytes -= x->request.body.size;
+    buffer_free(&x->request.body);
 }
 
 static enum MHD_Result read_header(void *context, enum MHD_ValueKind kind, const char *name,
@@ -99,15 +100,41 @@ static sw_status authenticate(exchange *x)
             error_of(x), SW_UNAUTHORIZED,
             "send a token as 'Authorization: Bearer TOKEN'. The first one is admin.token "
             "in the daemon's state folder");
-    if (!tokens_find(&x->server->service->tokens, header + 7 + strspn(header + 7, " "),
-                     &x->request.who))
-        return sw_fail(error_of(x), SW_UNAUTHORIZED, "this token is unknown or revoked");
+    const char *secret = header + 7 + strspn(header + 7, " ");
+    service *svc = x->server->service;
+    x->token = sha256_of(NULL, 0, secret, strlen(secret));
+    if (tokens_find(&svc->tokens, &x->token, &x->request.who))
+        x->request.job.token = &x->token;
+    else if (!svc->is_shared || !x->request.route)
+        return sw_fail(error_of(x), SW_UNAUTHORIZED, TOKEN_REFUSAL);
     return SW_OK;
+}
+
+/* Another daemon may have just made the token. By the time that this step runs, the writer has
+ * caught up; the request then starts again. */
+static sw_status identify(job *j, book *b)
+{
+    (void)b;
+    exchange *x = (exchange *)j;
+    x->is_started = false;
+    return tokens_find(&x->request.service->tokens, &x->token, &x->request.who)
+               ? SW_OK
+               : sw_fail(&j->error, SW_UNAUTHORIZED, TOKEN_REFUSAL);
+}
+
+static sw_status start_route(exchange *x)
+{
+    job *j = &x->request.job;
+    if (j->token || x->request.route->is_public)
+        return routes_start(&x->request);
+    j->token = &x->token;
+    return job_then_writer(j, identify);
 }
 
 static bool is_too_much(const exchange *x, uint64_t body_bytes)
 {
-    return body_bytes > SMALL_BYTES && x->server->held_bytes > HELD_BYTES;
+    return body_bytes > SMALL_BYTES &&
+           x->server->held_bytes - x->request.body.size + body_bytes > HELD_BYTES;
 }
 
 static sw_status refuse_body(exchange *x)
@@ -158,11 +185,14 @@ static void read_body(exchange *x, const char *piece, size_t size)
     } else if (is_too_much(x, x->body_bytes)) {
         refuse_load(x);
     } else {
-        hold(x, size);
         buffer_add(&x->request.body, piece, size);
         if (x->request.body.failed)
             error_set(error_of(x), SW_NO_MEMORY, "out of memory");
+        else
+            x->server->held_bytes += size;
     }
+    if (error_of(x)->status)
+        drop_body(x);
 }
 
 static bool add_headers(const exchange *x, struct MHD_Response *response)
@@ -235,7 +265,7 @@ static enum MHD_Result start(exchange *x)
     job *j = &x->request.job;
     x->is_started = true;
     if (!j->error.status)
-        j->error.status = routes_start(&x->request);
+        j->error.status = start_route(x);
     if (j->error.status || (!j->on_writer && !j->on_worker))
         return respond(x);
     s->metrics.jobs++;
@@ -294,7 +324,7 @@ void exchange_end(void *context, struct MHD_Connection *c, void **slot,
     if (!x)
         return;
     s->exchanges--;
-    s->held_bytes -= x->held_bytes;
+    drop_body(x);
     connections_wait_for(s, x->connection);
     s->service->answer_bytes -= x->request.job.counted_bytes;
     request_release(&x->request);

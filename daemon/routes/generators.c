@@ -31,7 +31,7 @@ static sw_status answer_past(job *j, worker *w)
 {
     request *r = request_of(j);
     index_entry current;
-    state s;
+    generator_state s;
     if (!rows_index_floor(w->chain.store, INDEX_SWITCH, r->subject.id, r->from, &current) ||
         !history_state(&w->chain, &r->subject, current.values[0], r->from, &s))
         return refuse_past(r, "the generator");
@@ -51,7 +51,7 @@ static sw_status answer_past(job *j, worker *w)
 static sw_status answer_state(job *j, worker *w)
 {
     request *r = request_of(j);
-    state s = r->subject.states[r->index];
+    generator_state s = r->subject.states[r->index];
     if (request_text(r, "at") && !history_state(&w->chain, &r->subject, r->index, r->from, &s))
         return refuse_past(r, "the state");
     sw_engine engine;

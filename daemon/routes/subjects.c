@@ -9,7 +9,7 @@
 
 static void write_generator(buffer *out, const subject *s)
 {
-    const state *current = &s->states[s->generator.state_index];
+    const generator_state *current = &s->states[s->generator.state_index];
     json_out_text(out, "device", s->device);
     json_out_wide(out, "seed", current->seed);
     json_out_wide(out, "offset", current->offset);
