@@ -135,27 +135,43 @@ class Daemon:
         self.program, self.state = Path(build) / "seedwelld", Path(state)
         self.options, self.env = [str(option) for option in options], env or {}
         self.log_path = self.state.with_name(self.state.name + ".log")
-        self.listen, self.process = "127.0.0.1:0", None
+        self.listen, self.process, self.before_exec = "127.0.0.1:0", None, None
         self.local, self.clients = threading.local(), []
 
-    def start(self):
-        url_file = self.state / "url"
-        url_file.unlink(missing_ok=True)
+    def launch(self):
+        (self.state / "url").unlink(missing_ok=True)
         with self.log_path.open("ab") as log:
             self.process = subprocess.Popen(
                 [self.program, "--state", self.state, "--listen", self.listen, *self.options],
                 stderr=log,
+                preexec_fn=self.before_exec,
                 env={**os.environ, **self.env},
             )
-        deadline = time.monotonic() + 60
+        return self
+
+    def await_ready(self):
+        """False if it exited instead."""
+        url_file, deadline = self.state / "url", time.monotonic() + 60
         while not url_file.exists():
-            assert self.process.poll() is None and time.monotonic() < deadline, self.log
+            if self.process.poll() is not None:
+                return False
+            assert time.monotonic() < deadline, self.log
             time.sleep(0.002)
         self.url = url_file.read_text().strip()
         self.listen = urlsplit(self.url).netloc
         self.token = (self.state / "admin.token").read_text().strip()
         self.local = threading.local()
+        return True
+
+    def start(self):
+        assert self.launch().await_ready(), self.log
         return self
+
+    def refusal(self):
+        """What it says when it must not start."""
+        assert not self.launch().await_ready() and self.process.returncode in (1, 2), self.log
+        self.process = None
+        return self.log.splitlines()[-1]
 
     @property
     def running(self):

@@ -1,0 +1,189 @@
+"""Several daemons on one PostgreSQL database, under load, while things go wrong."""
+
+import contextlib
+import itertools
+import select
+import signal
+import socket
+import threading
+import time
+
+import pytest
+from history import History, setup_request
+from postgres import Postgres
+
+# The promise is 3 s. A busy test machine gets more, and the benchmark holds us to the figure.
+RESUME_SECONDS = 10
+
+
+class Cable:
+    """Carries TCP to a local port. While it is cut, connections stay open and nothing moves."""
+
+    def __init__(self, port):
+        self.target, self.is_cut, self.is_closed = port, False, False
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self.listener.getsockname()[1]
+        self.thread = threading.Thread(target=self.carry)
+        self.thread.start()
+
+    def carry(self):
+        peers = {}
+        while not self.is_closed:
+            for end in select.select([] if self.is_cut else [self.listener, *peers], [], [], 0.02)[
+                0
+            ]:
+                if end is self.listener:
+                    near, far = (
+                        end.accept()[0],
+                        socket.create_connection(("127.0.0.1", self.target)),
+                    )
+                    peers |= {near: far, far: near}
+                    for each in (near, far):
+                        each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                elif end in peers:
+                    with contextlib.suppress(OSError):
+                        if data := end.recv(1 << 16):
+                            peers[end].sendall(data)
+                            continue
+                    peers.pop(peers[end]).close()
+                    peers.pop(end).close()
+        for end in [self.listener, *peers]:
+            end.close()
+
+    def close(self):
+        self.is_closed = True
+        self.thread.join()
+
+
+@contextlib.contextmanager
+def under_load(daemons):
+    history, urls = History(), [daemon.url for daemon in daemons]
+    token = daemons[-1].token
+    assert history.send(daemons[-1].http, *setup_request())
+    with history.clients(urls, token, 6, seed=1, timeout=1):
+        history.await_answers(50)
+        yield history
+        history.await_answers(50)
+    longest = max(b - a for a, b in itertools.pairwise(sorted(history.answer_times)))
+    print(f"longest silence: {longest:.2f} s")
+    assert longest < RESUME_SECONDS
+    for daemon in daemons:
+        await_health(daemon)
+    history.check(daemons[0].client(validate=False))
+    assert len({daemon.http.get("/v1/checkpoint")["checkpoint"] for daemon in daemons}) == 1
+
+
+def await_health(daemon):
+    """A grant-free round trip through its writer."""
+    deadline = time.monotonic() + 30
+    while daemon.http.call("GET", "/v1/checkpoint").code != 200:
+        assert time.monotonic() < deadline, daemon.log
+        time.sleep(0.05)
+
+
+@pytest.fixture
+def pair(postgres, make_daemon):
+    url = postgres.new_database()
+    daemons = [make_daemon("--store", url).launch() for _ in range(2)]
+    assert all(daemon.await_ready() for daemon in daemons), [daemon.log for daemon in daemons]
+    return daemons
+
+
+def test_each_daemon_sees_the_others_changes_at_once(pair):
+    path = "/v1/generators/default/cpu"
+    for step, (one, other) in enumerate([pair, pair[::-1]] * 3):
+        assert other.http.get(path)["offset"] == str(4 * step)
+        granted = one.http.post(path + "/grants", increment=4, key=f"k{step}")
+        assert other.http.post(path + "/grants", increment=4, key=f"k{step}") == granted
+        client = other.client(one.add_token(f"t{step}", "draw"))
+        assert client.get(path)["offset"] == str(4 * step + 4)
+        one.http.delete(f"/v1/tokens/t{step}")
+        assert client.call("POST", path + "/grants", {"increment": 4}).code == 401
+
+
+def test_killing_either_daemon(pair):
+    with under_load(pair) as history:
+        for daemon in pair * 3:
+            daemon.kill()
+            history.await_answers(30)
+            daemon.start()
+
+
+def test_pausing_either_daemon(pair):
+    with under_load(pair) as history:
+        for daemon in pair * 3:
+            daemon.process.send_signal(signal.SIGSTOP)
+            history.await_answers(50)
+            daemon.process.send_signal(signal.SIGCONT)
+            history.await_answers(50)
+
+
+def test_cutting_either_daemon_off_from_the_database(postgres, make_daemon):
+    url = postgres.new_database()
+    with contextlib.ExitStack() as stack:
+        cables = [stack.enter_context(contextlib.closing(Cable(postgres.port))) for _ in range(2)]
+        daemons = [
+            make_daemon("--store", url.replace(f":{postgres.port}", f":{c.port}")).start()
+            for c in cables
+        ]
+        with under_load(daemons) as history:
+            for cable in cables * 2:
+                cable.is_cut = True
+                history.await_answers(50)
+                cable.is_cut = False
+                history.await_answers(50)
+        for daemon in daemons:
+            daemon.stop()
+
+
+@pytest.fixture
+def replicated(postgres):
+    """A primary, its standby, and a URL that finds whichever takes writes."""
+    with (
+        contextlib.closing(Postgres().start()) as primary,
+        contextlib.closing(Postgres(primary).start()) as standby,
+    ):
+        yield (
+            primary,
+            standby,
+            f"postgresql://seedwell@127.0.0.1:{primary.port},127.0.0.1:{standby.port}/postgres",
+        )
+
+
+def test_promoting_a_synchronous_standby(replicated, make_daemon):
+    primary, standby, url = replicated
+    primary.sql("ALTER SYSTEM SET synchronous_standby_names = '*'")
+    primary.sql("SELECT pg_reload_conf()")
+    while primary.sql("SELECT sync_state FROM pg_stat_replication") != "sync":
+        time.sleep(0.05)
+    with under_load([make_daemon("--store", url).start() for _ in range(2)]):
+        primary.stop()
+        standby.tool("pg_ctl", "promote", "-D", standby.data)
+
+
+def test_a_standby_that_lost_commits_is_refused(replicated, make_daemon):
+    primary, standby, url = replicated
+    path, daemon = "/v1/generators/default/cpu/grants", make_daemon("--store", url).start()
+    daemon.http.post(path, increment=4)
+    while (
+        standby.sql("SELECT count(*) FROM pg_tables WHERE tablename = 'states'") == "0"
+        or standby.sql("SELECT count(*) FROM seedwell.states") == "0"
+    ):
+        time.sleep(0.05)
+    standby.tool("pg_ctl", "promote", "-D", standby.data)
+    daemon.http.post(path, increment=4)
+    primary.stop()
+    deadline = time.monotonic() + 30
+    while "lost records" not in daemon.log:
+        assert daemon.http.call("POST", path, {"increment": 4}).code == 503
+        assert time.monotonic() < deadline, daemon.log
+        time.sleep(0.05)
+
+
+def test_a_password_in_the_url_stays_out_of_the_log(postgres, make_daemon):
+    for url in (
+        "postgresql://u:hunter2@127.0.0.1:x y/%",
+        f"postgresql://u:hunter2@127.0.0.1:{postgres.port}/none",
+    ):
+        daemon = make_daemon("--store", url)
+        assert "PostgreSQL" in daemon.refusal() and "hunter2" not in daemon.log

@@ -1,0 +1,6 @@
+if(NOT SEEDWELL_SERVICE)
+  return()
+endif()
+sw_add_test(book SOURCES test_book.c LIBRARIES sw_daemon)
+sw_add_test(openapi SOURCES test_openapi.c LIBRARIES sw_daemon)
+target_compile_definitions(test_openapi PRIVATE OPENAPI_PATH="${PROJECT_SOURCE_DIR}/api/openapi.json")

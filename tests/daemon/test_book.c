@@ -1,0 +1,185 @@
+/* The book over a real database, at sizes that reach stored key runs and sweeps. */
+#include "book/operate.h"
+#include "copy.h"
+#include "test.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    GENERATORS = 3000,
+    GRANTS = 400000, /* a run of keys and a half */
+    GROUP = 4000
+};
+
+typedef struct fixture {
+    char folder[32], path[64];
+    book *book;
+    buffer result;
+} fixture;
+
+static void reopen(fixture *f)
+{
+    book_close(f->book);
+    assert_int_equal(book_open(f->path, STORE_CREATE, NULL, &f->book, NULL), SW_OK);
+    book_begin(f->book);
+}
+
+static void commit(fixture *f)
+{
+    sw_error error;
+    if (book_commit(f->book, &error))
+        fail_msg("%s", error.message);
+    book_begin(f->book);
+}
+
+static int set_up(void **state)
+{
+    fixture *f = *state = calloc(1, sizeof *f);
+    snprintf(f->folder, sizeof f->folder, "/tmp/seedwell-book-XXXXXX");
+    snprintf(f->path, sizeof f->path, "%s/db", mkdtemp(f->folder));
+    reopen(f);
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    fixture *f = *state;
+    book_close(f->book);
+    copy_remove_database(f->path);
+    int code = rmdir(f->folder);
+    buffer_free(&f->result);
+    free(f);
+    return code;
+}
+
+/* The record is valid until the next call. */
+static sw_status run(fixture *f, record request, uint64_t generator, outcome *how, record *out)
+{
+    static char name[24];
+    snprintf(name, sizeof name, "g%llu", (unsigned long long)generator);
+    operation op = {.request = request};
+    op.request.subject = SUBJECT_GENERATOR;
+    RECORD_SET(&op.request, name, name);
+    RECORD_SET(&op.request, device, "cpu");
+    f->result.size = 0;
+    sw_status status =
+        operate(f->book, &(caller){.rights = RIGHTS_ADMIN}, &op, how, &f->result, NULL);
+    span bytes;
+    if (!status && *how != OUTCOME_UNCHANGED)
+        assert_true(span_take_block(&(span){f->result.data, f->result.size}, &bytes) &&
+                    record_decode(bytes, out));
+    return status;
+}
+
+static void create(fixture *f, uint64_t count)
+{
+    outcome how;
+    record made;
+    for (uint64_t i = 0; i < count; i++)
+        assert_int_equal(run(f, (record){.kind = RECORD_CREATE}, i, &how, &made), SW_OK);
+}
+
+/* Grant `number` is its generator's (number / GENERATORS)th. */
+static void expect_grant(fixture *f, uint64_t number, outcome expected)
+{
+    char key[24];
+    snprintf(key, sizeof key, "k%llu", (unsigned long long)(number / GENERATORS));
+    record request = {.kind = RECORD_GRANT}, granted = {0};
+    RECORD_SET(&request, increment, 4);
+    RECORD_SET(&request, key, key);
+    outcome how;
+    assert_int_equal(run(f, request, number % GENERATORS, &how, &granted), SW_OK);
+    assert_int_equal(how, expected);
+    assert_int_equal(granted.offset, number / GENERATORS * 4);
+}
+
+static void keys_and_offsets_survive_undoing_and_reopening_at_any_point(void **state)
+{
+    fixture *f = *state;
+    uint64_t random = 4;
+    create(f, GENERATORS);
+    for (uint64_t first = 0; first < GRANTS; first += GROUP) {
+        /* Once, this takes back the first records of a new run. */
+        if (first % (8 * GROUP) == 0) {
+            book_mark(f->book);
+            for (uint64_t number = first; number < first + GROUP; number++)
+                expect_grant(f, number, OUTCOME_WRITTEN);
+            book_undo(f->book);
+        }
+        for (uint64_t number = first; number < first + GROUP; number++)
+            expect_grant(f, number, OUTCOME_WRITTEN);
+        for (int i = 0; i < 100; i++)
+            expect_grant(f, test_random(&random) % (first + GROUP), OUTCOME_REPLAYED);
+        commit(f);
+        /* With rows behind, with a run half written, and with a run stored. */
+        if (first == 10 * GROUP || first == 70 * GROUP || first == 95 * GROUP)
+            reopen(f);
+    }
+    assert_int_equal(STORE_RUN(book_store(f->book), SQL_KEY_FILTER_GET, {0}).count, 1);
+}
+
+static record random_request(uint64_t *random)
+{
+    static const record_kind kinds[] = {
+        RECORD_GRANT,        RECORD_GRANT, RECORD_GRANT,     RECORD_GRANT,    RECORD_ENGINE_GRANT,
+        RECORD_ENGINE_GRANT, RECORD_SEED,  RECORD_SET_STATE, RECORD_REGISTER, RECORD_SWITCH};
+    record r = {.kind = kinds[test_random(random) % 10]};
+    if (r.kind == RECORD_GRANT)
+        RECORD_SET(&r, increment, 1 + test_random(random) % 12);
+    if (r.kind == RECORD_ENGINE_GRANT)
+        RECORD_SET(&r, count, 1 + test_random(random) % 12);
+    if (r.kind != RECORD_REGISTER)
+        RECORD_SET(&r, state_index, test_random(random) % 3);
+    if (!record_sets_state(&r))
+        return r;
+    RECORD_SET(&r, seed, test_random(random) % 400 | test_random(random) % 2 << 32);
+    if (r.kind != RECORD_SEED) {
+        RECORD_SET(&r, offset, test_random(random) % 10 * 4);
+        RECORD_SET(&r, draws, test_random(random) % 40);
+    }
+    if (test_random(random) % 2)
+        RECORD_SET(&r, reuse, "declared");
+    return r;
+}
+
+/* The oracle marks each number as it is handed out, and knows nothing of states or marks. */
+static void no_number_comes_twice_without_a_reason(void **state)
+{
+    fixture *f = *state;
+    static bool taken[400][2][4096];
+    uint64_t random = 5, repeats = 0, refusals = 0;
+    create(f, 4);
+    for (int step = 0; step < 20000; step++) {
+        record done;
+        outcome how;
+        sw_status status = run(f, random_request(&random), test_random(&random) % 4, &how, &done);
+        refusals += status == SW_REUSE;
+        if (!status && record_is_grant(&done) && (uint32_t)done.seed < 400) {
+            uint64_t start = done.offset + done.draws, end = start + done.increment + done.count;
+            assert_true(end <= 4096);
+            for (uint64_t at = start; at < end; at++) {
+                bool *mark = &taken[(uint32_t)done.seed][done.kind == RECORD_GRANT][at];
+                assert_true(!*mark || done.reuse);
+                repeats += *mark;
+                *mark = true;
+            }
+        }
+        if (step % 2000 == 0) {
+            commit(f);
+            reopen(f);
+        }
+    }
+    assert_true(repeats > 1000 && refusals > 1000);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(keys_and_offsets_survive_undoing_and_reopening_at_any_point,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(no_number_comes_twice_without_a_reason, set_up, tear_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

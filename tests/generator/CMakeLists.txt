@@ -1,0 +1,6 @@
+if(NOT SEEDWELL_SERVICE)
+  return()
+endif()
+sw_add_test(merkle SOURCES test_merkle.c LIBRARIES sw_generator)
+sw_add_test(pool SOURCES test_pool.c LIBRARIES sw_generator)
+sw_add_test(record SOURCES test_record.c LIBRARIES sw_wire)

@@ -1,0 +1,177 @@
+"""Pools, plans, claims and receipts over plain HTTP, on both stores."""
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def http(any_daemon):
+    return any_daemon.http
+
+
+def run_seeds(run):
+    """A run's seeds, as docs/formats.md specifies them."""
+    size, skips = run["high"] - run["low"], run.get("skips", [])
+    values = np.setdiff1d(
+        np.arange(int(run["count"]) + len(skips)) + run["position"], skips
+    ).astype(np.uint64)
+    bits = np.uint64(max(1, ((size - 1).bit_length() + 1) // 2))
+    mask, pending = np.uint64(2 ** int(bits) - 1), np.ones(len(values), bool)
+    while pending.any():
+        half = [values[pending] & mask, values[pending] >> bits]
+        for number in range(8):
+            z = (half[1 - number % 2] | np.uint64(number << 32)) * np.uint64(0x9E3779B97F4A7C15)
+            z += np.uint64(run["pool_key"])
+            z = (z ^ z >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+            z = (z ^ z >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+            half[number % 2] ^= (z ^ z >> np.uint64(31)) & mask
+        values[pending] = half[1] << bits | half[0]
+        pending &= values >= size
+    return (values + np.uint64(run["low"] + (run["high_bits"] << 32))).tolist()
+
+
+def plan_seeds(http, name):
+    seeds = []
+    for run in http.get(f"/v1/plans/{name}")["runs"]:
+        seeds[run["item"] : run["item"] + int(run["count"])] = run_seeds(run)
+    return seeds
+
+
+def test_a_million_narrow_seeds_are_distinct_and_take_three_records(http):
+    http.put("/v1/pools/md", low=1, high=900_000_001)
+    before = len(http.records())
+    for name, items in {"a": 600_000, "b": 399_999, "c": 1}.items():
+        http.put(f"/v1/plans/{name}", items=items, pool="md")
+    assert len(http.records()) == before + 3
+    seeds = [seed for name in "abc" for seed in plan_seeds(http, name)]
+    assert len(set(seeds)) == 10**6 and min(seeds) >= 1 and max(seeds) <= 900_000_000
+    assert http.get("/v1/plans/b/items/12345")["seed"] == str(seeds[612_345])
+
+
+def test_a_pool_of_1000_issues_exactly_1000(http):
+    http.put("/v1/pools/small", low=5000, high=6000)
+    http.put("/v1/plans/most", items=998, pool="small")
+    assert (
+        "2 seeds left"
+        in http.call("PUT", "/v1/plans/more", {"items": 3, "pool": "small"})["detail"]
+    )
+    last = [int(http.post("/v1/pools/small/claims", key=key)["seed"]) for key in "xy"]
+    assert sorted(plan_seeds(http, "most") + last) == list(range(5000, 6000))
+    refusal = http.call("POST", "/v1/pools/small/claims", {"key": "z"})
+    assert (refusal.code, refusal.problem) == (409, "exhausted")
+    assert http.post("/v1/pools/small/claims", key="x")["seed32"] == last[0]
+
+
+def test_pools_neither_overlap_nor_change(http):
+    assert [http.call("PUT", "/v1/pools/a", {"low": 10, "high": 20}).code for _ in "12"] == [
+        201,
+        200,
+    ]
+    for name, low, high in [
+        ("a", 10, 21),
+        ("b", 0, 11),
+        ("b", 19, 30),
+        ("b", 12, 13),
+        ("b", 0, 99),
+    ]:
+        assert (
+            "[10, 20)"
+            in http.call("PUT", f"/v1/pools/{name}", {"low": low, "high": high})["detail"]
+        )
+    assert http.call("PUT", "/v1/pools/b", {"low": 20, "high": 2**31 + 1}).code == 400
+    http.put("/v1/pools/b", low=20, high=2**31)
+    http.put("/v1/pools/c", low=0, high=10)
+
+
+def test_pools_skip_known_seeds_and_their_own_become_known(http):
+    http.put("/v1/generators/early/cpu", seed=2**32 + 3)
+    http.put("/v1/pools/p", low=0, high=1000)
+    http.put("/v1/generators/late/cpu", seed=4)
+    told = http.post(
+        "/v1/pools/p/exclusions", seeds=[3, 2**32 + 500, *range(400, 1000)], reason="2019"
+    )
+    assert (told["excluded"], told["clashes"]) == (600, 1)
+    assert http.call("PUT", "/v1/generators/old/cpu", {"seed": 500}).problem == "reuse"
+    assert (
+        "398 seeds left" in http.call("PUT", "/v1/plans/all", {"items": 399, "pool": "p"})["detail"]
+    )
+    http.put("/v1/plans/all", items=7, pool="p")
+    http.post("/v1/plans/all/extend", items=398)
+    seeds = plan_seeds(http, "all")
+    assert sorted(seeds) == [seed for seed in range(400) if seed not in (3, 4)]
+
+    assert "plan 'all'" in http.call("PUT", "/v1/generators/g/cpu", {"seed": seeds[300]})["detail"]
+    http.put("/v1/generators/g/cpu", seed=seeds[300], reuse="debug item 300")
+    assert http.records("plan=all")[-1]["reuse"] == "debug item 300"
+    http.post("/v1/generators/g/cpu/grants", increment=2**50)
+    assert http.post("/v1/generators/g/cpu/grants", increment=4)["reuse"] == "debug item 300"
+    assert http.get(f"/v1/whois?seed={seeds[300]}")["holders"][0]["item"] == 300
+
+
+def test_a_plan_repeats_extends_and_rerolls(http):
+    assert [http.call("PUT", "/v1/plans/p", {"items": 5}).code for _ in "12"] == [201, 200]
+    conflict = http.call("PUT", "/v1/plans/p", {"items": 6})
+    assert (
+        conflict.code == 409
+        and "with 5 items" in conflict["detail"]
+        and "asks for 6" in conflict["detail"]
+    )
+    first = plan_seeds(http, "p")
+    http.post("/v1/plans/p/extend", items=8)
+    assert http.put("/v1/plans/p", items=5)["items"] == 8
+    assert http.call("POST", "/v1/plans/p/extend", {"items": 7}).code == 409
+    assert http.call("POST", "/v1/plans/p/rerolls", {"item": 2}).code == 400
+    assert http.call("POST", "/v1/plans/p/rerolls", {"item": 8, "reason": "x"}).code == 404
+    rerolled = int(http.post("/v1/plans/p/rerolls", item=2, reason="diverged")["seed"])
+    seeds = plan_seeds(http, "p")
+    assert seeds[:5] == [*first[:2], rerolled, *first[3:]]
+    assert len({seed % 2**32 for seed in seeds + first}) == 9
+    assert [int(http.get(f"/v1/plans/p/items/{i}")["seed"]) for i in range(8)] == seeds
+
+
+def test_progress_counts_successes_with_the_present_seed(http):
+    http.put("/v1/plans/p", items=6)
+    seeds = plan_seeds(http, "p")
+
+    def report(item, status, seed=None):
+        return http.post(
+            "/v1/plans/p/receipts", item=item, seed=seed or seeds[item], exit_status=status
+        ).get("flag")
+
+    assert not any(report(*r) for r in [(0, 0), (0, 1), (1, 137), (2, 1), (2, 0), (5, 0)])
+    assert report(3, 0, seeds[4]) == "outside-grant"
+    progress = http.get("/v1/plans/p/progress")
+    assert (progress["done"], progress["failed"], progress["missing"]) == (3, 1, [[1, 1], [3, 4]])
+    http.post("/v1/plans/p/rerolls", item=5, reason="again")
+    assert report(5, 0) is None
+    assert http.get("/v1/plans/p/progress")["missing"] == [[1, 1], [3, 5]]
+
+
+def test_draw_receipts_are_flagged_outside_their_grant_or_on_contradiction(http):
+    path = "/v1/generators/default/cpu"
+    http.post(path + "/grants", increment=8)
+    grant = http.post(path + "/grants", increment=8)
+    other = http.post("/v1/generators/default/cuda:0/grants", increment=64)
+
+    def flag(**changes):
+        draw = {
+            "grant": grant["record"],
+            "seed": grant["seed"],
+            "offset": 12,
+            "increment": 4,
+            "address": "a",
+            "digest": "1",
+        }
+        return http.post(path + "/receipts", **{**draw, **changes}).get("flag")
+
+    assert flag() is flag() is flag(address="b", digest="2") is flag(offset=8, digest="2") is None
+    assert flag(digest="2") == "contradicts"
+    for wrong in (
+        {"offset": 4},
+        {"offset": 16},
+        {"increment": str(2**64 - 4)},
+        {"seed": 1},
+        {"grant": 10**6},
+        {"grant": other["record"], "seed": other["seed"]},
+    ):
+        assert flag(**wrong) == "outside-grant"
