@@ -38,3 +38,15 @@ size_t text_utf8_prefix(const char *text, size_t size)
     }
     return at;
 }
+
+size_t text_control_size(const char *text)
+{
+    const unsigned char *at = (const unsigned char *)text;
+    if (at[0] < 0x20 || at[0] == 0x7F)
+        return 1;
+    if (at[0] == 0xC2 && at[1] < 0xA0)
+        return 2;
+    bool reorders = at[0] == 0xE2 && ((at[1] == 0x80 && at[2] >= 0xA8 && at[2] <= 0xAE) ||
+                                      (at[1] == 0x81 && at[2] >= 0xA6 && at[2] <= 0xA9));
+    return reorders ? 3 : 0;
+}

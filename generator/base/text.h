@@ -12,4 +12,7 @@ bool text_to_u64(const char *text, size_t size, uint64_t *out);
 /* The length of the longest prefix that is well-formed UTF-8. */
 size_t text_utf8_prefix(const char *text, size_t size);
 
+/* The size of the well-formed character at `text` if it is a control or reorders text; else 0. */
+size_t text_control_size(const char *text);
+
 #endif
