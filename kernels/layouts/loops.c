@@ -172,6 +172,7 @@ SW_INLINE size_t polar_in(bool wide, const variate *uniforms, size_t pairs, vari
     }
     /* Paddle calls the C library, so only the C library gives its bits. */
     for (size_t k = 0; k < kept; k++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it cannot see that kept <= pairs */
         logs[k] = wide ? log(squares[k]) : logf((float)squares[k]);
     for (size_t k = 0; k < kept; k++) {
         double ratio = rounded_div(wide, -2 * logs[k], squares[k]);
