@@ -2,6 +2,7 @@
 #include "child.h"
 #include "plans.h"
 
+#include "client/files.h"
 #include "json_out.h"
 #include "names.h"
 #include "text.h"
@@ -74,6 +75,17 @@ static sw_status build_command(char **words, task *t, sw_error *error)
     return SW_OK;
 }
 
+/* For the command's own receipts. The path is absolute, since it may change its directory. */
+static sw_status export_folder(const char *folder, sw_error *error)
+{
+    char *here = *folder == '/' ? NULL : getcwd(NULL, 0);
+    char *absolute = here ? path_join(here, folder) : NULL;
+    bool failed = setenv("SEEDWELL_RECEIPTS", absolute ? absolute : folder, 1);
+    free(absolute);
+    free(here);
+    return failed ? sw_fail_no_memory(error) : SW_OK;
+}
+
 static uint64_t now_us(void)
 {
     struct timespec now;
@@ -128,6 +140,8 @@ static sw_status run_task(cli *c, task *t, sw_error *error)
                                           : claim_by_key(c, &t->item, &t->number, error);
     if (!status)
         status = sw_item_export(&t->item, t->number, error);
+    if (!status)
+        status = export_folder(t->folder, error);
     if (!status)
         status = build_command(cli_arguments(c), t, error);
     ending how;

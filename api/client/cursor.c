@@ -246,12 +246,18 @@ sw_status sw_cursor_child(const sw_cursor *cursor, uint64_t index, sw_cursor **o
 sw_cursor_info sw_cursor_describe(const sw_cursor *cursor)
 {
     const stream *s = &cursor->stream;
-    return (sw_cursor_info){.mode = mode_of(use_of(cursor)),
+    uint64_t use = use_of(cursor);
+    bool addressed = mode_of(use) == SW_CURSOR_ADDRESSED;
+    return (sw_cursor_info){.mode = mode_of(use),
                             .seed = s->seed,
                             .offset = s->offset,
                             .end = s->end,
                             .generator = *s->generator ? s->generator : NULL,
                             .record = *s->plan ? 0 : s->record,
                             .plan = *s->plan ? s->plan : NULL,
-                            .item = *s->plan ? s->record : 0};
+                            .item = *s->plan ? s->record : 0,
+                            .sites = addressed ? sites_of(use) : 0,
+                            .site_increment = addressed ? site_draws_of(use) * SW_DRAW_COST : 0,
+                            .children = addressed ? 0 : children_of(use),
+                            .refills = *s->key};
 }

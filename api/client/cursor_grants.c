@@ -25,6 +25,7 @@ static sw_status enter_grant(stream *s, const sw_grant *grant, sw_error *error)
 sw_status sw_cursor_on_grant(const sw_grant *grant, sw_cursor **out, sw_error *error)
 {
     stream s = {.increment = grant->increment};
+    snprintf(s.generator, sizeof s.generator, "%s", grant->generator);
     sw_status status = enter_grant(&s, grant, error);
     return status ? status : cursor_new(&s, SW_CURSOR_UNUSED, NULL, out, error);
 }

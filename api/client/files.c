@@ -61,55 +61,91 @@ sw_status file_read(const char *path, size_t limit_bytes, buffer *out, sw_error 
     return status;
 }
 
-/* Returns 0 or an errno. A network file system may report a failed write only at the close. */
-static int write_new(const char *path, span contents, bool sync)
+static sw_status cannot_write(const file_draft *draft, sw_error *error)
 {
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return errno;
-    int cause = 0;
-    while (contents.size && !cause) {
-        ssize_t size = write(fd, contents.data, contents.size);
-        if (size >= 0)
-            contents = (span){contents.data + size, contents.size - (size_t)size};
-        else if (errno != EINTR)
-            cause = errno;
-    }
-    if (!cause && sync && fdatasync(fd))
-        cause = errno;
-    return close(fd) && !cause ? errno : cause;
+    return sw_fail(error, SW_IO, "cannot write %s: %s", draft->path, strerror(errno));
 }
 
-static sw_status replace(const char *path, span contents, bool sync, sw_error *error)
+sw_status file_draft_open(const char *path, file_draft *out, sw_error *error)
 {
-    const char *slash = strrchr(path, '/');
-    char tag[2 * 12 + 1], *draft;
+    *out = (file_draft){.fd = -1};
+    bool exists = access(path, F_OK) == 0;
+    if (exists && !file_is_regular(path))
+        return sw_fail(error, SW_IO, "cannot write %s: not a regular file", path);
+    char tag[2 * 12 + 1], *hidden;
     sw_status status = entropy_hex(tag, sizeof tag, error);
     if (status)
         return status;
-    if (asprintf(&draft, "%.*s.%s.tmp", slash ? (int)(slash + 1 - path) : 0, path, tag) < 0)
+    char *target = exists ? realpath(path, NULL) : NULL;
+    out->path = target ? target : strdup(path);
+    if (!out->path)
         return sw_fail_no_memory(error);
-    int cause = write_new(draft, contents, sync);
-    if (!cause && rename(draft, path))
-        cause = errno;
-    if (cause)
-        unlink(draft);
-    free(draft);
-    return cause ? sw_fail(error, SW_IO, "cannot write %s: %s", path, strerror(cause)) : SW_OK;
+    int folder_size = (int)(basename(out->path) - out->path);
+    if (asprintf(&hidden, "%.*s.%s.tmp", folder_size, out->path, tag) < 0)
+        return sw_fail_no_memory(error);
+    out->hidden = hidden;
+    out->fd = open(hidden, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return out->fd < 0 ? cannot_write(out, error) : SW_OK;
+}
+
+sw_status file_draft_add(file_draft *draft, span bytes, sw_error *error)
+{
+    while (bytes.size) {
+        ssize_t size = write(draft->fd, bytes.data, bytes.size);
+        if (size >= 0)
+            bytes = (span){bytes.data + size, bytes.size - (size_t)size};
+        else if (errno != EINTR)
+            return cannot_write(draft, error);
+    }
+    return SW_OK;
+}
+
+/* A network file system may report a failed write only at the close. */
+static sw_status publish(file_draft *draft, sw_error *error)
+{
+    int fd = draft->fd;
+    draft->fd = -1;
+    if (close(fd) || rename(draft->hidden, draft->path))
+        return cannot_write(draft, error);
+    free(draft->hidden);
+    draft->hidden = NULL;
+    return SW_OK;
+}
+
+sw_status file_draft_commit(file_draft *draft, sw_error *error)
+{
+    return fdatasync(draft->fd) ? cannot_write(draft, error) : publish(draft, error);
+}
+
+void file_draft_close(file_draft *draft)
+{
+    if (draft->hidden && draft->fd >= 0)
+        close(draft->fd);
+    if (draft->hidden)
+        unlink(draft->hidden);
+    free(draft->hidden);
+    free(draft->path);
+}
+
+static sw_status write_whole(const char *path, span contents,
+                             sw_status (*finish)(file_draft *, sw_error *), sw_error *error)
+{
+    file_draft draft;
+    sw_status status = file_draft_open(path, &draft, error);
+    if (!status)
+        status = file_draft_add(&draft, contents, error);
+    if (!status)
+        status = finish(&draft, error);
+    file_draft_close(&draft);
+    return status;
 }
 
 sw_status file_write(const char *path, span contents, sw_error *error)
 {
-    if (access(path, F_OK) != 0)
-        return replace(path, contents, true, error);
-    char *target = file_is_regular(path) ? realpath(path, NULL) : NULL;
-    sw_status status = target ? replace(target, contents, true, error)
-                              : sw_fail(error, SW_IO, "cannot write %s: not a regular file", path);
-    free(target);
-    return status;
+    return write_whole(path, contents, file_draft_commit, error);
 }
 
 sw_status file_write_unsynced(const char *path, span contents, sw_error *error)
 {
-    return replace(path, contents, false, error);
+    return write_whole(path, contents, publish, error);
 }

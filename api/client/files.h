@@ -23,4 +23,17 @@ sw_status file_write(const char *path, span contents, sw_error *error);
 /* The same without the sync, for a file that a power cut may be allowed to damage. */
 sw_status file_write_unsynced(const char *path, span contents, sw_error *error);
 
+/* file_write a piece at a time. Nothing shows at the path before the commit. */
+typedef struct file_draft {
+    char *path, *hidden;
+    int fd;
+} file_draft;
+
+sw_status file_draft_open(const char *path, file_draft *out, sw_error *error);
+sw_status file_draft_add(file_draft *draft, span bytes, sw_error *error);
+sw_status file_draft_commit(file_draft *draft, sw_error *error);
+
+/* Removes what was not committed. Call it even if the opening failed; zeros need no closing. */
+void file_draft_close(file_draft *draft);
+
 #endif

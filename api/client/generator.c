@@ -32,6 +32,7 @@ static sw_status send_observed(sw_client *client, const call *c, const sw_reques
     sw_span_begin(&observed, &event);
     sw_status status = call_send(client, c, request, out, error);
     if (!status) {
+        event.record = offsets ? out->fields.record : 0;
         event.seed = out->fields.seed;
         event.offset = offsets ? out->fields.offset : out->fields.draws;
         event.increment = offsets ? out->fields.increment : out->fields.count;
@@ -44,8 +45,8 @@ sw_status grant_take(sw_client *client, const char *generator, uint64_t incremen
                      const char *parent, const sw_request *request, sw_grant *out, sw_error *error)
 {
     call c = generator_call("POST", generator, "/grants",
-                            FIELD_BIT(record) | FIELD_BIT(seed) | FIELD_BIT(offset) |
-                                FIELD_BIT(increment));
+                            FIELD_BIT(record) | FIELD_BIT(name) | FIELD_BIT(device) |
+                                FIELD_BIT(seed) | FIELD_BIT(offset) | FIELD_BIT(increment));
     RECORD_SET(&c.body, increment, increment);
     if (parent)
         RECORD_SET(&c.body, parent, parent);
@@ -55,8 +56,12 @@ sw_status grant_take(sw_client *client, const char *generator, uint64_t incremen
         return status;
     const record *got = &r.fields;
     if (out) {
-        *out = (sw_grant){got->seed,   got->offset, got->increment,
-                          got->record, "",          (uint32_t)got->restore};
+        *out = (sw_grant){.seed = got->seed,
+                          .offset = got->offset,
+                          .increment = got->increment,
+                          .record = got->record,
+                          .restore = (uint32_t)got->restore};
+        snprintf(out->generator, sizeof out->generator, "%s/%s", got->name, got->device);
         snprintf(out->reuse, sizeof out->reuse, "%s", got->reuse ? got->reuse : "");
     }
     reply_free(&r);

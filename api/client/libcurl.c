@@ -5,13 +5,18 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+/* A package that bundles its own copy defines this. */
+#ifndef LIBCURL_FILE
+#define LIBCURL_FILE "libcurl.so.4"
+#endif
+
 struct libcurl curl;
 
 static sw_error failure;
 
 static void load(void)
 {
-    void *library = dlopen("libcurl.so.4", RTLD_LAZY | RTLD_LOCAL);
+    void *library = dlopen(LIBCURL_FILE, RTLD_LAZY | RTLD_LOCAL);
 #define FIND(name) &&(*(void **)&curl.name = dlsym(library, "curl_" #name))
     if (!(library LIBCURL_FUNCTIONS(FIND)))
         error_set(&failure, SW_UNSUPPORTED, "talking to a daemon needs libcurl 7.66 or later: %s",

@@ -113,6 +113,8 @@ static void observers_see_each_grant(void **state)
     assert_ok(sw_grant_take(client, "default", 4, NULL, &grant, &error));
     assert_ok(sw_grant_take(client, "default", 7, NULL, &grant, &error));
     assert_true(seen.seed == grant.seed && seen.offset == 4 && seen.increment == 8);
+    assert_int_equal(seen.record, grant.record);
+    assert_string_equal(grant.generator, "default/cpu");
     assert_int_equal(sw_engine_grant_take(client, "absent", 9, NULL, NULL, NULL), SW_NOT_FOUND);
     assert_true(seen.status == SW_NOT_FOUND && seen.increment == 9);
     assert_ok(sw_observer_remove(handle, &error));

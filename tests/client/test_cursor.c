@@ -86,6 +86,8 @@ static void addresses_are_arithmetic_and_never_wrap(void **state)
     assert_int_equal(sw_cursor_at(cursor, 0, 0, &draw, &error), SW_INVALID);
     assert_ok(sw_cursor_address(cursor, 3, 7, &error));
     cursor = saved_and_resumed(cursor, NULL);
+    sw_cursor_info info = sw_cursor_describe(cursor);
+    assert_true(info.sites == 3 && info.site_increment == 8 && !info.children && !info.refills);
     for (uint64_t step = 5; step--;)
         for (uint32_t site = 0; site < 3; site++) {
             assert_ok(sw_cursor_at(cursor, step, site, &draw, &error));
@@ -136,9 +138,9 @@ static void children_share_no_draw_and_stay_inside(void **state)
 
 static sw_status use_as(sw_cursor *cursor, int way)
 {
-    return way == 0   ? try_next(cursor, 4)
+    return way == 0  ? try_next(cursor, 4)
            : way < 3 ? sw_cursor_address(cursor, way, 4, &error)
-                      : sw_cursor_split(cursor, way, &error);
+                     : sw_cursor_split(cursor, way, &error);
 }
 
 static void a_cursor_keeps_to_its_first_use(void **state)
@@ -203,7 +205,8 @@ static void a_hundred_thousand_cursors_are_independent(void **state)
 static void assert_refused(const uint8_t *bytes, size_t size)
 {
     sw_cursor *cursor = NULL;
-    assert_int_equal(sw_cursor_resume(bytes, size, "step9.ckpt", NULL, &cursor, &error), SW_CORRUPT);
+    assert_int_equal(sw_cursor_resume(bytes, size, "step9.ckpt", NULL, &cursor, &error),
+                     SW_CORRUPT);
     assert_non_null(strstr(error.message, "step9.ckpt"));
     assert_null(cursor);
 }
@@ -227,7 +230,8 @@ static void a_damaged_blob_is_refused_by_name(void **state)
 static sw_cursor *take(sw_client *client, const char *key, bool refill)
 {
     sw_cursor *cursor = NULL;
-    sw_cursor_source source = {.generator = "default", .increment = 40, .key = key, .refill = refill};
+    sw_cursor_source source = {
+        .generator = "default", .increment = 40, .key = key, .refill = refill};
     assert_ok(sw_cursor_take(client, &source, &cursor, &error));
     return cursor;
 }

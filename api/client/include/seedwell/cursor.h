@@ -101,6 +101,9 @@ typedef struct sw_cursor_info {
     uint64_t record; /* of its current grant */
     const char *plan;
     uint64_t item;
+    uint64_t sites, site_increment; /* 0 unless it is addressed */
+    uint64_t children;              /* 0 unless it is split */
+    bool refills;
 } sw_cursor_info;
 
 SW_API sw_cursor_info sw_cursor_describe(const sw_cursor *cursor);

@@ -20,6 +20,8 @@ typedef struct sw_grant {
     /* How many restores from a backup came before it. Above 0, its key may have had another grant
      * in the records that were lost. */
     uint32_t restore;
+
+    char generator[SW_GENERATOR_BYTES]; /* NAME/DEVICE */
 } sw_grant;
 
 /* Takes the next `increment` offsets, rounded up to a multiple of 4. */
