@@ -23,7 +23,7 @@ import compiled  # noqa: E402
 import interpreted  # noqa: E402
 import numpy as np  # noqa: E402
 from cases import CASES, MEMORY, Case  # noqa: E402
-from race import Contender, fastest, race  # noqa: E402
+from race import CORES, Contender, fastest, race  # noqa: E402
 from work import prepare  # noqa: E402
 
 Row = dict[str, Any]
@@ -111,6 +111,7 @@ def means(rows: list[Row]) -> Iterator[Row]:
 def avx2_rows(only: str) -> list[Row]:
     """Libraries choose their code once, so holding them all to AVX2 takes another process."""
     command = [sys.executable, __file__, "--only", only, "--sizes", "2^16", "--threads", "1"]
+    os.sched_setaffinity(0, CORES)
     subprocess.run(command, env=os.environ | AVX2_ONLY, check=True, stdout=subprocess.DEVNULL)
     return [r | {"case": f"{r['case']}, AVX2"} for r in published()]
 

@@ -1,5 +1,6 @@
 """The memory of one case at one size. Every contender reads and writes the same bytes."""
 
+import ctypes
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,6 +18,7 @@ DTYPES = {
     "complex128": torch.complex128,
 }
 ARENA_BYTES = 16 << 26  # the widest dtype at the largest size
+HEAP_BYTES_EACH = 24  # what the hungriest peer allocates for an element
 PATTERN_COUNT = 1 << 20  # inputs repeat after this many elements
 
 
@@ -35,15 +37,28 @@ class Work:
 
 
 @cache
-def arena(slot: int) -> torch.Tensor:
-    """NumPy asks for huge pages. The slots start at different places within a 4 KiB page, since
-    loads and stores that agree in their low address bits stall one another."""
-    memory = np.empty(ARENA_BYTES + 8192, np.uint8)
-    return torch.from_numpy(memory[-memory.ctypes.data % 4096 + slot * 1024 :][:ARENA_BYTES])
+def arenas() -> list[torch.Tensor]:
+    """One for the output and each input. NumPy asks for huge pages. Each starts at its own place in
+    a 4 KiB page, since loads and stores that agree in their low address bits stall one another."""
+    blocks = (np.empty(ARENA_BYTES + 8192, np.uint8) for _ in range(4))
+    return [
+        torch.from_numpy(block[-block.ctypes.data % 4096 + slot * 1024 :][:ARENA_BYTES])
+        for slot, block in enumerate(blocks)
+    ]
+
+
+@cache
+def map_heap(size: int) -> None:
+    """Makes malloc keep a mapped heap, so that peers which allocate their results or temporaries
+    do not pay for a fault on every page."""
+    trim_threshold, mmap_max, arena_max = -1, -4, -8  # from <malloc.h>
+    for option, value in ((trim_threshold, -1), (mmap_max, 0), (arena_max, 1)):
+        ctypes.CDLL(None).mallopt(option, value)
+    np.ones(size * HEAP_BYTES_EACH, np.uint8)
 
 
 def vector(slot: int, dtype: str, count: int) -> torch.Tensor:
-    return arena(slot).view(DTYPES[dtype])[:count]
+    return arenas()[slot].view(DTYPES[dtype])[:count]
 
 
 def filled(slot: int, spec: Input, size: int) -> torch.Tensor:
@@ -61,6 +76,7 @@ def filled(slot: int, spec: Input, size: int) -> torch.Tensor:
 
 def prepare(case: Case, size: int) -> Work:
     vector(0, "u8", size * max(4, DTYPES[case.dtype].itemsize)).zero_()  # maps the pages
+    map_heap(size)
     args = (
         filled(slot, arg, size) if isinstance(arg, Input) else arg
         for slot, arg in enumerate(case.args, 1)
