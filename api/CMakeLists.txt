@@ -6,8 +6,8 @@ add_subdirectory(client)
 
 # The static libraries that define sw_ functions. libseedwell holds the whole of each.
 set(SW_LIBRARY_PARTS sw_client sw_kernels sw_observers sw_engines sw_base)
-if(TARGET sw_program)
-  list(PREPEND SW_LIBRARY_PARTS sw_program)
+if(TARGET sw_audit)
+  list(PREPEND SW_LIBRARY_PARTS sw_audit)
 endif()
 
 add_library(libseedwell SHARED version.c)

@@ -252,13 +252,19 @@ sw_status receipts_send(sw_client *client, const json_t *operations, sw_sync_cou
 sw_status sw_receipts_send(sw_client *client, const sw_receipt *receipts, size_t count,
                            sw_error *error)
 {
+    return receipts_send_counted(client, receipts, count, &(sw_sync_counts){0}, error);
+}
+
+sw_status receipts_send_counted(sw_client *client, const sw_receipt *receipts, size_t count,
+                                sw_sync_counts *counts, sw_error *error)
+{
     buffer text = {0};
     json_t *operations = NULL;
     sw_status status = write_contents(receipts, count, &text, error);
     if (!status)
         status = receipts_read(buffer_span(&text), &operations, error);
     if (!status)
-        status = receipts_send(client, operations, &(sw_sync_counts){0}, error);
+        status = receipts_send(client, operations, counts, error);
     json_decref(operations);
     buffer_free(&text);
     return status;

@@ -24,4 +24,8 @@ sw_status receipts_read(span text, json_t **out, sw_error *error);
 sw_status receipts_send(sw_client *client, const json_t *operations, sw_sync_counts *counts,
                         sw_error *error);
 
+/* The same for receipts that are in no file. */
+sw_status receipts_send_counted(sw_client *client, const sw_receipt *receipts, size_t count,
+                                sw_sync_counts *counts, sw_error *error);
+
 #endif
