@@ -8,7 +8,7 @@ add_library(sw_daemon STATIC
   book/book.c book/book_view.c book/cache.c book/chain.c book/history.c book/identity.c book/keys.c
   book/operate.c book/rows.c book/tree.c book/walk.c
   http/connections.c http/exchange.c http/listener.c http/server.c
-  routes/exports.c routes/generators.c routes/mutations.c routes/plans.c routes/proofs.c
+  routes/arena.c routes/exports.c routes/generators.c routes/mutations.c routes/plans.c routes/proofs.c
   routes/records.c routes/request.c routes/routes.c routes/status.c routes/subjects.c routes/whois.c
   store/postgres.c store/sqlite.c store/statements.c store/store.c)
 target_include_directories(sw_daemon PUBLIC .)

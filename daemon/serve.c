@@ -5,6 +5,7 @@
 #include "folder.h"
 #include "http/server.h"
 #include "log.h"
+#include "routes/arena.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -123,6 +124,7 @@ sw_status command_serve(const options *o, sw_error *error)
     if ((status = add_listeners(o, &f, &l, error)) ||
         (status = open_book(o, &f, location, &b, error)))
         goto done;
+    arena_install();
     stop_fd = catch_stop_signals();
     tls_files tls = {(const char *)certificate.data, (const char *)key.data};
     if ((status = service_start(b, location, &svc, error)) ||

@@ -67,6 +67,8 @@ static run *add_run(keys *k, bool is_stored)
         free(added.filter);
         return NULL;
     }
+    if (!is_stored)
+        memset(added.filter, 0, sizeof(filter));
     runs[k->run_count] = added;
     return &runs[k->run_count++];
 }
@@ -127,12 +129,15 @@ void keys_add(keys *k, uint64_t hash)
 {
     if (k->size / RUN_RECORDS == k->run_count && !add_run(k, false))
         return;
-    table *t = k->runs[k->size / RUN_RECORDS].table;
+    run *r = &k->runs[k->size / RUN_RECORDS];
+    table *t = r->table;
     uint32_t place = k->size++ % RUN_RECORDS;
     t->entries[place].hash = hash;
     if (hash) {
         t->entries[place].next = *head_of(t, hash);
         *head_of(t, hash) = place + 1;
+        for (unsigned word = 0; word < BLOCK_WORDS; word++)
+            block_of(r->filter, hash)[word] |= bit_of(hash, word);
     }
 }
 
@@ -151,7 +156,15 @@ static uint64_t page_id(size_t run_index, uint64_t page)
     return (uint64_t)run_index * PAGES + page;
 }
 
-/* Appends the numbers of the run's records that may have the hash. */
+/* Each appends the numbers of the run's records that may have the hash. */
+static void search_table(keys *k, size_t run_index, uint64_t hash, buffer *found)
+{
+    table *t = k->runs[run_index].table;
+    for (uint32_t at = *head_of(t, hash); at; at = t->entries[at - 1].next)
+        if (t->entries[at - 1].hash == hash)
+            buffer_add_varint(found, (uint64_t)run_index * RUN_RECORDS + at - 1);
+}
+
 static void search_page(keys *k, size_t run_index, uint64_t hash, buffer *found)
 {
     uint64_t id = page_id(run_index, hash >> (64 - PAGE_BITS));
@@ -172,25 +185,20 @@ bool keys_find(keys *k, uint64_t hash, bool (*matches)(void *context, uint64_t n
     uint32_t bits[BLOCK_WORDS];
     for (unsigned word = 0; word < BLOCK_WORDS; word++)
         bits[word] = bit_of(hash, word);
-    for (size_t i = 0; i < k->stored_count; i++)
+    for (size_t i = 0; i < k->run_count; i++)
         __builtin_prefetch(block_of(k->runs[i].filter, hash));
-
-    for (size_t i = k->stored_count; i < k->run_count; i++) {
-        table *t = k->runs[i].table;
-        for (uint32_t at = *head_of(t, hash); at; at = t->entries[at - 1].next)
-            if (t->entries[at - 1].hash == hash &&
-                matches(context, (uint64_t)i * RUN_RECORDS + at - 1))
-                return true;
-    }
+    /* A key that is not found is added next. */
+    if (k->run_count > k->stored_count)
+        __builtin_prefetch(head_of(k->runs[k->run_count - 1].table, hash));
 
     k->scratch.size = 0;
-    for (size_t i = 0; i < k->stored_count; i++) {
+    for (size_t i = 0; i < k->run_count; i++) {
         const uint32_t *block = block_of(k->runs[i].filter, hash);
         uint32_t missing = 0;
         for (unsigned word = 0; word < BLOCK_WORDS; word++)
             missing |= bits[word] & ~block[word];
         if (!missing)
-            search_page(k, i, hash, &k->scratch);
+            (i < k->stored_count ? search_page : search_table)(k, i, hash, &k->scratch);
     }
     if (k->scratch.failed)
         need(k, NULL);
@@ -211,11 +219,8 @@ static void write_page(keys *k, run *r, size_t page)
     k->scratch.size = 0;
     for (size_t bucket = page * PAGE_BUCKETS; bucket < (page + 1) * PAGE_BUCKETS; bucket++) {
         for (uint32_t at = r->table->heads[bucket]; at; at = r->table->entries[at - 1].next) {
-            uint64_t hash = r->table->entries[at - 1].hash;
-            list_add(&k->scratch, (uint32_t)hash);
+            list_add(&k->scratch, (uint32_t)r->table->entries[at - 1].hash);
             list_add(&k->scratch, at - 1);
-            for (unsigned word = 0; word < BLOCK_WORDS; word++)
-                block_of(r->filter, hash)[word] |= bit_of(hash, word);
         }
     }
     if (k->scratch.failed)
@@ -230,8 +235,6 @@ void keys_write_some(keys *k, uint64_t added)
     for (uint64_t pages = 4 + 4 * added * PAGES / RUN_RECORDS; pages && keys_have_work(k);
          pages--) {
         run *r = &k->runs[k->stored_count];
-        if (!k->pages_written)
-            memset(r->filter, 0, sizeof *r->filter);
         write_page(k, r, k->pages_written++);
         if (k->pages_written < PAGES)
             continue;

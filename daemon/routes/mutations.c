@@ -6,7 +6,6 @@
 #include "shape.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 enum {
     BATCH_LIMIT = 1024
@@ -45,15 +44,6 @@ static sw_status read_fields(request *r, json_t *object, uint64_t allowed, const
     return SW_OK;
 }
 
-/* Keeps text for as long as the request. NULL if memory ran out. */
-static const char *keep_text(request *r, const void *text, size_t size)
-{
-    json_t *kept = json_stringn_nocheck(text, size);
-    if (!r->keep)
-        r->keep = json_array();
-    return json_array_append_new(r->keep, kept) == 0 ? json_string_value(kept) : NULL;
-}
-
 /* The header is a quoted structured-field string, but people also send it bare. */
 static sw_status read_header_key(request *r, record *out)
 {
@@ -62,7 +52,7 @@ static sw_status read_header_key(request *r, record *out)
         return SW_OK;
     size_t size = strlen(text);
     if (size >= 2 && text[0] == '"' && text[size - 1] == '"') {
-        char *key = (char *)keep_text(r, text, size), *to = key;
+        char *key = arena_allocate(&r->arena, size), *to = key;
         if (!key)
             return sw_fail_no_memory(&r->job.error);
         for (size_t i = 1; i < size - 1; i++)
@@ -90,8 +80,11 @@ static sw_status admit(request *r, operation *op)
 static sw_status add_operations(request *r, size_t count)
 {
     r->operation_count = count;
-    r->operations = calloc(count, sizeof *r->operations);
-    return r->operations ? SW_OK : sw_fail_no_memory(&r->job.error);
+    r->operations = arena_allocate(&r->arena, count * sizeof *r->operations);
+    if (!r->operations)
+        return sw_fail_no_memory(&r->job.error);
+    memset(r->operations, 0, count * sizeof *r->operations);
+    return SW_OK;
 }
 
 static sw_status read_single(request *r, uint64_t allowed)
@@ -317,10 +310,12 @@ static sw_status share_key(request *r, const char *key)
         operation *op = &r->operations[i];
         if (op->request.key)
             continue;
-        char text[LINE_BYTES + 24];
-        int size = snprintf(text, sizeof text, "%s#%zu", key, i);
-        if (!RECORD_SET(&op->request, key, keep_text(r, text, (size_t)size)))
+        size_t size = strlen(key) + sizeof "#1024";
+        char *text = arena_allocate(&r->arena, size);
+        if (!text)
             return sw_fail_no_memory(&r->job.error);
+        snprintf(text, size, "%s#%zu", key, i);
+        RECORD_SET(&op->request, key, text);
         memcpy(op->fingerprint, &whole, FINGERPRINT_BYTES);
     }
     return SW_OK;

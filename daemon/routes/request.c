@@ -2,16 +2,12 @@
 
 #include "text.h"
 
-#include <stdlib.h>
-
 void request_release(request *r)
 {
     buffer_free(&r->body);
     buffer_free(&r->answer);
     buffer_free(&r->results);
-    json_decref(r->json);
-    json_decref(r->keep);
-    free(r->operations);
+    arena_free(&r->arena);
     subject_release(&r->subject);
 }
 
@@ -56,12 +52,13 @@ sw_status request_parse_body(request *r)
         body = (span){(const uint8_t *)"{}", 2};
     json_error_t fault;
     r->json = json_loadb((const char *)body.data, body.size, JSON_REJECT_DUPLICATES, &fault);
+    /* When an allocation fails, Jansson may blame the text, or drop a byte of it and go on. */
+    if (r->arena.failed)
+        return sw_fail_no_memory(&r->job.error);
     if (json_is_object(r->json))
         return SW_OK;
     if (r->json)
         return request_fail(r, SW_INVALID, "the body must be a JSON object");
-    if (!*fault.text || json_error_code(&fault) == json_error_out_of_memory)
-        return sw_fail_no_memory(&r->job.error);
     return request_fail(r, SW_INVALID, "malformed JSON at line %d, column %d: %s%s", fault.line,
                         fault.column, fault.text,
                         json_error_code(&fault) == json_error_numeric_overflow

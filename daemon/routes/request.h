@@ -2,6 +2,7 @@
 #ifndef SW_REQUEST_H
 #define SW_REQUEST_H
 
+#include "arena.h"
 #include "book/operate.h"
 #include "fail.h"
 #include "json_out.h"
@@ -54,6 +55,7 @@ struct request {
     buffer answer;
 
     /* What a route hands from one step to the next. */
+    arena arena; /* holds the next three */
     json_t *json, *keep;
     operation *operations;
     size_t operation_count;

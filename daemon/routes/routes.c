@@ -153,5 +153,10 @@ sw_status routes_start(request *r)
             return request_fail(r, SW_INVALID, "query parameter '%s' is repeated", name);
     }
     sw_status status = read_path(r);
-    return status ? status : r->route->start(r);
+    if (status)
+        return status;
+    arena_use_for_json(&r->arena);
+    status = r->route->start(r);
+    arena_use_for_json(NULL);
+    return status;
 }

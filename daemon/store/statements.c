@@ -47,7 +47,7 @@ const statement_info statements[SQL_COUNT] = {
     [SQL_TREE_PUT] = {NUMBERED_BYTES, "", "INSERT INTO tree VALUES ($1, $2, $3)"},
     [SQL_TREE_GET] = {"i", NUMBERED_BYTES, "SELECT * FROM tree WHERE id = $1"},
 
-    /* These follow from the records alone, so whoever writes one again writes the same. */
+    /* These follow from the records alone, so it does not matter which daemon writes one first. */
     [SQL_KEY_PAGE_PUT] = {NUMBERED_BYTES, "",
         "INSERT INTO key_pages VALUES ($1, $2, $3) ON CONFLICT DO NOTHING"},
     [SQL_KEY_PAGE_GET] = {"i", NUMBERED_BYTES, "SELECT * FROM key_pages WHERE id = $1"},
