@@ -3,7 +3,6 @@
 #include "faulty.h"
 
 #include <errno.h>
-#include <jansson.h>
 #include <sqlite3.h>
 #include <sys/vfs.h>
 #include <time.h>
@@ -65,7 +64,6 @@ static void *sqlite_allocate(int size)
 
 __attribute__((constructor(101))) static void install_allocators(void)
 {
-    json_set_alloc_funcs(malloc, free);
     sqlite3_config(SQLITE_CONFIG_GETMALLOC, &sqlite_memory);
     sqlite3_mem_methods faulty = sqlite_memory;
     faulty.xMalloc = sqlite_allocate;

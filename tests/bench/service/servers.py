@@ -149,7 +149,8 @@ def postgres() -> Iterator[tuple[Server, Postgres]]:
     try:
         database.sql(
             "CREATE SEQUENCE offsets INCREMENT 4;"
-            "CREATE TABLE grants (key text PRIMARY KEY, start bigint, increment bigint, time timestamptz)"
+            "CREATE TABLE grants"
+            " (key text PRIMARY KEY, start bigint, increment bigint, time timestamptz)"
         )
         pid = int((database.data / "postmaster.pid").read_text().split()[0])
         yield Server("PostgreSQL", "postgres", database.port, [pid]), database
