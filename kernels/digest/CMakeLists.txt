@@ -1,0 +1,2 @@
+target_sources(sw_kernels PRIVATE digest.c)
+sw_add_device_sources(sums.cu)

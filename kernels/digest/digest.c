@@ -1,0 +1,111 @@
+#include "digest/digest.h"
+
+#include "cuda/target.h"
+#include "digest/pair.h"
+
+enum {
+    MIN_CHUNK_BYTES = 4096,
+    /* 64 chunks of this many lanes fill the largest card, with few enough atomic additions. */
+    MAX_LANE_BITS = 12,
+    LANE_PAIRS = 8
+};
+
+uint64_t digest_chunk_bytes(uint64_t size_bytes)
+{
+    uint64_t chunk_bytes = MIN_CHUNK_BYTES;
+    while (chunk_bytes * DIGEST_CHUNKS < size_bytes)
+        chunk_bytes *= 2;
+    return chunk_bytes;
+}
+
+size_t digest_chunks(uint64_t size_bytes)
+{
+    return size_bytes ? (size_bytes - 1) / digest_chunk_bytes(size_bytes) + 1 : 0;
+}
+
+static uint64_t sum_pairs(const uint8_t *bytes, uint64_t first, size_t count)
+{
+    uint64_t sum = 0;
+#pragma GCC unroll 4
+    for (size_t k = 0; k < count; k++) {
+        uint64_t words[2];
+        memcpy(words, bytes + k * PAIR_BYTES, sizeof words);
+        sum += pair_mix(first + k, words[0], words[1]);
+    }
+    return sum;
+}
+
+static uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+void digester_add(digester *d, const void *data, size_t size_bytes)
+{
+    assert(size_bytes <= d->digest.size_bytes - d->done_bytes);
+    uint64_t chunk_bytes = digest_chunk_bytes(d->digest.size_bytes);
+    for (const uint8_t *at = data, *end = at + size_bytes; at < end;) {
+        uint64_t *sum = &d->digest.sums[d->done_bytes / chunk_bytes];
+        uint64_t index = d->done_bytes / PAIR_BYTES, held = d->done_bytes % PAIR_BYTES;
+        size_t taken = least((size_t)(end - at), chunk_bytes - d->done_bytes % chunk_bytes);
+        if (!held && taken >= PAIR_BYTES) {
+            taken -= taken % PAIR_BYTES;
+            *sum += sum_pairs(at, index, taken / PAIR_BYTES);
+        } else {
+            taken = least(taken, PAIR_BYTES - held);
+            memset(d->part + held, 0, PAIR_BYTES - held);
+            memcpy(d->part + held, at, taken);
+            if (held + taken == PAIR_BYTES || d->done_bytes + taken == d->digest.size_bytes)
+                *sum += sum_pairs(d->part, index, 1);
+        }
+        at += taken;
+        d->done_bytes += taken;
+    }
+}
+
+/* The tensor is not empty. */
+static void locate_pairs(const sw_tensor *tensor, pair_source *out)
+{
+    geometry shape;
+    geometry_of(&(sw_call){.op = &(sw_op){0}, .out = tensor}, &shape);
+    out->element_bytes = (int)sw_dtype_size(tensor->dtype);
+    row_map_init(&out->rows, &shape, (uint64_t)shape.shape[shape.ndim - 1]);
+    row_map_follow(&out->rows, 0, &shape, GEOMETRY_OUT, (uintptr_t)tensor->data,
+                   out->element_bytes);
+    uint64_t size_bytes = digest_size_of(tensor);
+    bool is_dense = sw_tensor_is_contiguous(tensor) && (uintptr_t)tensor->data % PAIR_BYTES == 0;
+    out->pairs = (size_bytes + PAIR_BYTES - 1) / PAIR_BYTES;
+    out->dense_pairs = is_dense ? size_bytes / PAIR_BYTES : 0;
+}
+
+void digest_of(const sw_tensor *tensor, digest *out)
+{
+    digester d = {.digest.size_bytes = digest_size_of(tensor)};
+    if (d.digest.size_bytes && sw_tensor_is_contiguous(tensor)) {
+        digester_add(&d, tensor->data, d.digest.size_bytes);
+    } else if (d.digest.size_bytes) {
+        pair_source source;
+        locate_pairs(tensor, &source);
+        int shift = __builtin_ctzll(digest_chunk_bytes(d.digest.size_bytes) / PAIR_BYTES);
+        for (uint64_t k = 0; k < source.pairs; k++)
+            d.digest.sums[k >> shift] += pair_gather(&source, k);
+    }
+    *out = d.digest;
+}
+
+sw_status digest_queue(const sw_tensor *tensor, const device_api *api, device_stream stream,
+                       uint64_t *sums, sw_error *error)
+{
+    static const uint64_t zeros[DIGEST_CHUNKS];
+    uint64_t size_bytes = digest_size_of(tensor);
+    sw_status status = api->copy(stream, sums, zeros, sizeof zeros, error);
+    if (status || !size_bytes)
+        return status;
+    sums_job job = {.sums = sums,
+                    .chunk_pairs = digest_chunk_bytes(size_bytes) / PAIR_BYTES,
+                    .chunks = (uint32_t)digest_chunks(size_bytes)};
+    job.lane_bits = (uint32_t)least(MAX_LANE_BITS, __builtin_ctzll(job.chunk_pairs / LANE_PAIRS));
+    locate_pairs(tensor, &job.source);
+    return cuda_target_launch(&(cuda_target){api, stream}, &digest_sums,
+                              (uint64_t)job.chunks << job.lane_bits, &job, error);
+}

@@ -1,0 +1,60 @@
+/* The arithmetic of a digest, for the host and the device alike. docs/audit.md specifies it.
+ *
+ * A tensor's bytes, in row-major order, are cut into pairs of 64-bit words. Each pair is mixed with
+ * its index, and a chunk's sum adds up its pairs. Unlike a hash that runs from end to end, that can
+ * be shared among any number of threads in any way. */
+#ifndef SW_DIGEST_PAIR_H
+#define SW_DIGEST_PAIR_H
+
+#include "cuda/rows.h"
+
+#include <string.h>
+
+enum {
+    PAIR_BYTES = 16
+};
+
+DEVICE_FN uint64_t pair_mix(uint64_t index, uint64_t low, uint64_t high)
+{
+    uint64_t a = low ^ (index + 1) * 0x9E3779B97F4A7C15,
+             b = high ^ (index + 1) * 0xC2B2AE3D27D4EB4F;
+#if defined(__CUDACC__)
+    return a * b ^ __umul64hi(a, b);
+#else
+    return a * b ^ (uint64_t)((unsigned __int128)a * b >> 64);
+#endif
+}
+
+/* Where a tensor's pairs lie. */
+typedef struct pair_source {
+    row_map rows; /* an item is an element, and track 0 its address */
+    uint64_t pairs;
+    uint64_t dense_pairs; /* this many from the start can each be read in one aligned piece */
+    int element_bytes;
+} pair_source;
+
+DEVICE_FN uint64_t pair_gather(const pair_source *source, uint64_t index)
+{
+    uint64_t low = 0, high = 0, element = index * (PAIR_BYTES / source->element_bytes);
+    for (int at = 0; at < PAIR_BYTES && element < source->rows.items; element++) {
+        row_place place = row_locate(&source->rows, element);
+        const uint8_t *bytes = (const uint8_t *)row_address(&source->rows, &place, 0, place.item);
+        for (int k = 0; k < source->element_bytes; k++, at++) {
+            uint64_t bits = (uint64_t)bytes[k] << at % 8 * 8;
+            low |= at < 8 ? bits : 0;
+            high |= at < 8 ? 0 : bits;
+        }
+    }
+    return pair_mix(index, low, high);
+}
+
+typedef struct sums_job {
+    pair_source source;
+    uint64_t *sums; /* zeros */
+    uint64_t chunk_pairs;
+    uint32_t chunks, lane_bits; /* each chunk is shared among 2^lane_bits items */
+} sums_job;
+
+DEVICE_EXTERN const device_kernel digest_sums;
+
+#endif
