@@ -3,6 +3,7 @@ include(GNUInstallDirs)
 
 add_subdirectory(wire)
 add_subdirectory(client)
+add_subdirectory(audit)
 
 # The static libraries that define sw_ functions. libseedwell holds the whole of each.
 set(SW_LIBRARY_PARTS sw_client sw_kernels sw_observers sw_engines sw_base)

@@ -142,6 +142,18 @@ void audit_compare_root(report *out, const checkpoint *kept, const char *origin,
         audit_report_fork(out, kept, origin);
 }
 
+void audit_tidy_note(buffer *note)
+{
+    size_t size = 0, marked = note->size >= 3 && memcmp(note->data, "\xEF\xBB\xBF", 3) == 0;
+    for (size_t i = 3 * marked; i < note->size; i++)
+        if (note->data[i] != '\r' && (size || note->data[i] > ' '))
+            note->data[size++] = note->data[i];
+    while (size && note->data[size - 1] <= ' ')
+        size--;
+    note->size = size;
+    buffer_add_text(note, "\n");
+}
+
 static void release_subject(void *value)
 {
     audited_subject *s = value;

@@ -41,6 +41,10 @@ void audit_compare_root(report *out, const checkpoint *kept, const char *origin,
 /* Reports a checkpoint that the ledger of this origin does not extend. */
 void audit_report_fork(report *out, const checkpoint *kept, const char *origin);
 
+/* Undoes what editors and mail do to a saved checkpoint: a byte order mark, carriage returns, and
+ * white space at its ends. */
+void audit_tidy_note(buffer *note);
+
 void audit_release(audit *a);
 
 #endif

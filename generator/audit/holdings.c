@@ -93,6 +93,7 @@ static void add_grant(holdings *h, const record *r, report *out)
     h->grants++;
     h->reused_grants += !!r->reuse;
     if (RECORD_HAS(r, engine)) {
+        h->unplaced_grants++;
         if (!r->reuse)
             report_add(out, CHECK_DISJOINT, FINDING_FAULT, r->record,
                        "'%s/%s' draws from an engine of unknown position, with no reason", r->name,
@@ -219,25 +220,24 @@ static void add_run(holdings *h, const record *r, report *out)
 static void list_declared(const record *r, report *out)
 {
     const char *slash = r->device ? "/" : "", *device = r->device ? r->device : "";
-    const char *caller = r->caller ? r->caller : "?", *reason = r->reason ? r->reason : "";
+    const char *who = r->caller ? r->caller : "?", *reason = r->reason ? r->reason : "";
     if (r->kind == RECORD_REROLL)
         report_add(out, CHECK_DISJOINT, FINDING_REROLL, r->record,
-                   "%s rerolled item %" PRIu64 " of plan '%s': %s", caller, r->item, r->name,
-                   reason);
+                   "%s rerolled item %" PRIu64 " of plan '%s': %s", who, r->item, r->name, reason);
     else if (r->kind == RECORD_REOPEN)
         report_add(out, CHECK_DISJOINT, FINDING_RESTORE, r->record, "%s reopened '%s%s%s'%s: %s",
-                   caller, r->name, slash, device, r->accept_risk ? " at a risk of repeats" : "",
+                   who, r->name, slash, device, r->accept_risk ? " at a risk of repeats" : "",
                    reason);
     else if (r->kind == RECORD_NOTICE && r->reuse)
         report_add(out, CHECK_DISJOINT, FINDING_REUSE, r->record,
                    "seed %" PRIu64 " of '%s%s%s' was taken again: %s", r->seed, r->name, slash,
                    device, r->reuse);
     else if (r->kind == RECORD_POOL && r->reuse)
-        report_add(out, CHECK_DISJOINT, FINDING_REUSE, r->record, "%s made pool '%s': %s", caller,
+        report_add(out, CHECK_DISJOINT, FINDING_REUSE, r->record, "%s made pool '%s': %s", who,
                    r->name, r->reuse);
     else if (r->reuse)
         report_add(out, CHECK_DISJOINT, FINDING_REUSE, r->record,
-                   "%s set '%s%s%s' to seed %" PRIu64 ", offset %" PRIu64 ": %s", caller, r->name,
+                   "%s set '%s%s%s' to seed %" PRIu64 ", offset %" PRIu64 ": %s", who, r->name,
                    slash, device, r->seed, r->offset, r->reuse);
 }
 

@@ -14,6 +14,7 @@ typedef struct holdings {
     table pools;  /* by name */
     void *layout; /* the same pools, in a search tree of their intervals */
     uint64_t grants, reused_grants, plan_seeds;
+    uint64_t unplaced_grants; /* from engine words of unknown position */
 } holdings;
 
 /* Adds a record that subject_apply has accepted, and reports under CHECK_DISJOINT. */

@@ -50,6 +50,10 @@ SW_API sw_status sw_export(sw_client *client, const sw_export_options *options, 
 
 /* ---- Verifying ---- */
 
+/* sw_records for a bundle. It notices damage, but proves nothing. */
+SW_API sw_status sw_bundle_records(const char *bundle, const sw_record_query *query,
+                                   sw_visitor *visit, void *user, sw_error *error);
+
 typedef enum sw_check {
     SW_CHECK_INTACT,   /* whole, signed by the given key, and extending the given checkpoints */
     SW_CHECK_DISJOINT, /* no numbers were handed out twice, apart from declared reuse */
@@ -92,6 +96,8 @@ SW_API sw_status sw_verify(const char *bundle, const sw_verify_options *options,
 SW_API void sw_report_free(sw_report *report);
 
 /* ---- Regenerating ---- */
+
+#define SW_TO_THE_END (-1) /* as the stop of a slice */
 
 typedef struct sw_replay_request {
     const char *bundle; /* where the receipt is; if NULL, `client` fetches it */

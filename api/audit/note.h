@@ -1,0 +1,70 @@
+/* What a draw's receipt says: the call, where it was made, and the digest of its result. */
+#ifndef SW_NOTE_H
+#define SW_NOTE_H
+
+#include "digest/digest.h"
+#include "ledger/record.h"
+#include "names.h"
+
+#include <seedwell/observers.h>
+#include <seedwell/op.h>
+
+#include <jansson.h>
+
+enum {
+    NOTE_PROGRAM_BYTES = 100 << 10 /* a longer program is named, and not quoted */
+};
+
+/* No tensor here has data, and `args` points to none. */
+typedef struct note {
+    const sw_op *op;
+    sw_arg args[SW_MAX_ARGS];
+    sw_tensor inputs[SW_MAX_ARGS];
+    uint64_t input_digests[SW_MAX_ARGS];
+    sw_tensor out;       /* and the device that computed it */
+    int64_t start, stop; /* the flat indices of `out` that were digested */
+    bool has_shard;
+    sw_shard shard;
+    sw_layout layout;
+    uint32_t grid_cap;
+    uint64_t seed, offset, increment; /* under paddle-cpu, the last two count engine draws */
+    digest digest;
+
+    /* Borrowed. Each may be NULL. */
+    sw_site site;
+    const char *source;  /* the site's line */
+    const char *program; /* its whole text */
+    uint64_t step;
+} note;
+
+/* Describes a valid call. A native dropout becomes the draw of its mask, which is another op. */
+void note_describe(const sw_call *call, note *out);
+
+/* The call again, but for its tensor arguments and its engine. It borrows from the note. */
+sw_call note_call(const note *n, const sw_tensor *out);
+
+/* Whether a CPU can only come near to what the note's device drew. */
+bool note_is_approximate(const note *n);
+
+/* One number for all of an input. */
+uint64_t note_fold(const digest *d);
+
+/* A receipt's fields. Two receipts have one address only if they are of the same call, shard and
+ * inputs, and so must have one digest. */
+typedef struct note_text {
+    char address[LINE_BYTES + 1], digest[LINE_BYTES + 1];
+    buffer detail; /* ends in a NUL; the caller frees it */
+} note_text;
+
+void note_write(const note *n, note_text *out);
+
+/* The note borrows from `*keep`, which the caller releases even after a failure. SW_UNSUPPORTED if
+ * the receipt is of another tool or version, and SW_CORRUPT if it does not agree with itself. */
+sw_status note_read(const record *receipt, json_t **keep, note *out, sw_error *error);
+
+/* Each appends a phrase for a message: "normal f32[8,1024] at train.swl:3:5: x = normal(...)" and
+ * "chunk 2 (elements 2048 to 3071)". */
+void note_add_name(const note *n, buffer *out);
+void note_add_chunk(const note *n, size_t chunk, buffer *out);
+
+#endif

@@ -1,0 +1,134 @@
+#include "outbox.h"
+
+#include "fail.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+static const char *keep_text(char **room, const char *text, size_t size)
+{
+    if (!text)
+        return NULL;
+    char *kept = memcpy(*room, text, size);
+    kept[size] = '\0';
+    *room += size + 1;
+    return kept;
+}
+
+entry *entry_new(const note *n, const holder *whose, size_t source_bytes)
+{
+    size_t file_bytes = n->site.file ? strnlen(n->site.file, PATH_MAX) : 0;
+    size_t program_bytes = n->program ? strlen(n->program) : 0;
+    entry *e = malloc(sizeof *e + file_bytes + source_bytes + program_bytes + 3);
+    if (!e)
+        return NULL;
+    *e = (entry){*n, *whose, false};
+    char *room = e->texts;
+    e->note.site.file = keep_text(&room, n->site.file, file_bytes);
+    e->note.source = keep_text(&room, n->source, source_bytes);
+    e->note.program = keep_text(&room, n->program, program_bytes);
+    return e;
+}
+
+static device_sums *sums_for(outbox *o, const sw_tensor *tensor)
+{
+    return table_get(&o->devices, TABLE_KEY(tensor->device.index), sizeof(device_sums));
+}
+
+sw_status outbox_digest_now(outbox *o, const sw_tensor *tensor, void *stream, digest *out,
+                            sw_error *error)
+{
+    device_sums *d = sums_for(o, tensor);
+    sw_status status = d ? device_sums_queue(d, tensor, NULL, stream, OUTBOX_NOTES, error)
+                         : sw_fail_no_memory(error);
+    out->size_bytes = digest_size_of(tensor);
+    return status ? status : device_sums_collect(d, OUTBOX_NOTES, 1, &out->sums, error);
+}
+
+sw_status outbox_digest_next(outbox *o, const sw_tensor *tensor, const sw_call *fill, void *stream,
+                             sw_error *error)
+{
+    device_sums *d = sums_for(o, tensor);
+    return d ? device_sums_queue(d, tensor, fill, stream, o->count, error)
+             : sw_fail_no_memory(error);
+}
+
+/* An entry whose sums could not be had stays `is_on_device`. */
+static sw_status collect(outbox *o, device_sums *d, sw_error *error)
+{
+    uint64_t(*sums)[DIGEST_CHUNKS] = malloc(o->count * sizeof *sums);
+    sw_status status =
+        sums ? device_sums_collect(d, 0, o->count, sums, error) : sw_fail_no_memory(error);
+    for (size_t i = 0; !status && i < o->count; i++) {
+        entry *e = o->entries[i];
+        if (e->is_on_device && e->note.out.device.index == d->stream.device) {
+            memcpy(e->note.digest.sums, sums[i], sizeof *sums);
+            e->is_on_device = false;
+        }
+    }
+    free(sums);
+    return status;
+}
+
+static bool pack_entry(const entry *e, parcel *p)
+{
+    note_text *text = &p->texts[p->count];
+    note_write(&e->note, text);
+    if (text->detail.failed) {
+        buffer_free(&text->detail);
+        return false;
+    }
+    p->receipts[p->count++] = (sw_receipt){.plan = e->holder.is_plan ? e->holder.name : NULL,
+                                           .item = e->holder.number,
+                                           .generator = e->holder.is_plan ? NULL : e->holder.name,
+                                           .grant = e->holder.number,
+                                           .seed = e->note.seed,
+                                           .address = text->address,
+                                           .offset = e->note.offset,
+                                           .increment = e->note.increment,
+                                           .digest = text->digest,
+                                           .detail = (const char *)text->detail.data};
+    return true;
+}
+
+sw_status outbox_pack(outbox *o, parcel *out, sw_error *error)
+{
+    *out = (parcel){0};
+    if (!o->count)
+        return SW_OK;
+    sw_status status = SW_OK;
+    for (device_sums *d = NULL; (d = table_next(o->devices, d));) {
+        sw_status collected = d->slots ? collect(o, d, error) : SW_OK;
+        status = collected ? collected : status;
+    }
+    out->receipts = malloc(o->count * sizeof *out->receipts);
+    out->texts = malloc(o->count * sizeof *out->texts);
+    for (size_t i = 0; i < o->count; i++) {
+        if (!o->entries[i]->is_on_device &&
+            (!out->receipts || !out->texts || !pack_entry(o->entries[i], out)))
+            status = sw_fail_no_memory(error);
+        free(o->entries[i]);
+    }
+    o->count = 0;
+    return status;
+}
+
+void parcel_release(parcel *p)
+{
+    for (size_t i = 0; i < p->count; i++)
+        buffer_free(&p->texts[i].detail);
+    free(p->texts);
+    free(p->receipts);
+}
+
+static void release_device(void *sums)
+{
+    device_sums_release(sums);
+}
+
+void outbox_release(outbox *o)
+{
+    while (o->count)
+        free(o->entries[--o->count]);
+    table_free(&o->devices, release_device);
+}

@@ -1,0 +1,114 @@
+/* Whether two bundles are independent. */
+#include "comparison.h"
+#include "scan.h"
+
+#include "fail.h"
+#include "json_out.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    LISTED_CLASHES = 20
+};
+
+sw_status comparison_publish(bool found, buffer *json, buffer *text, sw_comparison *out,
+                             sw_error *error)
+{
+    json_out_close(json, '}');
+    buffer_add(json, "", 1);
+    buffer_add(text, "", 1);
+    sw_comparison made = {found, (char *)json->data, (char *)text->data};
+    if (json->failed || text->failed) {
+        sw_comparison_free(&made);
+        return sw_fail_no_memory(error);
+    }
+    *out = made;
+    return SW_OK;
+}
+
+void sw_comparison_free(sw_comparison *comparison)
+{
+    if (!comparison)
+        return;
+    free(comparison->json);
+    free(comparison->text);
+    comparison->json = comparison->text = NULL;
+}
+
+typedef struct tally {
+    uint64_t count;
+    buffer json, text;
+} tally;
+
+static void add_clash(void *context, const clash *c)
+{
+    tally *t = context;
+    if (t->count++ >= LISTED_CLASHES)
+        return;
+    json_out_open(&t->json, NULL, '{');
+    json_out_small(&t->json, "seed32", c->seed32);
+    buffer_format(&t->text, "seed %" PRIu32 " (mod 2^32), ", c->seed32);
+    if (c->unit) {
+        json_out_text(&t->json, "unit", c->unit);
+        json_out_wide(&t->json, "start", c->first);
+        json_out_wide(&t->json, "stop", c->end);
+        buffer_format(&t->text, "%s [%" PRIu64 ", %" PRIu64 ")", c->unit, c->first, c->end);
+    } else {
+        buffer_add_text(&t->text, "all of it");
+    }
+    json_out_wide(&t->json, "first_record", c->records[0]);
+    json_out_wide(&t->json, "second_record", c->records[1]);
+    json_out_close(&t->json, '}');
+    buffer_format(&t->text,
+                  ": from record %" PRIu64 " on in the first, and %" PRIu64 " in the second\n",
+                  c->records[0], c->records[1]);
+}
+
+/* What a faulty record handed out may be missing from the holdings, so no answer could be trusted.
+ */
+static sw_status load(scan *s, const char *path, sw_error *error)
+{
+    sw_status status = scan_run(s, path, error);
+    for (check which = CHECK_INTACT; !status && which <= CHECK_DISJOINT; which++)
+        if (report_has_fault(&s->audit.report, which))
+            return sw_fail(error, SW_CORRUPT, "%s is not %s: 'seedwell verify' says where", path,
+                           check_names[which]);
+    return status;
+}
+
+static sw_status compare(const holdings *a, const holdings *b, sw_comparison *out, sw_error *error)
+{
+    tally t = {0};
+    json_out_open(&t.json, NULL, '{');
+    json_out_open(&t.json, "overlaps", '[');
+    holdings_compare(a, b, add_clash, &t);
+    json_out_close(&t.json, ']');
+    json_out_small(&t.json, "count", t.count);
+    /* Engine words of unknown position could be anywhere in any seed's stream. */
+    uint64_t unplaced = a->unplaced_grants + b->unplaced_grants;
+    json_out_small(&t.json, "unplaced_grants", unplaced);
+    json_out_flag(&t.json, "independent", !t.count && !unplaced);
+    if (unplaced)
+        buffer_format(&t.text,
+                      "grants from engines of unknown position, which may overlap: %" PRIu64 "\n",
+                      unplaced);
+    if (t.count)
+        buffer_format(&t.text, "not independent; overlaps: %" PRIu64 "\n", t.count);
+    else if (!unplaced)
+        buffer_add_text(&t.text, "independent: no number is in both\n");
+    return comparison_publish(t.count || unplaced, &t.json, &t.text, out, error);
+}
+
+sw_status sw_overlap(const char *first, const char *second, const sw_meter *meter,
+                     sw_comparison *out, sw_error *error)
+{
+    const sw_verify_options options = {.replay.meter = meter ? *meter : (sw_meter){0}};
+    scan a = {.options = &options}, b = {.options = &options, .bundle.fd = -1};
+    sw_status status;
+    if (!(status = load(&a, first, error)) && !(status = load(&b, second, error)))
+        status = compare(&a.audit.holdings, &b.audit.holdings, out, error);
+    scan_release(&a);
+    scan_release(&b);
+    return status;
+}

@@ -1,0 +1,23 @@
+/* One pass over a bundle, which proves its records against its checkpoint and audits them. */
+#ifndef SW_SCAN_H
+#define SW_SCAN_H
+
+#include "bundle_file.h"
+
+#include "audit/audit.h"
+
+#include <seedwell/audit.h>
+
+typedef struct scan {
+    bundle bundle;
+    audit audit; /* its context is the scan; set its `replay` if wanted */
+    const sw_verify_options *options;
+    sw_error failure; /* a callback's, which ends the scan */
+    record export;    /* once the bundle is known to be intact */
+} scan;
+
+/* Leaves the verdicts in `s->audit.report`. Needs scan_release whether or not it succeeds. */
+sw_status scan_run(scan *s, const char *path, sw_error *error);
+void scan_release(scan *s);
+
+#endif

@@ -1,0 +1,120 @@
+/* A scan of a bundle that also replays its receipts. */
+#include "meter.h"
+#include "redraw.h"
+#include "scan.h"
+
+#include "fail.h"
+#include "json_out.h"
+#include "report_json.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define DEFAULT_REPLAY_LIMIT_BYTES (UINT64_C(1) << 36)
+
+_Static_assert((int)SW_CHECK_RECEIPTS == CHECK_RECEIPTS && (int)SW_FAIL == VERDICT_FAIL,
+               "the public names are the report's own");
+
+typedef struct verifier {
+    scan scan; /* first, since it is the audit's context */
+    redrawer redrawer;
+} verifier;
+
+/* SW_OK with `out` filled in, or the reason why it was not. */
+static sw_status try_replay(verifier *v, const note *n, const record *source, redraw_result *out,
+                            sw_error *why)
+{
+    uint64_t limit_bytes = v->scan.options->replay_limit_bytes;
+    limit_bytes = limit_bytes ? limit_bytes : DEFAULT_REPLAY_LIMIT_BYTES;
+    if (note_is_approximate(n))
+        return sw_fail(why, SW_UNSUPPORTED, "a CPU can only come near to it");
+    /* An engine's rejections must be drawn through, from the tensor's start. */
+    if (n->digest.size_bytes > limit_bytes ||
+        (n->layout == SW_PADDLE_CPU && n->increment > limit_bytes / 8))
+        return sw_fail(why, SW_TOO_LARGE, "it is past the limit of %" PRIu64 " bytes", limit_bytes);
+    return redraw(&v->redrawer, n, source, NULL, NULL, out, why);
+}
+
+static verdict replay_receipt(void *context, const record *receipt, const record *source)
+{
+    verifier *v = context;
+    scan *s = &v->scan;
+    json_t *keep;
+    note n;
+    redraw_result redrawn = {0};
+    sw_error why;
+    buffer text = {0};
+    sw_status status = note_read(receipt, &keep, &n, &why);
+    bool is_read = !status;
+    if (is_read)
+        status = try_replay(v, &n, source, &redrawn, &why);
+    bool is_unchecked =
+        status == SW_UNSUPPORTED || status == SW_NOT_FOUND || status == SW_TOO_LARGE;
+    if (status || !redrawn.matches) {
+        if (is_read)
+            note_add_name(&n, &text);
+        else
+            buffer_format(&text, "the receipt of '%s'", receipt->address);
+        buffer_format(&text, ": %s", status ? why.message : "this CPU's replay first differs in ");
+        if (!status)
+            note_add_chunk(&n, redrawn.bad_chunk, &text);
+        report_add(&s->audit.report, CHECK_RECEIPTS,
+                   is_unchecked ? FINDING_UNCHECKED : FINDING_FAULT, receipt->record, "%.*s",
+                   (int)text.size, text.size ? (char *)text.data : "");
+    }
+    s->audit.report.failed |= text.failed || status == SW_NO_MEMORY;
+    buffer_free(&text);
+    json_decref(keep);
+    sw_status stop =
+        meter_show(&s->options->replay.meter, s->bundle.ahead.at.byte, s->bundle.size_bytes, &why);
+    if (stop)
+        error_set(&s->failure, stop, "%s", why.message);
+    return is_unchecked                 ? VERDICT_NOT_CHECKED
+           : !status && redrawn.matches ? VERDICT_PASS
+                                        : VERDICT_FAIL;
+}
+
+static sw_status publish(const report *r, sw_report *out, sw_error *error)
+{
+    buffer json = {0}, text = {0};
+    json_out_open(&json, NULL, '{');
+    wire_write_report(&json, r);
+    json_out_close(&json, '}');
+    buffer_add(&json, "", 1);
+    report_write_text(r, &text);
+    buffer_add(&text, "", 1);
+    if (json.failed || text.failed) {
+        buffer_free(&json);
+        buffer_free(&text);
+        return sw_fail_no_memory(error);
+    }
+    *out = (sw_report){.json = (char *)json.data, .text = (char *)text.data};
+    for (int which = 0; which < SW_CHECK_COUNT; which++)
+        out->verdicts[which] = (sw_verdict)r->results[which].verdict;
+    return SW_OK;
+}
+
+sw_status sw_verify(const char *path, const sw_verify_options *options, sw_report *out,
+                    sw_error *error)
+{
+    static const sw_verify_options defaults;
+    verifier v = {
+        .scan = {.options = options ? options : &defaults, .audit.replay = replay_receipt}};
+    sw_status status = redrawer_init(&v.redrawer, &v.scan.options->replay, error);
+    if (!status) {
+        if (!(status = scan_run(&v.scan, path, error)))
+            status = publish(&v.scan.audit.report, out, error);
+        scan_release(&v.scan);
+    }
+    redrawer_release(&v.redrawer);
+    return status;
+}
+
+void sw_report_free(sw_report *r)
+{
+    if (!r)
+        return;
+    free(r->json);
+    free(r->text);
+    r->json = r->text = NULL;
+}

@@ -1,0 +1,23 @@
+/* The receipts that `draw` and `run` leave, under a grant or under the item of `seedwell exec`. */
+#ifndef SW_CLI_RECEIPTING_H
+#define SW_CLI_RECEIPTING_H
+
+#include "cli.h"
+
+#include <seedwell/auditor.h>
+
+// clang-format off
+#define RECEIPTING_OPTIONS                                                                        \
+    {"audit", "N", "after each line's first draw, note 1 in N (default: 100; 0: no receipts)", 0}, \
+    {"receipts", "DIR", "leave receipts there for 'seedwell sync', and do not send them", 0}
+// clang-format on
+
+/* Call it before the grant is taken, which the auditor then holds by itself unless it is an
+ * engine's. `*out` stays NULL if there will be nothing to note. */
+sw_status receipting_begin(cli *c, uint64_t seed, sw_auditor **out, sw_error *error);
+
+/* Delivers the receipts and frees the auditor, which may be NULL. The numbers have been drawn, so a
+ * failure here is only a warning. */
+void receipting_end(cli *c, sw_auditor *auditor);
+
+#endif
