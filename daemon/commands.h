@@ -18,7 +18,7 @@ typedef struct options {
 } options;
 
 typedef sw_status command(const options *o, sw_error *error);
-command command_serve, command_backup, command_restore, command_move;
+command command_serve, command_backup, command_restore, command_move, command_check;
 
 /* The store that the options name: the URL, or else the folder's database, whose path is kept in
  * `room`. */

@@ -14,6 +14,8 @@ static const char USAGE[] =
     "       seedwelld backup  [--state DIR | --store URL] --out FILE\n"
     "       seedwelld restore [--state DIR | --store URL] [--from FILE] [--reason TEXT]\n"
     "       seedwelld move    [--state DIR] --to URL\n"
+    "       seedwelld check   [--state DIR | --store URL | --from FILE] [--public-key FILE]\n"
+    "                         [--checkpoint FILE] [--json]\n"
     "\n"
     "  --state DIR      the state folder (default: $SEEDWELL_STATE, or ~/.local/state/seedwell)\n"
     "  --listen         a TCP address, or none (default: 127.0.0.1:7333; port 0 picks one)\n"
@@ -22,7 +24,8 @@ static const char USAGE[] =
     "  --insecure-http  allow plain HTTP beyond loopback\n"
     "\n"
     "backup works while the daemon runs. restore seals every generator, pool and plan; without\n"
-    "--from it does so to the store that is there. move takes a SQLite store into PostgreSQL.\n";
+    "--from it does so to the store that is there. move takes a SQLite store into PostgreSQL.\n"
+    "check audits a whole store or a backup, also while the daemon runs, with a copy in $TMPDIR.\n";
 
 static const struct option known_options[] = {{"state", required_argument, NULL, 's'},
                                               {"store", required_argument, NULL, 'S'},
@@ -47,10 +50,9 @@ static const struct {
     command *run;
     const char *takes; /* letters of known_options */
 } commands[] = {
-    {"serve", command_serve, "sSlucki"},
-    {"backup", command_backup, "sSo"},
-    {"restore", command_restore, "sSfr"},
-    {"move", command_move, "st"},
+    {"serve", command_serve, "sSlucki"},  {"backup", command_backup, "sSo"},
+    {"restore", command_restore, "sSfr"}, {"move", command_move, "st"},
+    {"check", command_check, "sSfpCj"},
 };
 
 static sw_status set_option(options *o, int letter, sw_error *error)
