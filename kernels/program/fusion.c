@@ -7,13 +7,10 @@
 #include <stdlib.h>
 
 enum {
-    /* A tile and the lines of the output that it fills should stay in the first-level cache. */
-    TILE_TARGET_BYTES = 1 << 14,
-    MIN_TILE_COUNT = 128,
-    MAX_TILE_COUNT = 4096
+    /* Each kernel takes tens of nanoseconds to start, so tiles that spill into the second-level
+     * cache beat those small enough for the first. */
+    MAX_TILE_COUNT = 8192
 };
-
-_Static_assert(MAX_FUSED * 16 * MIN_TILE_COUNT <= SCRATCH_BYTES, "the widest tile must fit");
 
 typedef struct grouping {
     const instruction *instructions;
@@ -97,7 +94,6 @@ void fusion_place(const dependencies *needs, graph *g, uint32_t actor_index)
         g->placements[value].scratch_offset = slots[s].offset;
     }
     fused->tile_count = MAX_TILE_COUNT;
-    while (fused->tile_count > MIN_TILE_COUNT &&
-           fused->tile_count * fused->scratch_width > TILE_TARGET_BYTES)
+    while (fused->tile_count * fused->scratch_width > SCRATCH_BYTES)
         fused->tile_count /= 2;
 }

@@ -15,15 +15,22 @@ uint64_t heap_limit(uint64_t limit_bytes)
                        : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
+/* Faulting in small pages costs more than drawing the numbers that fill them. */
+static void prefer_huge_pages(char *memory, size_t size_bytes)
+{
+    if (size_bytes < HUGE_PAGE_BYTES)
+        return;
+    size_t into_page = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+    madvise(memory - into_page, into_page + size_bytes, MADV_HUGEPAGE);
+}
+
 void *heap_new(size_t size_bytes)
 {
-    /* Faulting in small pages costs more than drawing the numbers that fill them. */
-    bool huge = size_bytes >= HUGE_PAGE_BYTES;
+    size_t alignment = size_bytes >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : HEAP_ALIGNMENT;
     void *memory;
-    if (posix_memalign(&memory, huge ? HUGE_PAGE_BYTES : HEAP_ALIGNMENT, size_bytes + !size_bytes))
+    if (posix_memalign(&memory, alignment, size_bytes + !size_bytes))
         return NULL;
-    if (huge)
-        madvise(memory, size_bytes, MADV_HUGEPAGE);
+    prefer_huge_pages(memory, size_bytes);
     return memory;
 }
 
@@ -32,5 +39,10 @@ void *heap_grow(void *items, size_t count, size_t item_bytes)
     if (count == 0 && !items)
         return malloc(FIRST_CAPACITY * item_bytes);
     bool full = count >= FIRST_CAPACITY && (count & (count - 1)) == 0;
-    return full ? reallocarray(items, 2 * count, item_bytes) : items;
+    if (!full)
+        return items;
+    items = reallocarray(items, 2 * count, item_bytes);
+    if (items)
+        prefer_huge_pages(items, 2 * count * item_bytes);
+    return items;
 }

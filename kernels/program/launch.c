@@ -62,7 +62,34 @@ static inline char *address_in(const sw_executor *e, uint32_t value, const tile 
     char *whole = e->addresses[value];
     if (!whole)
         return t->scratch + e->graph.placements[value].scratch_offset * t->capacity;
-    return t->begin ? whole + t->begin * e->program->instructions[value].element_bytes : whole;
+    const instruction *giver = &e->program->instructions[value];
+    return t->begin && t->begin < giver->count ? whole + t->begin * giver->element_bytes : whole;
+}
+
+/* Cuts the span wherever a shorter input starts again. Such an input is never in the scratch. */
+static void run_repeats(const sw_executor *e, const instruction *self, kernel_span span,
+                        uint64_t at)
+{
+    for (uint64_t end = at + span.count; at < end; at += span.count) {
+        span.count = end - at;
+        for (int a = 0; a < SW_MAX_ARGS; a++) {
+            const instruction *input =
+                self->operands[a] == NO_INDEX ? self : &e->program->instructions[self->operands[a]];
+            if (input->count == self->count)
+                continue;
+            uint64_t within = at % input->count;
+            span.inputs[a] = e->addresses[self->operands[a]] + within * input->element_bytes;
+            span.count = input->count - within < span.count ? input->count - within : span.count;
+        }
+        self->kernel.run(&self->kernel, &span);
+        span.first += span.count;
+        span.out = (char *)span.out + span.count * self->element_bytes;
+        for (int a = 0; a < SW_MAX_ARGS; a++)
+            if (span.inputs[a])
+                span.inputs[a] =
+                    (const char *)span.inputs[a] +
+                    span.count * e->program->instructions[self->operands[a]].element_bytes;
+    }
 }
 
 static inline void run_tile(const sw_executor *e, uint32_t index, const tile *t)
@@ -76,7 +103,10 @@ static inline void run_tile(const sw_executor *e, uint32_t index, const tile *t)
     for (int a = 0; a < SW_MAX_ARGS; a++)
         if (self->operands[a] != NO_INDEX)
             span.inputs[a] = address_in(e, self->operands[a], t);
-    self->kernel.run(&self->kernel, &span);
+    if (self->repeats)
+        run_repeats(e, self, span, t->begin);
+    else
+        self->kernel.run(&self->kernel, &span);
 }
 
 __attribute__((noinline)) static sw_status run_whole(sw_executor *e, uint32_t index, sw_exec exec)

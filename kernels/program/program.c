@@ -9,6 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MIN_REPEATED_COUNT = 256 /* each repeat is a kernel.run of its own, so it must repay one */
+};
+
 sw_status program_new(const char *name, const char *text, size_t size_bytes, sw_program **out,
                       sw_error *error)
 {
@@ -128,16 +132,31 @@ static sw_status check_update(const sw_program *program, const instruction *made
     return SW_OK;
 }
 
-static bool is_span(const sw_call *call, const kernel *prepared)
+/* For an input that broadcasts: whether it is the output's last axes, as a bias is. */
+static bool is_long_row(const sw_tensor *input, const sw_tensor *out)
+{
+    int64_t count = sw_tensor_count(input), matched = 1;
+    for (int back = 1;
+         back <= input->ndim && input->shape[input->ndim - back] == out->shape[out->ndim - back];
+         back++)
+        matched *= out->shape[out->ndim - back];
+    return matched == count && count >= MIN_REPEATED_COUNT;
+}
+
+static void note_span(const sw_call *call, instruction *made)
 {
     const sw_shard *shard = call->draw.shard;
-    int64_t count = sw_tensor_count(call->out);
-    for (int a = 0; a < SW_MAX_ARGS; a++)
-        if (call->args[a].kind == SW_ARG_TENSOR && (!(call->op->flags & SW_OP_ELEMENTWISE) ||
-                                                    sw_tensor_count(call->args[a].tensor) != count))
-            return false;
-    return count && prepared->run && !prepared->check && call->draw.layout == SW_NATIVE &&
-           (!shard || shard->ndim == 1);
+    made->is_span = made->count && made->kernel.run && !made->kernel.check &&
+                    made->layout == SW_NATIVE && (!shard || shard->ndim == 1);
+    for (int a = 0; a < SW_MAX_ARGS && made->is_span; a++) {
+        if (call->args[a].kind != SW_ARG_TENSOR)
+            continue;
+        const sw_tensor *input = call->args[a].tensor;
+        bool is_shorter = (uint64_t)sw_tensor_count(input) != made->count;
+        made->repeats |= is_shorter;
+        made->is_span =
+            call->op->flags & SW_OP_ELEMENTWISE && (!is_shorter || is_long_row(input, call->out));
+    }
 }
 
 static sw_status fail_offsets(sw_error *error)
@@ -212,7 +231,7 @@ sw_status program_add_call(sw_program *program, label where, const sw_call *call
          (status = reserve_offsets(program, &filled, made.kernel.cost, error))))
         return status;
     memcpy(made.args, filled.args, sizeof made.args);
-    made.is_span = is_span(&filled, &made.kernel);
+    note_span(&filled, &made);
     program->needs_aligned_offset |= made.kernel.cost && made.layout != SW_PADDLE_GPU;
     if (call->draw.shard) {
         made.shard = malloc(sizeof *made.shard);

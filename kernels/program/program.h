@@ -22,7 +22,8 @@ typedef struct instruction {
     opcode opcode;
     uint32_t operands[SW_MAX_ARGS]; /* by argument; NO_INDEX where that is no tensor */
     uint32_t replaces; /* an update: the value whose memory it writes over. Otherwise NO_INDEX */
-    bool is_span;      /* any range of elements is one kernel.run, which cannot fail */
+    bool is_span;      /* kernel.run can compute any range of its elements, and cannot fail */
+    bool repeats;      /* of a span: some input is shorter, and repeats along the leading axes */
     bool is_updated;   /* a stored tensor that some update writes */
     bool owns_data;
     uint64_t offset; /* within the step's offsets */

@@ -1,46 +1,25 @@
 """The command line, as the tests of `draw` and `run` call it."""
 
-import json
-import os
 import subprocess
 
 import numpy as np
 import pytest
+from command_line import Cli
 
 
-class Seedwell:
-    def __init__(self, program, folder):
-        self.program, self.folder, self.env = program, folder, {}
-
-    def start(self, *words, **options):
-        command = [self.program, *map(str, words)]
-        env = {**os.environ, "XDG_CACHE_HOME": str(self.folder / "cache"), **self.env}
-        return subprocess.Popen(command, cwd=self.folder, env=env, **options)
-
-    def call(self, *words, **options):
-        process = self.start(*words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
-        out, errors = process.communicate(timeout=120)
-        return process.returncode, out, errors.decode()
-
-    def __call__(self, *words):
-        code, out, errors = self.call(*words)
-        assert (code, errors) == (0, "")
-        return out
-
-    def json(self, *words):
-        return json.loads(self(*words, "--json"))
-
+class Seedwell(Cli):
     def refuses(self, *words, **options):
-        """Returns the message."""
-        code, out, errors = self.call(*words, **options)
-        assert code in (1, 2) and not out, errors
+        """Returns the message, whether the command line or the work was at fault."""
+        with self.start(*words, **options) as process:
+            out, errors = process.communicate(timeout=120)
+        assert process.returncode in (1, 2) and not out, errors
         return errors
 
     def draw(self, *words):
         self("draw", *words, "--out", "drawn.npy")
         return np.load(self.folder / "drawn.npy")
 
-    def run(self, text, *words):
+    def program(self, text, *words):
         """Returns the outputs by name."""
         (self.folder / "test.swl").write_text(text)
         report = self.json("run", "test.swl", *words, "--out", "outputs")
@@ -48,7 +27,7 @@ class Seedwell:
 
     def peak_bytes(self, *words):
         """Of the command alone: a child of Python would start with Python's own peak."""
-        process = self.start(*words, stdout=subprocess.DEVNULL)
+        process = self.start(*words, stdin=None, stdout=subprocess.DEVNULL, stderr=None)
         peak = 0
         while process.poll() is None:
             with open(f"/proc/{process.pid}/status") as status:
@@ -60,7 +39,7 @@ class Seedwell:
 
 @pytest.fixture
 def seedwell(build, tmp_path):
-    return Seedwell(build / "seedwell", tmp_path)
+    return Seedwell(build, tmp_path)
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ def test_bits_are_the_published_philox_words(seedwell):
 
 def test_every_op_in_the_help_can_be_drawn_and_equals_its_one_line_program(seedwell):
     np.save(seedwell.folder / "x.npy", np.linspace(0, 1, 24, dtype="f4").reshape(3, 8))
-    listing = seedwell("draw", "--help").decode().split("OP, and its parameters:\n")[1]
+    listing = seedwell("draw", "--help").split("OP, and its parameters:\n")[1]
     ops = re.findall(r"^  (\w+) .*\n((?:      --.*\n)*)", listing, re.M)
     assert len(ops) >= 30
     for op, parameters in ops:
@@ -32,12 +32,12 @@ def test_every_op_in_the_help_can_be_drawn_and_equals_its_one_line_program(seedw
         tensors = re.findall(r"--(\w+) .*\.npy", parameters)
         flags = [w for p in needed for w in (f"--{p}", "x.npy" if p in tensors else 3)]
         arguments = "".join(f"{p}={'x' if p in tensors else 3}, " for p in needed)
-        is_random = "draws nothing" not in seedwell.call("draw", op, *SEED)[2]
+        is_random = "draws nothing" not in seedwell.refuses("draw", op, *SEED, "--dtype", "none")
         drawn = seedwell.draw(op, *flags, "--shape", "3,8", *(SEED if is_random else ()))
         line = f"{op}({arguments}shape=[3, 8])"
         if op == "dropout_backward":
             line = "dropout(x)"
-        ran = seedwell.run(f"x = input('x.npy')\ny = {line}\noutput y", *SEED)["y"]
+        ran = seedwell.program(f"x = input('x.npy')\ny = {line}\noutput y", *SEED)["y"]
         assert drawn.shape == (3, 8) and drawn.tobytes() == ran.tobytes(), op
 
 
@@ -74,7 +74,7 @@ def test_pieces_and_slices_equal_the_whole(seedwell, op, arguments):
             text += f"{value} = input('{value}.npy')\n"
         flags += [f"--{name.replace('_', '-')}", f"{value}.npy" if value in shapes else value]
     listed = "".join(f"{name}={value}, " for name, value in arguments.items())
-    whole = seedwell.run(f"{text}y = {op}({listed}shape={list(shape)})\noutput y", *SEED)["y"]
+    whole = seedwell.program(f"{text}y = {op}({listed}shape={list(shape)})\noutput y", *SEED)["y"]
 
     for threads in 1, 3:
         np.testing.assert_array_equal(seedwell.draw(op, *flags, "--threads", threads), whole)
@@ -87,7 +87,7 @@ def test_a_slice_of_an_enormous_draw_is_its_shard(seedwell):
     start = 2**39 + 5
     part = seedwell.draw("normal", "--shape", "2^20,2^20", "--slice", f"{start}:{start + 9}", *SEED)
     text = "y = normal(shape=[1, 9], whole=[1048576, 1048576], start=[524288, 5])\noutput y"
-    assert part.tobytes() == seedwell.run(text, *SEED)["y"].tobytes()
+    assert part.tobytes() == seedwell.program(text, *SEED)["y"].tobytes()
     assert "disk has" in seedwell.refuses("draw", "bits", "--shape", "2^54", *SEED, "--out", "x")
 
 
@@ -126,7 +126,7 @@ def test_the_summary_describes_the_file(seedwell, words):
     edges = [row["from"] for row in report["histogram"]]
     counts = np.bincount(np.searchsorted(edges, finite.astype("f8"), "right") - 1)
     assert [int(row["count"]) for row in report["histogram"]] == counts.tolist()
-    bars = re.findall(r"^  +\S+  #* +\d+$", seedwell("draw", *words).decode(), re.M)
+    bars = re.findall(r"^  +\S+  #* +\d+$", seedwell("draw", *words), re.M)
     assert len(bars) == (len(edges) if len(edges) > 1 else 0) <= 20
 
 
@@ -142,7 +142,8 @@ def test_arrays_are_read_in_any_order_and_version_and_written_as_numpy_does(seed
     for form, version in (array, (1, 0)), (swapped, (2, 0)), (np.asfortranarray(swapped), (3, 0)):
         with open(seedwell.folder / "x.npy", "wb") as file:
             np.lib.format.write_array(file, form, version)
-        assert seedwell("draw", "cast", "--x", "x.npy", "--out", "/dev/stdout") == saved.getvalue()
+        with seedwell.start("draw", "cast", "--x", "x.npy", "--out", "/dev/stdout") as process:
+            assert process.stdout.buffer.read() == saved.getvalue()
 
 
 @pytest.mark.parametrize("shape", [(), (0,), (3, 0), (1,) * 8])
@@ -195,10 +196,10 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(seedwell):
     words = "draw", "gamma", "--alpha", 2, *SEED, "--out", "link.npy", "--shape"
     for count in 1300, 100000:
         assert "too large" in seedwell.refuses(*words, count, preexec_fn=fill_the_disk)
-    process = seedwell.start(*words, "2^28", "--threads", 1)
-    time.sleep(0.05)
-    process.kill()
-    assert process.wait() == -signal.SIGKILL
+    with seedwell.start(*words, "2^28", "--threads", 1) as process:
+        time.sleep(0.05)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
     assert old.read_bytes() == b"precious"
     assert {file.name for file in seedwell.folder.iterdir()} == {"old.npy", "link.npy"}
     seedwell(*words, 5)

@@ -107,8 +107,9 @@ static void a_chain_of_100000_ops_in_diamonds_needs_few_buffers(void **state)
 static void a_fused_chain_takes_no_memory_but_its_output(void **state)
 {
     (void)state;
-    sw_program *program = compile("w = normal(shape=1e6)\nm = bernoulli(shape=w)\n"
-                                  "k = logical_not(m)\ny = mul(w, k)\noutput y");
+    sw_program *program = compile("w = normal(shape=[1000, 1000])\nm = bernoulli(shape=w)\n"
+                                  "k = logical_not(m)\nz = mul(w, k)\n"
+                                  "bias = const(1.0, shape=1000)\ny = add(z, bias)\noutput y");
     sw_executor_options options = {.memory_limit_bytes = 4000000};
     sw_executor *executor = executor_of(program, options);
     assert_int_equal(executor->graph.actor_count, 1);

@@ -25,7 +25,7 @@ def example(root):
 
 @pytest.mark.parametrize("executor", ["interpreter", "graph"])
 def test_the_layer_is_its_draws_in_order(seedwell, example, executor):
-    outputs = seedwell.run(example("layer"), *SEED, "--offset", 8, "--executor", executor)
+    outputs = seedwell.program(example("layer"), *SEED, "--offset", 8, "--executor", executor)
     shape = "--shape", "1024,1024"
     weights = seedwell.draw("normal", *shape, "--std", 0.02, *SEED, "--offset", 8)
     drop = seedwell.draw("bernoulli", *shape, "--p", 0.1, *SEED, "--offset", 12)
@@ -34,7 +34,7 @@ def test_the_layer_is_its_draws_in_order(seedwell, example, executor):
 
 
 def test_the_walk_stacks_its_steps(seedwell, example):
-    outputs = seedwell.run(example("walk") + "output noise", *SEED)
+    outputs = seedwell.program(example("walk") + "output noise", *SEED)
     strides = outputs["noise"] * np.float32([0.5, 1, 2, 4])
     np.testing.assert_array_equal(outputs["position"], strides.cumsum(axis=0))
     last = seedwell.draw("normal", "--shape", 4, *SEED, "--offset", 4 * 999)
@@ -42,9 +42,9 @@ def test_the_walk_stacks_its_steps(seedwell, example):
 
 
 def test_the_shard_is_part_of_the_whole(seedwell, example):
-    part = seedwell.run(example("shard"), *SEED)["stored"]
+    part = seedwell.program(example("shard"), *SEED)["stored"]
     text = example("shard").replace("512, 256", "512, 1024").replace("0, 512", "0, 0")
-    assert part.tobytes() == seedwell.run(text, *SEED)["stored"][:, 512:768].tobytes()
+    assert part.tobytes() == seedwell.program(text, *SEED)["stored"][:, 512:768].tobytes()
 
 
 def test_inputs_lie_beside_the_program_or_are_named(seedwell):
@@ -63,7 +63,7 @@ def test_inputs_lie_beside_the_program_or_are_named(seedwell):
 
 def test_a_failed_run_keeps_the_old_outputs_and_its_notes_end_at_the_fault(seedwell):
     text = "steps {}\np = const(0.0)\nupdate p = add(p, 0.4)\nm = bernoulli(p)\noutput m, p"
-    good = seedwell.run(text.format(2), *SEED)
+    good = seedwell.program(text.format(2), *SEED)
     (seedwell.folder / "bad.swl").write_text(text.format(3))
     words = "run", "bad.swl", *SEED, "--out", "outputs", "--record", "notes.tsv", "--executor"
     message = seedwell.refuses(*words, "graph")
@@ -107,7 +107,9 @@ def test_graphviz_reads_the_graph(seedwell, example):
         (seedwell.folder / "p.swl").write_text(text)
         dot = seedwell("run", "p.swl", "--graph", "--threads", 1, *words)
         read = json.loads(
-            subprocess.run(["dot", "-Tjson0"], input=dot, capture_output=True, check=True).stdout
+            subprocess.run(
+                ["dot", "-Tjson0"], input=dot.encode(), capture_output=True, check=True
+            ).stdout
         )
         actors = [node["label"] for node in read["objects"] if node["name"].startswith("actor")]
         return actors, sorted(edge.get("style", "solid") for edge in read["edges"])

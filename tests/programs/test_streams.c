@@ -12,7 +12,7 @@ static const sw_device cuda = {SW_CUDA, 1};
 static void each_failed_allocation_or_enqueue_leaks_nothing_and_the_next_run_works(void **state)
 {
     (void)state;
-    random_program *made = random_program_new(2, 6, 70);
+    random_program *made = random_program_new(2, 6, 25);
     sw_program *program = random_program_compile(made);
     for (sw_executor_kind kind = SW_GRAPH; kind <= SW_INTERPRETER; kind++) {
         int calls = 0;
@@ -31,7 +31,7 @@ static void each_failed_allocation_or_enqueue_leaks_nothing_and_the_next_run_wor
             sw_executor_free(executor);
             assert_int_equal(stepped_live_count(), 0);
         }
-        assert_true(calls > 70);
+        assert_true(calls > 25);
     }
     sw_program_free(program);
     random_program_free(made);

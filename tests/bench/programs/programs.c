@@ -43,7 +43,8 @@ static void run_nothing(const kernel *self, const kernel_span *span)
 sw_program *bench_compile(const char *text, int variants)
 {
     sw_program *program;
-    require(sw_program_compile(&(sw_source){.text = text, .size_bytes = strlen(text)}, &program, &failure));
+    require(sw_program_compile(&(sw_source){.text = text, .size_bytes = strlen(text)}, &program,
+                               &failure));
     for (uint32_t i = 0; variants & EMPTY_KERNELS && i < program->count; i++)
         program->instructions[i].kernel.run = run_nothing;
     return program;
@@ -83,15 +84,20 @@ static sw_status see_nothing(void *user, const sw_event *event, void *context, s
     return SW_OK;
 }
 
-/* What sw_call_run does round its kernel. A call, so that nothing is hoisted out of the loop. */
-__attribute__((noinline)) static void raise_event(void)
+/* What sw_call_run does round its kernel. Like it, this tests inline and observes out of line. */
+__attribute__((noinline)) static void observe_event(void)
 {
-    if (!observers_due(SW_SCOPE_KERNEL))
-        return;
     sw_event event = {.scope = SW_SCOPE_KERNEL};
     sw_span span;
     observers_begin(&span, &event);
     sw_span_end(&span, SW_OK);
+}
+
+/* The time includes this call, which keeps the compiler from hoisting anything out of the loop. */
+__attribute__((noinline)) static void raise_event(void)
+{
+    if (observers_due(SW_SCOPE_KERNEL))
+        observe_event();
 }
 
 /* A negative probability means no observer. */
@@ -99,7 +105,8 @@ double bench_events(double probability, uint64_t count)
 {
     sw_observer_handle handle = 0;
     if (probability >= 0)
-        require(sw_observer_add(&(sw_observer){.end = see_nothing}, probability, &handle, &failure));
+        require(
+            sw_observer_add(&(sw_observer){.end = see_nothing}, probability, &handle, &failure));
     double start = now();
     for (uint64_t i = 0; i < count; i++)
         raise_event();

@@ -101,13 +101,32 @@ def fusion(quick: bool) -> Iterator[Row]:
     for threads in 1, 2:
         torch.set_num_threads(threads)
         case = f"chain 2^{power}, {threads} thread{'s' * (threads > 1)}"
-        fused, interpreted, pytorch = race(
-            rounds, from_text(text, GRAPH, threads), from_text(text, INTERPRETED, threads), timed(eager)
-        )
+        timers = (from_text(text, variants, threads) for variants in (GRAPH, INTERPRETED))
+        fused, interpreted = race(rounds, *timers)
+        (pytorch,) = race(2, timed(eager))
         yield versus(case, "our interpreter", fused, interpreted, 2)
         yield versus(case, "PyTorch eager", fused, pytorch, 5)
         with again(text, GRAPH, threads) as ours, again(text, INTERPRETED, threads) as theirs:
             yield versus(f"{case}, run again", "our interpreter", *race(rounds, ours, theirs), 2)
+
+    # No schedule can beat the normals alone, so this ratio bounds the first.
+    times = race(
+        rounds,
+        from_text(f"y = normal(shape={count})\noutput y", GRAPH),
+        from_text(text, INTERPRETED),
+    )
+    yield versus("only the normals of that chain, 1 thread", "our interpreter", *times, None)
+    light = f"""
+        x = uniform(shape=[{count >> 10}, 1024])
+        bias = const(0.5, shape=1024)
+        shifted = add(x, bias)
+        big = greater(shifted, 1)
+        half = mul(shifted, 0.5)
+        picked = where(big, half, x)
+        y = cast(picked, dtype=bf16)
+        output y"""
+    times = race(rounds, from_text(light, GRAPH), from_text(light, INTERPRETED))
+    yield versus(f"uniform and 5 tensor ops, 2^{power}, 1 thread", "our interpreter", *times, None)
 
     share = peak_bytes(from_text(text, GRAPH, 2)) / (4 * count)
     yield report.row("chain, peak memory", "1.1 x the output", 1.1 / share, 1, f"{share:.3f} x")
@@ -121,7 +140,9 @@ def branches(quick: bool) -> Iterator[Row]:
             for i in range(width)
         )
         with again(text, GRAPH, 2) as two, again(text, GRAPH, 1) as one:
-            yield versus(f"{width} branches of 2^{power}, 2 threads", "1 thread", *race(15, two, one), 1.8)
+            yield versus(
+                f"{width} branches of 2^{power}, 2 threads", "1 thread", *race(15, two, one), 1.8
+            )
 
 
 def chain_of(count: int, steps: int = 1) -> str:
@@ -146,7 +167,7 @@ def dispatch(quick: bool) -> Iterator[Row]:
 def observers(quick: bool) -> Iterator[Row]:
     count = 10**6 if quick else 10**7
     timers = (partial(library.bench_events, p, count) for p in (-1, 1e-4))
-    idle, rare = (t * 1e9 / count for t in race(5, *timers))
+    idle, rare = (t * 1e9 / count for t in race(9, *timers))
     (always,) = race(5, partial(library.bench_events, 1, count // 10))
     yield within("event, no observer", idle, 3)
     yield within("event, observer at p = 1e-4", rare, 3, f"; {always * 1e10 / count:.0f} at p = 1")
@@ -179,7 +200,9 @@ def draw(quick: bool) -> Iterator[Row]:
     times = race(3, seedwell(f"--shape=2^{power}"), timed(describe))
     yield versus(f"draw and describe 2^{power} normals", "NumPy", *times, None)
     (seconds,) = race(9, seedwell("--shape=2^40", "--slice=2^39:549755813988"))
-    yield report.row("draw 100 of 2^40 normals", "50 ms", 0.05 / seconds, 1, f"{seconds * 1e3:.1f} ms")
+    yield report.row(
+        "draw 100 of 2^40 normals", "50 ms", 0.05 / seconds, 1, f"{seconds * 1e3:.1f} ms"
+    )
 
 
 def main() -> int:
@@ -187,7 +210,9 @@ def main() -> int:
     parser = report.arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
-    report.publish("programs", [row for name in arguments.only for row in parts[name](arguments.quick)])
+    report.publish(
+        "programs", [row for name in arguments.only for row in parts[name](arguments.quick)]
+    )
     return 0
 
 
