@@ -1,6 +1,6 @@
 add_library(sw_kernels STATIC
   core/arg.c core/call.c core/dlpack.c core/geometry.c core/memory.c core/table.c core/tensor.c
-  cpu/parallel.c cpu/walk.c
+  cpu/parallel.c cpu/patch.c cpu/walk.c
   native/categorical.c native/continuous.c native/integers.c native/masks.c native/ops.c
   native/sampler.c)
 target_include_directories(sw_kernels PUBLIC include .)

@@ -30,18 +30,32 @@ static size_t round_up(size_t count, size_t power_of_two)
     return (count + power_of_two - 1) & ~(power_of_two - 1);
 }
 
-/* memcpy, with the sizes of thin shards and small calls kept out of the library. */
-static inline void copy_row(char *to, const char *from, size_t size)
+/* Copies `size` bytes, from `piece` to twice that, as two pieces that may overlap. */
+LANE_FN void copy_ends(char *to, const char *from, size_t size, size_t piece)
 {
-    SW_UNROLL
-    for (size_t piece = 1; piece <= 32; piece *= 2) {
-        if (size < 2 * piece) {
-            memcpy(to, from, piece);
-            memcpy(to + size - piece, from + size - piece, piece);
-            return;
-        }
+    memcpy(to, from, piece);
+    memcpy(to + size - piece, from + size - piece, piece);
+}
+
+/* memcpy, with the sizes of thin shards and small calls kept out of the library. */
+LANE_FN void copy_row(char *to, const char *from, size_t size)
+{
+    if (size >= 16) {
+        if (size > 64)
+            memcpy(to, from, size);
+        else if (size > 32)
+            copy_ends(to, from, size, 32);
+        else
+            copy_ends(to, from, size, 16);
+    } else if (size >= 8) {
+        copy_ends(to, from, size, 8);
+    } else if (size >= 4) {
+        copy_ends(to, from, size, 4);
+    } else if (size >= 2) {
+        copy_ends(to, from, size, 2);
+    } else {
+        *to = *from;
     }
-    memcpy(to, from, size);
 }
 
 /* Computes `count` elements of a tile after the first `skip`, by way of whole steps in a buffer. */
@@ -118,8 +132,13 @@ static void run_rows(const kernel *self, const kernel_span *span, const int64_t 
         for (; some < rows && used + row_blocks <= room; some++) {
             uint64_t first = firsts[some], last_block = (first + length - 1) >> shift;
             starts[some] = (uint16_t)((used << shift) + (first & mask));
-            for (uint64_t block = first >> shift; block <= last_block; block++)
-                blocks[used++] = block;
+            uint64_t block = first >> shift;
+            blocks[used] =
+                block; /* two with no branch, since thin rows have one or two at random */
+            blocks[used + 1] = block + 1;
+            for (size_t j = 2; j < row_blocks; j++)
+                blocks[used + j] = block + j;
+            used += last_block - block + 1;
         }
         memset(blocks + used, 0, TILE_STEP * sizeof *blocks);
         for (size_t row = 0; in_bytes && row < some; row++, from += length * in_bytes)
@@ -133,14 +152,38 @@ static void run_rows(const kernel *self, const kernel_span *span, const int64_t 
     }
 }
 
-static void run_permutation(const kernel *self, const kernel_span *span)
+static void permute(const kernel *self, const kernel_span *span, const uint64_t *indices,
+                    size_t count, char *out)
 {
     native_constants c;
     c.permutation = constants_of(self)->permutation; /* a copy, which stores cannot alias */
     if (self->variant == NATIVE_randperm_i32)
-        permutation_fill(&c, span->seed, span->offset, span->first, span->count, span->out, 4);
+        permutation_fill(&c, span->seed, span->offset, span->first, indices, count, out, 4);
     else
-        permutation_fill(&c, span->seed, span->offset, span->first, span->count, span->out, 8);
+        permutation_fill(&c, span->seed, span->offset, span->first, indices, count, out, 8);
+}
+
+static void permute_span(const kernel *self, const kernel_span *span)
+{
+    permute(self, span, NULL, span->count, span->out);
+}
+
+static void permute_rows(const kernel *self, const kernel_span *span, const int64_t *firsts,
+                         size_t length)
+{
+    uint64_t indices[8 * FEISTEL_LANES] = {0};
+    size_t size = self->variant == NATIVE_randperm_i32 ? 4 : 8, column = 0;
+    for (size_t done = 0, some; done < span->count; done += some) {
+        some = least(span->count - done, sizeof indices / sizeof *indices);
+        for (size_t k = 0; k < some; k++) {
+            indices[k] = *firsts + column;
+            if (++column == length) {
+                column = 0;
+                firsts++;
+            }
+        }
+        permute(self, span, indices, some, (char *)span->out + done * size);
+    }
 }
 
 /* Whether any of `count` floats is outside [0, 1]. As integers, all but -0 are in order. */
@@ -176,8 +219,8 @@ static sw_status check_probabilities(const kernel *self, const kernel_span *span
 void ISA_NAME(native_bind)(kernel *out)
 {
     bool sampled = out->variant < NATIVE_randperm_i32;
-    out->run = sampled ? run_span : run_permutation;
-    out->run_rows = sampled ? run_rows : NULL;
+    out->run = sampled ? run_span : permute_span;
+    out->run_rows = sampled ? run_rows : permute_rows;
     if (out->variant >= NATIVE_below_f16 && out->variant <= NATIVE_packed_f64)
         out->check = check_probabilities;
 }

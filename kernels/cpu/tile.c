@@ -96,7 +96,7 @@ LANE_FN size_t retry(sampler s, sweeper *sweep_all, const tile *t, unsigned atte
     _Alignas(64) char fresh[RETRY_BATCH * 16];
     _Alignas(64) sw_block words[RETRY_BATCH];
     _Alignas(64) uint64_t blocks[RETRY_BATCH];
-    uint16_t pending[2 * RETRY_BATCH + BURST];
+    uint16_t pending[2 * RETRY_BATCH + BURST], still[RETRY_BATCH + 1];
 
     size_t last_step = (count - 1) / s.lanes * s.lanes;
     memset(fields + last_step * s.field_bytes, 0, s.lanes * s.field_bytes);
@@ -123,9 +123,10 @@ LANE_FN size_t retry(sampler s, sweeper *sweep_all, const tile *t, unsigned atte
     size_t kept = 0;
     for (size_t k = 0; k < again; k++) {
         uint16_t place = places[pending[k] / s.field_values];
-        if (place % s.field_values == pending[k] % s.field_values)
-            left[kept++] = place;
+        still[kept] = place;
+        kept += place % s.field_values == pending[k] % s.field_values;
     }
+    memcpy(left, still, kept * sizeof *left);
     return kept;
 }
 

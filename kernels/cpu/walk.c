@@ -1,31 +1,28 @@
 /* The CPU's driver: from a call's tensors, whatever their strides, to contiguous spans.
- *
- * The last axis makes a row. A patch is part of one long row, or several short rows whole. A tensor
- * that is not contiguous over a patch goes through a buffer. */
-#include "core/geometry.h"
-#include "core/kernel.h"
+ * It works patch by patch, and a tensor that is not contiguous over a patch goes through a buffer.
+ */
 #include "core/span.h"
 #include "cpu/parallel.h"
+#include "cpu/patch.h"
 #include "fail.h"
 
-#include <seedwell/inline.h>
-
 #include <inttypes.h>
-#include <string.h>
 
 enum {
     TENSORS = GEOMETRY_OUT + 1,
-    PATCH = 512, /* elements in a buffer */
-    WIDEST = 16  /* bytes in an element */
+    BUFFER_BYTES = 8192,
+    SHORT_ROW = 256, /* elements; rows up to this long go many to a patch */
+    BAND_ROWS = 32   /* of a patch in a transposed tensor, to use whole cache lines of it */
 };
 
 typedef struct walk {
     const kernel *kernel;
     uint64_t seed, offset;
     geometry geometry;
-    int64_t length;             /* of a row */
-    bool short_rows;            /* patches are whole rows, and the walk counts rows, not elements */
-    char *data[TENSORS];        /* NULL for a number */
+    int64_t length; /* of a row */
+    int64_t rows,
+        columns;         /* the most in a patch. With one row the walk counts elements, not rows. */
+    char *data[TENSORS]; /* NULL for a number */
     size_t size[TENSORS];       /* of an element */
     bool direct[GEOMETRY_ROWS]; /* contiguous over every patch */
     bool checking;
@@ -33,65 +30,9 @@ typedef struct walk {
     sw_error *error;
 } walk;
 
-typedef struct patch {
-    int64_t row, rows, column, columns;
-} patch;
-
 static int64_t least(int64_t a, int64_t b)
 {
     return a < b ? a : b;
-}
-
-/* Where the patch's first `rows` rows start, in elements of one tensor or of the whole. */
-static void find_rows(const geometry *g, int which, patch p, int64_t rows, int64_t *starts)
-{
-    const int64_t *strides = g->strides[which];
-    int inner = g->ndim - 2;
-    for (int64_t done = 0; done < rows;) {
-        int64_t at = p.column * strides[g->ndim - 1], rest = p.row + done, run = 1, step = 0;
-        if (inner >= 0) {
-            run = least(rows - done, g->shape[inner] - rest % g->shape[inner]);
-            step = strides[inner];
-        }
-        for (int axis = inner; axis >= 0; rest /= g->shape[axis--])
-            at += rest % g->shape[axis] * strides[axis];
-        if (which == GEOMETRY_INDEX)
-            at += (int64_t)g->first;
-        for (int64_t k = 0; k < run; k++)
-            starts[done++] = at + k * step;
-    }
-}
-
-static inline __attribute__((always_inline)) void copy_sized(char *packed, char *data, size_t size,
-                                                             int64_t stride, const int64_t *starts,
-                                                             patch p, bool gather)
-{
-    for (int64_t row = 0; row < p.rows; row++) {
-        char *spread = data + starts[row] * (int64_t)size;
-        if (stride == 1 && p.columns >= 8) {
-            memcpy(gather ? packed : spread, gather ? spread : packed, p.columns * size);
-            packed += p.columns * size;
-            continue;
-        }
-        for (int64_t k = 0; k < p.columns; k++, packed += size) {
-            char *element = spread + k * stride * (int64_t)size;
-            memcpy(gather ? packed : element, gather ? element : packed, size);
-        }
-    }
-}
-
-/* Gathers an input's patch into `packed`, or scatters the output's from it. */
-static void copy_patch(const walk *w, int which, patch p, char *packed)
-{
-    int64_t starts[PATCH], stride = w->geometry.strides[which][w->geometry.ndim - 1];
-    find_rows(&w->geometry, which, p, p.rows, starts);
-    SW_UNROLL
-    for (size_t size = 1; size <= WIDEST; size *= 2) {
-        if (size == w->size[which] && which == GEOMETRY_OUT)
-            copy_sized(packed, w->data[which], size, stride, starts, p, false);
-        else if (size == w->size[which])
-            copy_sized(packed, w->data[which], size, stride, starts, p, true);
-    }
 }
 
 static void run_row_by_row(const walk *w, kernel_span span, const int64_t *firsts, patch p)
@@ -109,25 +50,27 @@ static void run_row_by_row(const walk *w, kernel_span span, const int64_t *first
 
 static void visit(walk *w, patch p)
 {
-    _Alignas(64) char buffers[TENSORS][PATCH * WIDEST];
-    int64_t starts[PATCH];
+    _Alignas(64) char buffers[TENSORS][BUFFER_BYTES];
+    int64_t starts[PATCH_ROWS];
+    const geometry *g = &w->geometry;
+    patch first_row = {p.row, 1, p.column, p.columns};
     kernel_span span = {.seed = w->seed, .offset = w->offset, .count = p.rows * p.columns};
     for (int which = 0; which < TENSORS; which++) {
         if (!w->data[which])
             continue;
         char *at = buffers[which];
         if (w->direct[which]) {
-            find_rows(&w->geometry, which, p, 1, starts);
+            patch_find_rows(g, which, first_row, starts);
             at = w->data[which] + starts[0] * (int64_t)w->size[which];
         } else if (which != GEOMETRY_OUT) {
-            copy_patch(w, which, p, at);
+            patch_copy(g, which, p, w->data[which], w->size[which], at);
         }
         if (which == GEOMETRY_OUT)
             span.out = at;
         else
             span.inputs[which] = at;
     }
-    find_rows(&w->geometry, GEOMETRY_INDEX, p, w->direct[GEOMETRY_INDEX] ? 1 : p.rows, starts);
+    patch_find_rows(g, GEOMETRY_INDEX, w->direct[GEOMETRY_INDEX] ? first_row : p, starts);
     span.first = starts[0];
 
     if (w->checking) {
@@ -142,28 +85,23 @@ static void visit(walk *w, patch p)
     else
         run_row_by_row(w, span, starts, p);
     if (!w->direct[GEOMETRY_OUT])
-        copy_patch(w, GEOMETRY_OUT, p, buffers[GEOMETRY_OUT]);
+        patch_copy(g, GEOMETRY_OUT, p, w->data[GEOMETRY_OUT], w->size[GEOMETRY_OUT], span.out);
 }
 
 static void walk_range(void *context, uint64_t begin, uint64_t end)
 {
     walk *w = context;
-    int64_t most = INT64_MAX;
-    for (int which = 0; which < TENSORS; which++)
-        if (w->data[which] && !w->direct[which])
-            most = PATCH;
-
     for (int64_t at = (int64_t)begin, left; (left = (int64_t)end - at) > 0;) {
-        patch p;
-        if (w->short_rows) {
-            p = (patch){at, least(left, PATCH / w->length), 0, w->length};
-            at += p.rows;
-        } else {
-            p = (patch){at / w->length, 1, at % w->length, 0};
-            p.columns = least(least(left, most), w->length - p.column);
-            at += p.columns;
+        if (w->rows == 1) {
+            patch p = {at / w->length, 1, at % w->length, 0};
+            at += p.columns = least(least(left, w->columns), w->length - p.column);
+            visit(w, p);
+            continue;
         }
-        visit(w, p);
+        int64_t rows = least(left, w->rows);
+        for (int64_t column = 0; column < w->length; column += w->columns)
+            visit(w, (patch){at, rows, column, least(w->columns, w->length - column)});
+        at += rows;
     }
 }
 
@@ -174,6 +112,37 @@ static bool steps_evenly(const geometry *g, int which, int first_axis)
         if (g->strides[which][axis] != stride && g->shape[axis] != 1)
             return false;
     return true;
+}
+
+static void plan_patches(walk *w, bool needs_indices)
+{
+    const geometry *g = &w->geometry;
+    size_t widest = 1;
+    bool transposed = false;
+    for (int which = 0; which < TENSORS; which++) {
+        widest = w->size[which] > widest ? w->size[which] : widest;
+        transposed |= patch_is_transposed(g, which);
+    }
+    int64_t room = BUFFER_BYTES / least((int64_t)widest, PATCH_WIDEST);
+    w->rows = 1;
+    w->columns = room;
+    if (transposed && widest <= PATCH_WIDEST && w->length > room / BAND_ROWS) {
+        w->rows = BAND_ROWS;
+        w->columns = room / BAND_ROWS;
+    } else if (g->ndim > 1 && w->length <= SHORT_ROW) {
+        w->rows = least(room / w->length, PATCH_ROWS);
+        w->columns = w->length;
+    }
+
+    bool buffers = false;
+    for (int which = 0; which < GEOMETRY_ROWS; which++) {
+        w->direct[which] = w->rows == 1 ? steps_evenly(g, which, g->ndim - 1)
+                                        : w->columns == w->length && steps_evenly(g, which, 0);
+        buffers |= which < TENSORS && w->data[which] && !w->direct[which];
+    }
+    w->direct[GEOMETRY_INDEX] |= !needs_indices;
+    if (w->rows == 1 && !buffers)
+        w->columns = w->length;
 }
 
 static void plan(walk *w, const sw_call *call)
@@ -187,10 +156,6 @@ static void plan(walk *w, const sw_call *call)
         g->shape[g->ndim++] = 1;
     }
     w->length = g->shape[g->ndim - 1];
-    w->short_rows = g->ndim > 1 && w->length <= PATCH / 2;
-    for (int which = 0; which < GEOMETRY_ROWS; which++)
-        w->direct[which] = steps_evenly(g, which, w->short_rows ? 0 : g->ndim - 1);
-
     w->data[GEOMETRY_OUT] = call->out->data;
     w->size[GEOMETRY_OUT] = dtype_size(call->out->dtype);
     for (int i = 0; i < SW_MAX_ARGS; i++) {
@@ -200,6 +165,7 @@ static void plan(walk *w, const sw_call *call)
         if (input && !(call->op->flags & SW_OP_ELEMENTWISE))
             w->size[i] *= sw_tensor_count(input) / g->count;
     }
+    plan_patches(w, call->op->flags & SW_OP_RANDOM);
 }
 
 __attribute__((noinline)) static sw_status walk_all(const kernel *self, const sw_call *call,
@@ -211,15 +177,15 @@ __attribute__((noinline)) static sw_status walk_all(const kernel *self, const sw
         return SW_OK;
     plan(&w, call);
 
-    int64_t unit = w.short_rows ? w.length : 1;
+    int64_t unit = w.rows > 1 ? w.length : 1;
+    int64_t grain = ((SPAN_GRAIN - 1) / (unit * w.rows) + 1) * w.rows;
     if (self->check) {
         w.checking = true;
         walk_range(&w, 0, w.geometry.count / unit);
         w.checking = false;
     }
     if (!w.status)
-        parallel_for(call->exec.threads, w.geometry.count / unit, SPAN_GRAIN / unit, walk_range,
-                     &w);
+        parallel_for(call->exec.threads, w.geometry.count / unit, grain, walk_range, &w);
     return w.status;
 }
 

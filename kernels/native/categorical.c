@@ -33,41 +33,48 @@ static const char *find_row(const sw_tensor *weights, int64_t row, int64_t *plac
     return (const char *)weights->data + at * (int64_t)dtype_size(weights->dtype);
 }
 
-/* Reads a row, keeping it if `out` is not NULL. Gives the greatest weight, or 0 if any is bad.
- * As integers, the floats from +0 up are in order, and all that we refuse lie above them. */
-static inline __attribute__((always_inline)) double read_row_as(sw_dtype dtype, const job *j,
-                                                                const char *row, double *out)
+/* The greatest weight of a row, or 0 if any is bad. As integers, the floats from +0 up are in
+ * order, and all that we refuse lie above them. */
+SW_INLINE double find_greatest(sw_dtype dtype, const char *row, int64_t stride, int64_t count)
 {
-    int64_t size = (int64_t)dtype_size(dtype), stride = j->weights->strides[j->weights->ndim - 1];
+    int64_t size = (int64_t)dtype_size(dtype);
     uint64_t greatest = 0, minus_zero = (uint64_t)1 << (8 * size - 1);
-    for (int64_t k = 0; k < j->categories; k++) {
+    for (int64_t k = 0; k < count; k++) {
         uint64_t bits = 0;
         memcpy(&bits, row + k * stride * size, size);
         bits = bits == minus_zero ? 0 : bits;
         greatest = bits > greatest ? bits : greatest;
-        if (out)
-            out[k] = float_decode(dtype, bits);
     }
     return greatest < float_encode(dtype, INFINITY) ? float_decode(dtype, greatest) : 0;
 }
 
-static double read_row(const job *j, const char *row, double *out)
+SW_INLINE bool sum_row_as(sw_dtype dtype, const job *j, const char *row, uint64_t *sums)
 {
-    SW_UNROLL
-    for (int dtype = SW_F16; dtype <= SW_F64; dtype++)
-        if (dtype == (int)j->weights->dtype)
-            return out ? read_row_as(dtype, j, row, out) : read_row_as(dtype, j, row, NULL);
-    return 0;
+    int64_t size = (int64_t)dtype_size(dtype), count = j->categories;
+    int64_t stride = j->weights->strides[j->weights->ndim - 1];
+    double greatest = find_greatest(dtype, row, stride, count),
+           unit = categorical_unit(j->categories);
+    uint64_t sum = 0;
+    for (int64_t k = 0; sums && greatest > 0 && k < count; k++) {
+        uint64_t bits = 0;
+        memcpy(&bits, row + k * stride * size, size);
+        sums[k] = sum += categorical_integer(float_decode(dtype, bits), greatest, unit);
+    }
+    return greatest > 0;
 }
 
-/* `memory` holds the weights and then, in their place, the totals. */
-static void fill_sums(const job *j, const char *row, void *memory)
+/* Whether the row is good. Its running totals go to `sums`, unless that is NULL. */
+static bool sum_row(const job *j, const char *row, uint64_t *sums)
 {
-    double greatest = read_row(j, row, memory), unit = categorical_unit(j->categories);
-    uint64_t sum = 0;
-    for (size_t k = 0; k < j->categories; k++) {
-        sum += categorical_integer(sw_f64_from_bits(lane_load64(memory, k)), greatest, unit);
-        lane_store64(memory, k, sum);
+    switch (j->weights->dtype) {
+    case SW_F16:
+        return sum_row_as(SW_F16, j, row, sums);
+    case SW_BF16:
+        return sum_row_as(SW_BF16, j, row, sums);
+    case SW_F32:
+        return sum_row_as(SW_F32, j, row, sums);
+    default:
+        return sum_row_as(SW_F64, j, row, sums);
     }
 }
 
@@ -116,7 +123,7 @@ static void sample_rows(const job *j, uint64_t begin, uint64_t end, uint64_t *su
     c->categorical.guide = guide;
     c->categorical.guide_shift = 64 - j->guide_bits;
     for (int64_t row = (int64_t)begin, place[SW_MAX_DIMS] = {0}; row < (int64_t)end; row++) {
-        fill_sums(j, find_row(j->weights, row, place), sums);
+        sum_row(j, find_row(j->weights, row, place), sums);
         if (guide)
             fill_guide(c, guide);
         sample_row(j, &with_table, row, place);
@@ -175,7 +182,7 @@ static sw_status execute(const kernel *self, const sw_call *call, sw_error *erro
     j.categories = (uint32_t)weights->shape[weights->ndim - 1];
     int64_t rows = sw_tensor_count(call->out) ? sw_tensor_count(weights) / j.categories : 0;
     for (int64_t row = 0, place[SW_MAX_DIMS]; row < rows; row++)
-        if (read_row(&j, find_row(weights, row, place), NULL) == 0)
+        if (!sum_row(&j, find_row(weights, row, place), NULL))
             return sw_fail(error, SW_INVALID,
                            "categorical: row %lld of the weights must be finite, not negative and "
                            "not all zero",

@@ -110,12 +110,12 @@ LANE_FN void native_sample(sampler s, const native_constants *c, uint64_t seed, 
 NATIVE_SAMPLED_KERNELS(NATIVE_SAMPLED)
 #undef NATIVE_SAMPLED
 
-#define NATIVE_PERMUTATION(name, elements, in_bytes, out_bytes, ...)                      \
-    LANE_FN void native_##name(const native_constants *c, uint64_t seed, uint64_t offset, \
-                               uint64_t block, const void *in, void *out)                 \
-    {                                                                                     \
-        (void)in;                                                                         \
-        permutation_fill(c, seed, offset, block *(elements), elements, out, out_bytes);   \
+#define NATIVE_PERMUTATION(name, elements, in_bytes, out_bytes, ...)                          \
+    LANE_FN void native_##name(const native_constants *c, uint64_t seed, uint64_t offset,     \
+                               uint64_t block, const void *in, void *out)                     \
+    {                                                                                         \
+        (void)in;                                                                             \
+        permutation_fill(c, seed, offset, block *(elements), NULL, elements, out, out_bytes); \
     }
 NATIVE_PERMUTATIONS(NATIVE_PERMUTATION)
 #undef NATIVE_PERMUTATION

@@ -80,18 +80,16 @@ LANE_FN lane_u32 feistel_is_past_end(const native_constants *c, lane_u32 low, la
     return lane_mask32((lane_i32)(high - carry) >= (int32_t)c->permutation.highs);
 }
 
-/* The images of FEISTEL_LANES indices from `first`, as halves. Indices past the end give any item.
+/* Replaces FEISTEL_LANES indices, as halves, by their images. Indices past the end give any item.
  * An image past the end is mapped again: its cycle leads back to where it came from. */
-LANE_FN void feistel_map(const native_constants *c, const uint32_t *keys, uint64_t first,
-                         uint32_t *lows, uint32_t *highs)
+LANE_FN void feistel_replace(const native_constants *c, const uint32_t *keys, uint32_t *lows,
+                             uint32_t *highs)
 {
-    uint32_t bits = c->permutation.low_bits, mask = (1u << bits) - 1;
     lane_u32 low[FEISTEL_WAYS], high[FEISTEL_WAYS];
     SW_UNROLL
     for (int w = 0; w < FEISTEL_WAYS; w++) {
-        lane_u32 index = lane_numbers() + (((uint32_t)first & mask) + w * LANES32);
-        low[w] = index & mask;
-        high[w] = (index >> bits) + (uint32_t)(first >> bits);
+        low[w] = lane_load32(lows, w);
+        high[w] = lane_load32(highs, w);
         high[w] &= ~feistel_is_past_end(c, low[w], high[w]);
     }
     feistel_rounds(c, keys, low, high);
@@ -114,27 +112,52 @@ LANE_FN void feistel_map(const native_constants *c, const uint32_t *keys, uint64
     }
 }
 
-/* Elements [first, first + count) as integers of `size` bytes. Those past the end hold anything. */
+/* The images of FEISTEL_LANES indices from `first`. */
+LANE_FN void feistel_map(const native_constants *c, const uint32_t *keys, uint64_t first,
+                         uint32_t *lows, uint32_t *highs)
+{
+    uint32_t bits = c->permutation.low_bits, mask = (1u << bits) - 1;
+    SW_UNROLL
+    for (int w = 0; w < FEISTEL_WAYS; w++) {
+        lane_u32 index = lane_numbers() + (((uint32_t)first & mask) + w * LANES32);
+        lane_store32(lows, w, index & mask);
+        lane_store32(highs, w, (index >> bits) + (uint32_t)(first >> bits));
+    }
+    feistel_replace(c, keys, lows, highs);
+}
+
+/* `count` elements as integers of `size` bytes: those from `first`, or else those that `indices`
+ * lists, padded to a multiple of FEISTEL_LANES. Elements past the end hold anything. */
 LANE_FN void permutation_fill(const native_constants *c, uint64_t seed, uint64_t offset,
-                              uint64_t first, size_t count, void *out, size_t size)
+                              uint64_t first, const uint64_t *indices, size_t count, void *out,
+                              size_t size)
 {
     if (c->permutation.count <= SHUFFLE_LIMIT) {
         uint8_t items[SHUFFLE_LIMIT];
         permutation_shuffle(seed, offset, (uint32_t)c->permutation.count, items);
         for (size_t k = 0; k < count; k++) {
-            uint64_t item = first + k < c->permutation.count ? items[first + k] : 0;
+            uint64_t index = indices ? indices[k] : first + k;
+            uint64_t item = index < c->permutation.count ? items[index] : 0;
             memcpy((char *)out + k * size, &item, size);
         }
         return;
     }
     uint32_t keys[FEISTEL_KEYS], lows[FEISTEL_LANES], highs[FEISTEL_LANES];
+    uint32_t bits = c->permutation.low_bits;
     feistel_keys(c, seed, offset, keys);
     for (size_t done = 0; done < count; done += FEISTEL_LANES) {
-        feistel_map(c, keys, first + done, lows, highs);
+        for (size_t k = 0; indices && k < FEISTEL_LANES; k++) {
+            lows[k] = (uint32_t)indices[done + k] & ((1u << bits) - 1);
+            highs[k] = (uint32_t)(indices[done + k] >> bits);
+        }
+        if (indices)
+            feistel_replace(c, keys, lows, highs);
+        else
+            feistel_map(c, keys, first + done, lows, highs);
         size_t some = count - done < FEISTEL_LANES ? count - done : (size_t)FEISTEL_LANES;
         for (size_t k = 0; k < some; k++) {
-            uint64_t wide = (uint64_t)highs[k] << c->permutation.low_bits | lows[k];
-            uint32_t narrow = highs[k] << c->permutation.low_bits | lows[k];
+            uint64_t wide = (uint64_t)highs[k] << bits | lows[k];
+            uint32_t narrow = highs[k] << bits | lows[k];
             if (size == 4)
                 memcpy((char *)out + (done + k) * 4, &narrow, 4);
             else
