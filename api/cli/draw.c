@@ -1,7 +1,6 @@
 /* seedwell draw: any op of the table, with an option for each of its parameters. */
 #include "drawing.h"
 #include "summary.h"
-#include "text.h"
 
 #include <seedwell/layouts.h>
 #include <seedwell/npy.h>
@@ -10,7 +9,6 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -73,35 +71,13 @@ typedef struct draw_job {
 
 /* ---- Reading the command line ---- */
 
-/* Digits, 1e6 or 2^40. A leading zero is refused, since 1,000 would be the shape [1, 0]. */
-static bool parse_length(const char *text, size_t size, int64_t *out)
-{
-    size_t digits = strspn(text, "0123456789");
-    uint64_t value, power = 0, base = 10;
-    digits = digits < size ? digits : size;
-    if (!text_to_u64(text, digits, &value) || (digits > 1 && *text == '0'))
-        return false;
-    if (digits < size && (!strchr("e^", text[digits]) ||
-                          !text_to_u64(text + digits + 1, size - digits - 1, &power) || power > 64))
-        return false;
-    if (digits < size && text[digits] == '^') {
-        base = value;
-        value = 1;
-    }
-    while (power--)
-        if (__builtin_mul_overflow(value, base, &value))
-            return false;
-    *out = (int64_t)value;
-    return value <= INT64_MAX;
-}
-
 /* Also takes a shape as Python prints it: (8, 1024) or [8, 1024]. */
 static sw_status parse_shape(cli *c, const char *text, sw_tensor *out, sw_error *error)
 {
     const char *at = text + strspn(text, "([ ");
     for (out->ndim = 0; at[strspn(at, ")] ")]; out->ndim++) {
         size_t size = strcspn(at, ",x)] ");
-        if (out->ndim == SW_MAX_DIMS || !parse_length(at, size, &out->shape[out->ndim]) ||
+        if (out->ndim == SW_MAX_DIMS || !drawing_parse_length(at, size, &out->shape[out->ndim]) ||
             (at[size] == 'x' && *at == '0'))
             return cli_misuse(c, error,
                               "--shape must be up to %d whole numbers, such as 8,1024, not '%s'",
@@ -115,15 +91,13 @@ static sw_status parse_shape(cli *c, const char *text, sw_tensor *out, sw_error 
 
 static sw_status read_slice(cli *c, draw_job *job, sw_error *error)
 {
-    const char *text = cli_text(c, "slice"), *colon = text ? strchr(text, ':') : NULL;
     job->stop = sw_tensor_count(&job->result);
-    if (text &&
-        (!colon || (colon > text && !parse_length(text, (size_t)(colon - text), &job->start)) ||
-         (colon[1] && !parse_length(colon + 1, strlen(colon + 1), &job->stop))))
-        return cli_misuse(c, error, "--slice must be START:STOP, such as 100:200, not '%s'", text);
+    sw_status status = drawing_slice(c, &job->start, &job->stop, error);
+    if (status != SW_OK)
+        return status;
     if (job->start > job->stop || job->stop > sw_tensor_count(&job->result))
-        return sw_fail(error, SW_INVALID, "--slice %s is not within the %" PRId64 " elements", text,
-                       sw_tensor_count(&job->result));
+        return sw_fail(error, SW_INVALID, "--slice %s is not within the %" PRId64 " elements",
+                       cli_text(c, "slice"), sw_tensor_count(&job->result));
     return SW_OK;
 }
 
@@ -234,13 +208,6 @@ static sw_status prepare(cli *c, draw_job *job, sw_npy_writer **writer, json_t *
     return status;
 }
 
-static bool is_standard_output(const char *path)
-{
-    struct stat file, output;
-    return path && stat(path, &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
-           file.st_dev == output.st_dev && file.st_ino == output.st_ino;
-}
-
 static sw_status draw_and_report(cli *c, draw_job *job, sw_error *error)
 {
     const sw_call *call = &job->call;
@@ -250,16 +217,18 @@ static sw_status draw_and_report(cli *c, draw_job *job, sw_error *error)
     if (cli_has(c, "slice"))
         json_object_set_new(report, "slice",
                             json_sprintf("%" PRId64 ":%" PRId64, job->start, job->stop));
-    bool is_silent = is_standard_output(cli_text(c, "out"));
+    bool is_silent = drawing_is_standard_output(cli_text(c, "out"));
     sw_npy_writer *writer = NULL;
     summary described = {0};
     sw_status status = prepare(c, job, &writer, report, error);
     if (status == SW_OK && writer) {
-        if (!(status = sw_call_stream(call, job->start, job->stop, append_piece, writer, error)))
+        if (!(status = sw_auditor_stream(job->source.auditor, call, job->start, job->stop,
+                                         append_piece, writer, error)))
             status = sw_npy_commit(writer, error);
         json_object_set_new(report, "out", json_string(cli_text(c, "out")));
     } else if (status == SW_OK) {
-        status = sw_call_stream(call, job->start, job->stop, summary_add, &described, error);
+        status = sw_auditor_stream(job->source.auditor, call, job->start, job->stop, summary_add,
+                                   &described, error);
         summary_report(c, &described, report);
     }
     sw_npy_close(writer);
@@ -275,6 +244,7 @@ static sw_status draw(cli *c, sw_error *error)
     sw_status status = read_job(c, &job, error);
     if (status == SW_OK)
         status = draw_and_report(c, &job, error);
+    receipting_end(c, job.source.auditor);
     for (int a = 0; a < SW_MAX_ARGS; a++)
         sw_npy_free(&job.inputs[a]);
     return status;

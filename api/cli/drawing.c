@@ -1,9 +1,14 @@
 #include "drawing.h"
 
+#include "text.h"
+
 #include <seedwell/program.h>
 #include <seedwell/trace.h>
 
 #include <sched.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static sw_status check_source(cli *c, bool is_random, sw_error *error)
 {
@@ -20,20 +25,63 @@ static sw_status check_source(cli *c, bool is_random, sw_error *error)
     return SW_OK;
 }
 
-sw_status drawing_read(cli *c, bool is_random, drawing *out, sw_error *error)
+bool drawing_parse_length(const char *text, size_t size, int64_t *out)
+{
+    size_t digits = strspn(text, "0123456789");
+    uint64_t value, power = 0, base = 10;
+    digits = digits < size ? digits : size;
+    if (!text_to_u64(text, digits, &value) || (digits > 1 && *text == '0'))
+        return false;
+    if (digits < size && (!strchr("e^", text[digits]) ||
+                          !text_to_u64(text + digits + 1, size - digits - 1, &power) || power > 64))
+        return false;
+    if (digits < size && text[digits] == '^') {
+        base = value;
+        value = 1;
+    }
+    while (power--)
+        if (__builtin_mul_overflow(value, base, &value))
+            return false;
+    *out = (int64_t)value;
+    return value <= INT64_MAX;
+}
+
+sw_status drawing_slice(cli *c, int64_t *start, int64_t *stop, sw_error *error)
+{
+    const char *text = cli_text(c, "slice"), *colon = text ? strchr(text, ':') : NULL;
+    if (text &&
+        (!colon || (colon > text && !drawing_parse_length(text, (size_t)(colon - text), start)) ||
+         (colon[1] && !drawing_parse_length(colon + 1, strlen(colon + 1), stop))))
+        return cli_misuse(c, error, "--slice must be START:STOP, such as 100:200, not '%s'", text);
+    return SW_OK;
+}
+
+sw_status drawing_threads(cli *c, int *out, sw_error *error)
 {
     cpu_set_t cores;
     uint64_t threads = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    sw_status status = cli_u64(c, "threads", SW_PROGRAM_MAX_THREADS, &threads, error);
+    *out = (int)threads;
+    return status || threads ? status : cli_misuse(c, error, "--threads must be at least 1");
+}
+
+bool drawing_is_standard_output(const char *path)
+{
+    struct stat file, output;
+    return path && stat(path, &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+           file.st_dev == output.st_dev && file.st_ino == output.st_ino;
+}
+
+sw_status drawing_read(cli *c, bool is_random, drawing *out, sw_error *error)
+{
     *out = (drawing){0};
     sw_status status;
     if ((status = check_source(c, is_random, error)) ||
         (status = cli_u64(c, "seed", UINT64_MAX, &out->seed, error)) ||
         (status = cli_u64(c, "offset", UINT64_MAX, &out->offset, error)) ||
-        (status = cli_u64(c, "threads", SW_PROGRAM_MAX_THREADS, &threads, error)))
+        (status = drawing_threads(c, &out->threads, error)) ||
+        (status = receipting_begin(c, out->seed, &out->auditor, error)))
         return status;
-    if (!threads)
-        return cli_misuse(c, error, "--threads must be at least 1");
-    out->threads = (int)threads;
     const char *device = cli_text(c, "device");
     return device ? sw_device_parse(device, &out->device, error) : SW_OK;
 }
@@ -44,7 +92,8 @@ static sw_status take_grant(cli *c, uint64_t size, drawing *d, uint64_t *record,
     sw_status status;
     if (d->has_engine) {
         sw_engine_grant grant;
-        if ((status = cli_engine_grant(c, generator, size, &grant, error)))
+        if ((status = cli_engine_grant(c, generator, size, &grant, error)) ||
+            (d->auditor && (status = sw_auditor_hold_engine(d->auditor, generator, &grant, error))))
             return status;
         d->seed = grant.seed;
         d->offset = grant.draws;

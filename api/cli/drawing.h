@@ -3,6 +3,7 @@
 #define SW_CLI_DRAWING_H
 
 #include "cli.h"
+#include "receipting.h"
 
 #include <seedwell/op.h>
 
@@ -13,6 +14,7 @@
     {"offset", "O", "with --seed: the first offset, or for paddle-cpu the draws to skip", 0},   \
     {"device", "DEVICE", "compute on cpu or cuda:N; a native draw has the same bits", 0},       \
     {"threads", "N", "use at most N threads (default: one for each core)", 0},                  \
+    RECEIPTING_OPTIONS,                                                                         \
     {"trace", "FILE", "write a Chrome trace, which Perfetto opens", 0}
 // clang-format on
 
@@ -25,7 +27,17 @@ typedef struct drawing {
     bool has_engine;
     sw_engine engine;
     uint64_t engine_draws_left;
+    sw_auditor *auditor; /* or NULL; the command ends with receipting_end */
 } drawing;
+
+/* Digits, 1e6 or 2^40. A leading zero is refused, since 1,000 would be the shape [1, 0]. */
+bool drawing_parse_length(const char *text, size_t size, int64_t *out);
+
+/* Reads --slice, and leaves alone an end that it does not give. */
+sw_status drawing_slice(cli *c, int64_t *start, int64_t *stop, sw_error *error);
+sw_status drawing_threads(cli *c, int *out, sw_error *error);
+
+bool drawing_is_standard_output(const char *path);
 
 /* Reads the options. `is_random` says whether a generator or a seed must be among them. */
 sw_status drawing_read(cli *c, bool is_random, drawing *out, sw_error *error);

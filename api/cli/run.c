@@ -105,9 +105,6 @@ static sw_status make_folder(const char *folder, sw_error *error)
 
 static sw_status open_files(const char *folder, run_job *job, sw_error *error)
 {
-    if (!job->info.output_count)
-        return sw_fail(error, SW_INVALID, "%s would write nothing: add a line such as 'output y'",
-                       job->info.name);
     struct rlimit files; /* every output stays open until the run has succeeded */
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
@@ -224,6 +221,9 @@ static sw_status run_recorded(cli *c, run_job *job, json_t *report, sw_error *er
 static sw_status run_and_report(cli *c, run_job *job, sw_error *error)
 {
     const char *folder = cli_text(c, "out");
+    if (!job->info.output_count)
+        return sw_fail(error, SW_INVALID, "%s has no output: add a line such as 'output y'",
+                       job->info.name);
     if (job->info.increment && job->info.engine_draws)
         return sw_fail(error, SW_UNSUPPORTED,
                        "%s draws from both an engine (paddle-cpu) and offsets, which no one grant "
@@ -257,6 +257,7 @@ static sw_status run_program(cli *c, sw_error *error)
     for (size_t i = 0; job.outputs && i < job.info.output_count; i++)
         sw_npy_close(job.outputs[i].writer);
     free(job.outputs);
+    receipting_end(c, job.source.auditor);
     sw_executor_free(job.executor);
     sw_program_free(job.program);
     for (size_t i = 0; i < job.input_count; i++) {

@@ -184,6 +184,7 @@ static sw_status reserve_offsets(sw_program *program, const sw_call *call, uint6
         sw_status status = sw_call_engine_draws(call, &draws, error);
         if (status != SW_OK)
             return status;
+        draws += !draws; /* even an empty draw needs an engine */
     }
     if (__builtin_add_overflow(program->step_increment, cost, &program->step_increment) ||
         __builtin_add_overflow(program->step_engine_draws, draws, &program->step_engine_draws))
