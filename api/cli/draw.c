@@ -1,6 +1,5 @@
 /* seedwell draw: any op of the table, with an option for each of its parameters. */
 #include "drawing.h"
-#include "summary.h"
 
 #include <seedwell/layouts.h>
 #include <seedwell/npy.h>
@@ -172,11 +171,6 @@ static sw_status read_job(cli *c, draw_job *job, sw_error *error)
 
 /* ---- Drawing ---- */
 
-static sw_status append_piece(void *writer, const sw_tensor *piece, sw_error *error)
-{
-    return sw_npy_append(writer, piece, error);
-}
-
 /* Everything that can be refused is tried before the grant is taken. */
 static sw_status prepare(cli *c, draw_job *job, sw_npy_writer **writer, json_t *report,
                          sw_error *error)
@@ -218,22 +212,23 @@ static sw_status draw_and_report(cli *c, draw_job *job, sw_error *error)
         json_object_set_new(report, "slice",
                             json_sprintf("%" PRId64 ":%" PRId64, job->start, job->stop));
     bool is_silent = drawing_is_standard_output(cli_text(c, "out"));
-    sw_npy_writer *writer = NULL;
-    summary described = {0};
-    sw_status status = prepare(c, job, &writer, report, error);
-    if (status == SW_OK && writer) {
-        if (!(status = sw_auditor_stream(job->source.auditor, call, job->start, job->stop,
-                                         append_piece, writer, error)))
-            status = sw_npy_commit(writer, error);
+    terminal_meter shown;
+    destination to = {.meter = meter_start(&shown, "drawing"),
+                      .total = (uint64_t)(job->stop - job->start)};
+    sw_status status = prepare(c, job, &to.writer, report, error);
+    if (status == SW_OK)
+        status = sw_auditor_stream(job->source.auditor, call, job->start, job->stop,
+                                   drawing_deliver, &to, error);
+    meter_stop(&shown);
+    if (status == SW_OK && to.writer) {
+        status = sw_npy_commit(to.writer, error);
         json_object_set_new(report, "out", json_string(cli_text(c, "out")));
     } else if (status == SW_OK) {
-        status = sw_auditor_stream(job->source.auditor, call, job->start, job->stop, summary_add,
-                                   &described, error);
-        summary_report(c, &described, report);
+        summary_report(c, &to.described, report);
     }
-    sw_npy_close(writer);
+    sw_npy_close(to.writer);
     if (status == SW_OK && !is_silent && !(status = cli_show(c, json_incref(report), error)))
-        summary_print_histogram(c, &described);
+        summary_print_histogram(c, &to.described);
     json_decref(report);
     return status;
 }

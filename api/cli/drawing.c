@@ -133,6 +133,16 @@ sw_status drawing_take(cli *c, uint64_t increment, bool has_engine, uint64_t eng
     return SW_OK;
 }
 
+sw_status drawing_deliver(void *user, const sw_tensor *piece, sw_error *error)
+{
+    destination *to = user;
+    sw_status status = to->writer ? sw_npy_append(to->writer, piece, error)
+                                  : summary_add(&to->described, piece, error);
+    to->done += (uint64_t)sw_tensor_count(piece);
+    return status || !to->meter.show ? status
+                                     : to->meter.show(to->meter.user, to->done, to->total, error);
+}
+
 sw_status drawing_traced(cli *c, sw_status (*body)(cli *c, sw_error *error), sw_error *error)
 {
     sw_trace *trace = NULL;

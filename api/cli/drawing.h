@@ -3,8 +3,11 @@
 #define SW_CLI_DRAWING_H
 
 #include "cli.h"
+#include "meter.h"
 #include "receipting.h"
+#include "summary.h"
 
+#include <seedwell/npy.h>
 #include <seedwell/op.h>
 
 // clang-format off
@@ -29,6 +32,17 @@ typedef struct drawing {
     uint64_t engine_draws_left;
     sw_auditor *auditor; /* or NULL; the command ends with receipting_end */
 } drawing;
+
+/* Where a result goes: to a file if there is a writer, and otherwise into a summary. */
+typedef struct destination {
+    sw_npy_writer *writer;
+    summary described;
+    sw_meter meter;
+    uint64_t done, total; /* in elements, for the meter */
+} destination;
+
+/* An sw_piece_sink, whose `user` is a destination. */
+sw_status drawing_deliver(void *user, const sw_tensor *piece, sw_error *error);
 
 /* Digits, 1e6 or 2^40. A leading zero is refused, since 1,000 would be the shape [1, 0]. */
 bool drawing_parse_length(const char *text, size_t size, int64_t *out);

@@ -1,6 +1,5 @@
 /* seedwell run: a program, from its file to a folder of outputs. */
 #include "drawing.h"
-#include "summary.h"
 
 #include <seedwell/npy.h>
 #include <seedwell/program.h>
@@ -17,12 +16,6 @@
 enum {
     RECORDED_NOTES = 1 << 16
 };
-
-/* Each output goes to a file under --out, and is otherwise described. */
-typedef struct destination {
-    sw_npy_writer *writer;
-    summary described;
-} destination;
 
 typedef struct run_job {
     sw_binding *inputs;
@@ -126,9 +119,7 @@ static sw_status deliver(void *user, uint64_t step, size_t index, const sw_tenso
                          sw_error *error)
 {
     (void)step;
-    destination *to = (destination *)user + index;
-    return to->writer ? sw_npy_append(to->writer, tensor, error)
-                      : summary_add(&to->described, tensor, error);
+    return drawing_deliver((destination *)user + index, tensor, error);
 }
 
 static json_t *describe_output(const cli *c, const run_job *job, size_t index)
@@ -193,7 +184,14 @@ static sw_status take_and_run(cli *c, run_job *job, json_t *report, sw_error *er
                         .engine_draws_left = source->has_engine ? &source->engine_draws_left : NULL,
                         .deliver = deliver,
                         .user = job->outputs};
-    return status == SW_OK ? sw_executor_run(job->executor, &run, NULL, error) : status;
+    terminal_meter shown;
+    sw_tensor first = sw_program_output(job->program, 0).tensor;
+    job->outputs[0].meter = meter_start(&shown, "running");
+    job->outputs[0].total = info->steps * (uint64_t)sw_tensor_count(&first);
+    if (status == SW_OK)
+        status = sw_executor_run(job->executor, &run, NULL, error);
+    meter_stop(&shown);
+    return status;
 }
 
 /* The notes matter most when the run fails, so they are written either way. */

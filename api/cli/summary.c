@@ -127,9 +127,8 @@ static void count_values(summary *s, const double *values, size_t count)
     s->finite_count += count;
 }
 
-sw_status summary_add(void *user, const sw_tensor *piece, sw_error *error)
+sw_status summary_add(summary *s, const sw_tensor *piece, sw_error *error)
 {
-    summary *s = user;
     double values[BLOCK];
     size_t total = (size_t)sw_tensor_count(piece);
     sw_status status = SW_OK;

@@ -25,8 +25,8 @@ typedef struct summary {
     uint64_t bins[SUMMARY_BINS];
 } summary;
 
-/* An sw_piece_sink, whose `user` is a summary. */
-sw_status summary_add(void *user, const sw_tensor *piece, sw_error *error);
+/* The piece is contiguous and on the CPU. */
+sw_status summary_add(summary *s, const sw_tensor *piece, sw_error *error);
 
 /* Adds its fields to `report`: for people as short text, and under --json in full. */
 void summary_report(const cli *c, const summary *s, json_t *report);

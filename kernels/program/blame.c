@@ -2,6 +2,7 @@
 #include "fail.h"
 #include "program/lexer.h"
 #include "program/program.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -30,10 +31,9 @@ sw_status program_blame(const sw_program *program, sw_site site, sw_status statu
          lines.at < lines.line_end && column < first + SHOWN_COLUMNS && size < SHOWN_BYTES;
          column++) {
         size_t bytes = lexer_character_bytes(lines.at, lines.line_end);
-        const unsigned char *c = (const unsigned char *)lines.at;
-        bool control = c[0] < ' ' || c[0] == 0x7F || (c[0] == 0xC2 && c[1] < 0xA0);
-        if (column >= first && control) {
-            shown[size++] = c[0] == '\t' ? ' ' : '?';
+        bool is_printable = text_utf8_prefix(lines.at, bytes) && !text_control_size(lines.at);
+        if (column >= first && !is_printable) {
+            shown[size++] = *lines.at == '\t' ? ' ' : '?';
         } else if (column >= first) {
             memcpy(shown + size, lines.at, bytes);
             size += bytes;

@@ -98,7 +98,9 @@ def test_programs_are_refused_before_the_daemon_is_asked(seedwell, content, caus
 
 
 def test_an_empty_engine_draw_still_gets_its_engine(seedwell):
-    assert seedwell.program("x = normal(shape=0, layout=paddle-cpu)\noutput x", *SEED)["x"].size == 0
+    assert (
+        seedwell.program("x = normal(shape=0, layout=paddle-cpu)\noutput x", *SEED)["x"].size == 0
+    )
 
 
 def test_an_empty_or_endless_file_is_refused(seedwell):
