@@ -1,0 +1,310 @@
+/* The base of seedwell.Cursor. The GIL guards a cursor, except while it waits for a refill. */
+#include "sources.h"
+
+#include <structmember.h>
+
+static PyTypeObject cursor_type;
+
+/* Takes over `cursor`. `client` is the capsule that it borrows, or None. */
+static PyObject *cursor_wrap(PyObject *type, sw_cursor *cursor, PyObject *client)
+{
+    cursor_source *self = (cursor_source *)PyType_GenericAlloc((PyTypeObject *)type, 0);
+    if (!self) {
+        sw_cursor_free(cursor);
+        return NULL;
+    }
+    self->base.kind = SOURCE_CURSOR;
+    self->cursor = cursor;
+    self->client = client == Py_None ? NULL : Py_NewRef(client);
+    return (PyObject *)self;
+}
+
+static void cursor_dealloc(PyObject *object)
+{
+    cursor_source *self = (cursor_source *)object;
+    /* The thread of a refill may be waiting to call a Python observer. */
+    PyThreadState *thread = self->client ? PyEval_SaveThread() : NULL;
+    sw_cursor_free(self->cursor);
+    if (thread)
+        PyEval_RestoreThread(thread);
+    Py_XDECREF(self->client);
+    Py_TYPE(object)->tp_free(object);
+}
+
+/* The cursor, once no other thread is waiting on it for a refill. */
+static sw_cursor *cursor_of(PyObject *object)
+{
+    cursor_source *self = (cursor_source *)object;
+    while (self->refilling && self->refilling == getpid()) {
+        PyThreadState *thread = PyEval_SaveThread();
+        usleep(100);
+        PyEval_RestoreThread(thread);
+    }
+    return self->cursor;
+}
+
+int to_cursor(PyObject *object, void *out)
+{
+    if (!PyObject_TypeCheck(object, &cursor_type)) {
+        PyErr_Format(PyExc_TypeError, "expected a Cursor, not %s", Py_TYPE(object)->tp_name);
+        return 0;
+    }
+    *(sw_cursor **)out = cursor_of(object);
+    return 1;
+}
+
+static bool stays_inside_fence(const cursor_source *self, uint64_t offset, uint64_t increment)
+{
+    if (!self->fence || (offset <= self->fence && increment <= self->fence - offset))
+        return true;
+    raise_status(SW_EXHAUSTED, "the cursor was pickled before its first use, so the upper half of "
+                               "its offsets is kept for its copies' children");
+    return false;
+}
+
+bool cursor_next(cursor_source *self, uint64_t increment, sw_draw *draw)
+{
+    if (self->is_copy) {
+        raise_status(SW_REUSE,
+                     "this cursor was unpickled, so other copies may hand out the same draws: call "
+                     "resume() if it takes the original's place, or give each worker child(i)");
+        return false;
+    }
+    trip t;
+    sw_cursor *cursor = cursor_of((PyObject *)self);
+    if (self->client || self->fence) {
+        sw_cursor_info info = sw_cursor_describe(cursor);
+        if (!stays_inside_fence(self, info.offset, increment))
+            return false;
+        if (increment > info.end - info.offset) {
+            self->refilling = getpid();
+            bool ok = WITHOUT_GIL(t, sw_cursor_next(cursor, increment, draw, &t.error));
+            self->refilling = 0;
+            return ok;
+        }
+    }
+    return succeeded(sw_cursor_next(cursor, increment, draw, &t.error), &t.error);
+}
+
+/* ---- Opening ---- */
+
+static int to_optional_client(PyObject *object, void *out)
+{
+    *(sw_client **)out = NULL;
+    return object == Py_None || to_client(object, out);
+}
+
+/* With a parent, this takes a branch of it. */
+static PyObject *cursor_take(PyObject *type, PyObject *args)
+{
+    PyObject *capsule, *parent_object;
+    sw_client *client;
+    sw_cursor *parent = NULL, *cursor;
+    sw_cursor_source from = {0};
+    request r;
+    int refill;
+    if (!PyArg_ParseTuple(args, "OOzO&O&p", &capsule, &parent_object, &from.generator, to_u64,
+                          &from.increment, to_request, &r, &refill) ||
+        !to_client(capsule, &client) ||
+        (parent_object != Py_None && !to_cursor(parent_object, &parent)))
+        return NULL;
+    from.key = r.fields.key;
+    from.state_index = r.fields.state_index;
+    from.refill = refill;
+    trip t;
+    if (!WITHOUT_GIL(t, parent ? sw_cursor_branch(parent, client, &from, &cursor, &t.error)
+                               : sw_cursor_take(client, &from, &cursor, &t.error)))
+        return NULL;
+    return cursor_wrap(type, cursor, refill ? capsule : Py_None);
+}
+
+static PyObject *cursor_on_grant(PyObject *type, PyObject *args)
+{
+    sw_grant grant = {0};
+    const char *generator;
+    if (!PyArg_ParseTuple(args, "sO&O&O&O&", &generator, to_u64, &grant.seed, to_u64, &grant.offset,
+                          to_u64, &grant.increment, to_u64, &grant.record))
+        return NULL;
+    snprintf(grant.generator, sizeof grant.generator, "%s", generator);
+    sw_cursor *cursor;
+    sw_error error;
+    if (!succeeded(sw_cursor_on_grant(&grant, &cursor, &error), &error))
+        return NULL;
+    return cursor_wrap(type, cursor, Py_None);
+}
+
+static PyObject *cursor_on_item(PyObject *type, PyObject *args)
+{
+    sw_item item = {0};
+    const char *plan;
+    if (!PyArg_ParseTuple(args, "sO&O&", &plan, to_u64, &item.item, to_u64, &item.seed))
+        return NULL;
+    snprintf(item.plan, sizeof item.plan, "%s", plan);
+    sw_cursor *cursor;
+    sw_error error;
+    if (!succeeded(sw_cursor_on_item(&item, &cursor, &error), &error))
+        return NULL;
+    return cursor_wrap(type, cursor, Py_None);
+}
+
+static PyObject *cursor_load(PyObject *type, PyObject *args)
+{
+    const char *bytes, *name;
+    Py_ssize_t size;
+    PyObject *capsule;
+    sw_client *client;
+    sw_cursor *cursor;
+    sw_error error;
+    if (!PyArg_ParseTuple(args, "y#sO", &bytes, &size, &name, &capsule) ||
+        !to_optional_client(capsule, &client) ||
+        !succeeded(sw_cursor_resume(bytes, size, name, client, &cursor, &error), &error))
+        return NULL;
+    return cursor_wrap(type, cursor, capsule);
+}
+
+/* Lets an unpickled cursor draw again, and refill through the client if there is one. */
+static PyObject *cursor_resume(PyObject *object, PyObject *capsule)
+{
+    cursor_source *self = (cursor_source *)object;
+    sw_cursor_blob blob;
+    sw_client *client;
+    sw_cursor *cursor;
+    sw_error error;
+    if (!to_optional_client(capsule, &client))
+        return NULL;
+    if (client && !self->client) {
+        if (!succeeded(sw_cursor_save(self->cursor, &blob, &error), &error) ||
+            !succeeded(sw_cursor_resume(blob.bytes, blob.size, NULL, client, &cursor, &error),
+                       &error))
+            return NULL;
+        sw_cursor_free(self->cursor);
+        self->cursor = cursor;
+        self->client = Py_NewRef(capsule);
+    }
+    self->is_copy = false;
+    Py_RETURN_NONE;
+}
+
+/* ---- Drawing ---- */
+
+static PyObject *cursor_next_draw(PyObject *object, PyObject *args, PyObject *keywords)
+{
+    static char *names[] = {"increment", NULL};
+    uint64_t increment = SW_DRAW_COST;
+    sw_draw draw;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|O&:next", names, to_u64, &increment) ||
+        !cursor_next((cursor_source *)object, increment, &draw))
+        return NULL;
+    return draw_new(&draw, increment + -increment % SW_DRAW_COST);
+}
+
+static PyObject *cursor_address(PyObject *object, PyObject *args)
+{
+    uint32_t sites;
+    uint64_t increment;
+    sw_error error;
+    if (!PyArg_ParseTuple(args, "O&O&", to_u32, &sites, to_u64, &increment) ||
+        !succeeded(sw_cursor_address(cursor_of(object), sites, increment, &error), &error))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyObject *cursor_at(PyObject *object, PyObject *args, PyObject *keywords)
+{
+    static char *names[] = {"step", "site", NULL};
+    uint64_t step;
+    uint32_t site = 0;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O&|O&:at", names, to_u64, &step, to_u32,
+                                     &site))
+        return NULL;
+    const sw_cursor *cursor = cursor_of(object);
+    sw_draw draw;
+    sw_error error;
+    if (!succeeded(sw_cursor_at(cursor, step, site, &draw, &error), &error))
+        return NULL;
+    uint64_t increment = sw_cursor_describe(cursor).site_increment;
+    return stays_inside_fence((cursor_source *)object, draw.offset, increment)
+               ? draw_new(&draw, increment)
+               : NULL;
+}
+
+static PyObject *cursor_split(PyObject *object, PyObject *count)
+{
+    uint64_t children;
+    sw_error error;
+    if (!to_u64(count, &children) ||
+        !succeeded(sw_cursor_split(cursor_of(object), children, &error), &error))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyObject *cursor_child(PyObject *object, PyObject *number)
+{
+    uint64_t index;
+    sw_cursor *child;
+    sw_error error;
+    if (!to_u64(number, &index) ||
+        !succeeded(sw_cursor_child(cursor_of(object), index, &child, &error), &error))
+        return NULL;
+    return cursor_wrap((PyObject *)Py_TYPE(object), child, Py_None);
+}
+
+/* ---- Looking ---- */
+
+static PyObject *cursor_save(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    sw_cursor_blob blob;
+    sw_error error;
+    if (!succeeded(sw_cursor_save(cursor_of(object), &blob, &error), &error))
+        return NULL;
+    return PyBytes_FromStringAndSize((const char *)blob.bytes, (Py_ssize_t)blob.size);
+}
+
+static PyObject *cursor_describe(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    static const char *const modes[] = {[SW_CURSOR_UNUSED] = "unused",
+                                        [SW_CURSOR_SEQUENTIAL] = "sequential",
+                                        [SW_CURSOR_ADDRESSED] = "addressed",
+                                        [SW_CURSOR_SPLIT] = "split"};
+    sw_cursor_info c = sw_cursor_describe(cursor_of(object));
+    return Py_BuildValue("sKKKzKzKKN", modes[c.mode], c.seed, c.offset, c.end, c.generator,
+                         c.record, c.plan, c.item, c.children, PyBool_FromLong(c.refills));
+}
+
+#define WITH_KEYWORDS(function) \
+    (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS
+
+static PyMethodDef cursor_methods[] = {
+    {"_take", cursor_take, METH_VARARGS | METH_CLASS, NULL},
+    {"_on_grant", cursor_on_grant, METH_VARARGS | METH_CLASS, NULL},
+    {"_on_item", cursor_on_item, METH_VARARGS | METH_CLASS, NULL},
+    {"_load", cursor_load, METH_VARARGS | METH_CLASS, NULL},
+    {"_resume", cursor_resume, METH_O, NULL},
+    {"_address", cursor_address, METH_VARARGS, NULL},
+    {"_split", cursor_split, METH_O, NULL},
+    {"_child", cursor_child, METH_O, NULL},
+    {"_describe", cursor_describe, METH_NOARGS, NULL},
+    {"next", WITH_KEYWORDS(cursor_next_draw),
+     "next($self, increment=4)\n--\n\nThe next sequential Draw."},
+    {"at", WITH_KEYWORDS(cursor_at),
+     "at($self, step, site=0)\n--\n\nThe Draw at an address, once address() has laid them out."},
+    {"save", cursor_save, METH_NOARGS,
+     "save($self)\n--\n\nA checksummed blob for Cursor.load, the same as the C library's."},
+    {0}};
+
+static PyTypeObject cursor_type = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "seedwell._native.Cursor",
+    .tp_basicsize = sizeof(cursor_source),
+    .tp_flags = Py_TPFLAGS_BASETYPE,
+    .tp_base = &source_type,
+    .tp_dealloc = cursor_dealloc,
+    .tp_methods = cursor_methods,
+    .tp_members = (PyMemberDef[]){{"_is_copy", T_BOOL, offsetof(cursor_source, is_copy), 0, NULL},
+                                  {"_fence", T_ULONGLONG, offsetof(cursor_source, fence), 0, NULL},
+                                  {0}},
+};
+
+bool cursors_init(PyObject *module)
+{
+    return !PyModule_AddType(module, &cursor_type);
+}

@@ -1,0 +1,113 @@
+/* What the files of the extension seedwell._native share. It moves values between Python and the
+ * library, and the classes of the package give it a friendly face. */
+#ifndef SW_PYTHON_NATIVE_H
+#define SW_PYTHON_NATIVE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL seedwell_numpy
+#ifndef IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include <seedwell/client.h>
+#include <seedwell/observers.h>
+#include <seedwell/op.h>
+
+/* Each adds its file's functions and types to the module, and is false after an exception. */
+bool client_init(PyObject *module);
+bool generators_init(PyObject *module);
+bool observers_init(PyObject *module);
+bool ops_init(PyObject *module);
+bool plans_init(PyObject *module);
+bool programs_init(PyObject *module);
+bool receipts_init(PyObject *module);
+bool sites_init(PyObject *module);
+bool sources_init(PyObject *module);
+bool stream_init(PyObject *module);
+bool tensors_init(PyObject *module);
+
+/* A row of a method table for the function py_NAME, which takes a tuple of arguments. */
+#define FUNCTION(name)                       \
+    {                                        \
+#name, py_##name, METH_VARARGS, NULL \
+    }
+#define DEFINE(name) static PyObject *py_##name(PyObject *Py_UNUSED(module), PyObject *args)
+
+/* Calls a function in one of the package's Python modules, with arguments as for Py_BuildValue. */
+PyObject *package_call(const char *module, const char *function, const char *format, ...);
+
+/* ---- Errors. Each raises the exception that seedwell.errors has for the status. ---- */
+
+void raise_status(sw_status status, const char *format, ...);
+
+static inline bool succeeded(sw_status status, const sw_error *error)
+{
+    if (status)
+        raise_status(status, "%s", error->message);
+    return !status;
+}
+
+/* ---- Converters for PyArg_ParseTuple's "O&" ---- */
+
+int to_u64(PyObject *object, void *out);
+int to_u32(PyObject *object, void *out);
+
+typedef struct maybe_u64 {
+    const uint64_t *given; /* NULL for None, or else it points at `value` */
+    uint64_t value;
+} maybe_u64;
+
+int to_maybe_u64(PyObject *object, void *out);
+
+/* From the bytes of a path, or None for NULL. */
+int to_path(PyObject *object, void *out);
+
+/* From the tuple (key, reuse, state_index), each of which may be None. */
+typedef struct request {
+    sw_request fields;
+    uint32_t state_index;
+} request;
+
+int to_request(PyObject *object, void *out);
+int to_client(PyObject *object, void *out);
+int to_engine(PyObject *object, void *out);
+
+/* ---- Results ---- */
+
+static inline PyObject *none_if(bool has_succeeded)
+{
+    return has_succeeded ? Py_NewRef(Py_None) : NULL;
+}
+
+/* A string from text that the library allocated, which this frees. NULL gives NULL. */
+PyObject *text_take(char *text);
+
+/* The pair (words, position) that to_engine reads. */
+PyObject *engine_to_python(const sw_engine *engine);
+
+/* A number, or None for an argument that is absent or a tensor. */
+PyObject *arg_to_python(sw_arg arg);
+
+/* ---- Calls into the library ---- */
+
+/* Shows observers the caller's line during one call, and may let other threads run. */
+typedef struct trip {
+    sw_error error;
+    PyThreadState *thread;
+    PyCodeObject *code; /* owns the site's file name */
+    sw_site site;
+    const sw_site *outer_site;
+} trip;
+
+void trip_begin(trip *t, bool releases_gil);
+/* False if it has raised the trip's error. */
+bool trip_end(trip *t, sw_status status);
+
+/* Makes a call that reports to `t.error`, without the GIL. True if it succeeded. */
+#define WITHOUT_GIL(t, call) (trip_begin(&(t), true), trip_end(&(t), (call)))
+
+#endif

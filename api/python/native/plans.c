@@ -1,0 +1,284 @@
+/* Plans, as capsules, and items and pools. */
+#include "native.h"
+
+#include <seedwell/plan.h>
+#include <seedwell/seeds.h>
+
+#define CAPSULE "seedwell.plan"
+
+static int to_plan(PyObject *object, void *out)
+{
+    return (*(sw_plan **)out = PyCapsule_GetPointer(object, CAPSULE)) != NULL;
+}
+
+static void free_plan(PyObject *capsule)
+{
+    sw_plan_free(PyCapsule_GetPointer(capsule, CAPSULE));
+}
+
+static PyObject *plan_to_python(sw_plan *plan)
+{
+    return PyCapsule_New(plan, CAPSULE, free_plan);
+}
+
+static PyObject *item_to_python(const sw_item *item)
+{
+    return Py_BuildValue("sKKII", item->plan, item->item, item->seed, item->seed32, item->restore);
+}
+
+/* ---- Items ---- */
+
+DEFINE(item_detect)
+{
+    uint64_t number;
+    sw_error error;
+    if (!PyArg_ParseTuple(args, "") || !succeeded(sw_item_detect(&number, &error), &error))
+        return NULL;
+    return PyLong_FromUnsignedLongLong(number);
+}
+
+DEFINE(item_inherit)
+{
+    sw_item item;
+    sw_error error;
+    if (!PyArg_ParseTuple(args, "") || !succeeded(sw_item_inherit(&item, &error), &error))
+        return NULL;
+    return item_to_python(&item);
+}
+
+DEFINE(claim)
+{
+    sw_client *client;
+    const char *key, *pool;
+    maybe_u64 number;
+    sw_item item;
+    trip t;
+    if (!PyArg_ParseTuple(args, "O&sO&z", to_client, &client, &key, to_maybe_u64, &number, &pool) ||
+        !WITHOUT_GIL(t, sw_claim(client, key, number.given, pool, &item, &t.error)))
+        return NULL;
+    return item_to_python(&item);
+}
+
+/* ---- Plans ---- */
+
+/* Without a number of items, this fetches a plan that exists. */
+DEFINE(plan_open)
+{
+    sw_client *client;
+    const char *name, *pool;
+    maybe_u64 items;
+    sw_plan *plan;
+    trip t;
+    if (!PyArg_ParseTuple(args, "O&sO&z", to_client, &client, &name, to_maybe_u64, &items, &pool) ||
+        !WITHOUT_GIL(t, items.given
+                            ? sw_plan_create(client, name, items.value, pool, NULL, &plan, &t.error)
+                            : sw_plan_fetch(client, name, &plan, &t.error)))
+        return NULL;
+    return plan_to_python(plan);
+}
+
+DEFINE(plan_load)
+{
+    const char *path;
+    sw_plan *plan;
+    trip t;
+    if (!PyArg_ParseTuple(args, "y", &path) || !WITHOUT_GIL(t, sw_plan_load(path, &plan, &t.error)))
+        return NULL;
+    return plan_to_python(plan);
+}
+
+DEFINE(plan_save)
+{
+    sw_plan *plan;
+    const char *path;
+    trip t;
+    return none_if(PyArg_ParseTuple(args, "O&y", to_plan, &plan, &path) &&
+                   WITHOUT_GIL(t, sw_plan_save(plan, path, &t.error)));
+}
+
+DEFINE(plan_describe)
+{
+    sw_plan *plan;
+    if (!PyArg_ParseTuple(args, "O&", to_plan, &plan))
+        return NULL;
+    return Py_BuildValue("ssK", sw_plan_name(plan), sw_plan_pool(plan), sw_plan_items(plan));
+}
+
+DEFINE(plan_item)
+{
+    sw_plan *plan;
+    uint64_t number;
+    sw_item item;
+    sw_error error;
+    if (!PyArg_ParseTuple(args, "O&O&", to_plan, &plan, to_u64, &number) ||
+        !succeeded(sw_plan_item(plan, number, &item, &error), &error))
+        return NULL;
+    return item_to_python(&item);
+}
+
+DEFINE(plan_seeds)
+{
+    sw_plan *plan;
+    if (!PyArg_ParseTuple(args, "O&", to_plan, &plan))
+        return NULL;
+    npy_intp count = (npy_intp)sw_plan_items(plan);
+    PyObject *out = PyArray_SimpleNew(1, &count, NPY_UINT64);
+    trip t;
+    if (out && !WITHOUT_GIL(
+                   t, sw_plan_seeds(plan, 0, count, PyArray_DATA((PyArrayObject *)out), &t.error)))
+        Py_CLEAR(out);
+    return out;
+}
+
+/* These three change the plan, so no other thread may be using it. */
+
+DEFINE(plan_refresh)
+{
+    sw_client *client;
+    sw_plan *plan;
+    trip t;
+    return none_if(PyArg_ParseTuple(args, "O&O&", to_client, &client, to_plan, &plan) &&
+                   WITHOUT_GIL(t, sw_plan_refresh(client, plan, &t.error)));
+}
+
+DEFINE(plan_extend)
+{
+    sw_client *client;
+    sw_plan *plan;
+    uint64_t items;
+    request r;
+    trip t;
+    return none_if(PyArg_ParseTuple(args, "O&O&O&O&", to_client, &client, to_plan, &plan, to_u64,
+                                    &items, to_request, &r) &&
+                   WITHOUT_GIL(t, sw_plan_extend(client, plan, items, &r.fields, &t.error)));
+}
+
+DEFINE(plan_reroll)
+{
+    sw_client *client;
+    sw_plan *plan;
+    uint64_t item;
+    const char *reason;
+    request r;
+    trip t;
+    return none_if(PyArg_ParseTuple(args, "O&O&O&sO&", to_client, &client, to_plan, &plan, to_u64,
+                                    &item, &reason, to_request, &r) &&
+                   WITHOUT_GIL(t, sw_plan_reroll(client, plan, item, reason, &r.fields, &t.error)));
+}
+
+DEFINE(plan_progress)
+{
+    sw_client *client;
+    const char *name;
+    sw_progress p;
+    trip t;
+    if (!PyArg_ParseTuple(args, "O&s", to_client, &client, &name) ||
+        !WITHOUT_GIL(t, sw_plan_progress(client, name, &p, &t.error)))
+        return NULL;
+    return Py_BuildValue("KKKN", p.items, p.done, p.failed, text_take(p.missing));
+}
+
+/* ---- Pools, and the seeds of earlier work ---- */
+
+DEFINE(pool_create)
+{
+    sw_client *client;
+    const char *name;
+    uint64_t low, high;
+    request r;
+    trip t;
+    return none_if(PyArg_ParseTuple(args, "O&sO&O&O&", to_client, &client, &name, to_u64, &low,
+                                    to_u64, &high, to_request, &r) &&
+                   WITHOUT_GIL(t, sw_pool_create(client, name, low, high, &r.fields, &t.error)));
+}
+
+DEFINE(pool_get)
+{
+    sw_client *client;
+    const char *name;
+    sw_pool_info pool;
+    trip t;
+    if (!PyArg_ParseTuple(args, "O&s", to_client, &client, &name) ||
+        !WITHOUT_GIL(t, sw_pool_get(client, name, NULL, &pool, &t.error)))
+        return NULL;
+    return Py_BuildValue("KKK", pool.low, pool.high, pool.position);
+}
+
+/* Seeds travel as the bytes of an array of uint64. */
+
+DEFINE(pool_exclude)
+{
+    sw_client *client;
+    const char *name, *reason, *key;
+    const uint64_t *seeds;
+    Py_ssize_t size;
+    sw_exclusions out;
+    trip t;
+    if (!PyArg_ParseTuple(args, "O&sy#sz", to_client, &client, &name, &seeds, &size, &reason,
+                          &key) ||
+        !WITHOUT_GIL(t, sw_pool_exclude(client, name, seeds, size / sizeof *seeds, reason, key,
+                                        &out, &t.error)))
+        return NULL;
+    return Py_BuildValue("KK", out.excluded, out.clashes);
+}
+
+DEFINE(seeds_read)
+{
+    const char *path, *column;
+    sw_seeds seeds;
+    trip t;
+    if (!PyArg_ParseTuple(args, "yz", &path, &column) ||
+        !WITHOUT_GIL(t, sw_seeds_read(path, column, &seeds, &t.error)))
+        return NULL;
+    PyObject *out = PyByteArray_FromStringAndSize((const char *)seeds.values,
+                                                  (Py_ssize_t)(seeds.count * sizeof *seeds.values));
+    sw_seeds_free(&seeds);
+    return out;
+}
+
+DEFINE(seeds_check)
+{
+    const uint64_t *seeds;
+    Py_ssize_t size;
+    uint64_t modulus;
+    sw_repeat *repeats;
+    size_t found;
+    trip t;
+    if (!PyArg_ParseTuple(args, "y#O&", &seeds, &size, to_u64, &modulus) ||
+        !WITHOUT_GIL(
+            t, sw_seeds_check(seeds, size / sizeof *seeds, modulus, &repeats, &found, &t.error)))
+        return NULL;
+    PyObject *out = PyList_New((Py_ssize_t)found);
+    for (size_t i = 0; out && i < found; i++) {
+        PyObject *pair = Py_BuildValue("nn", repeats[i].earlier, repeats[i].later);
+        PyList_SET_ITEM(out, i, pair);
+        if (!pair)
+            Py_CLEAR(out);
+    }
+    free(repeats);
+    return out;
+}
+
+bool plans_init(PyObject *module)
+{
+    static PyMethodDef functions[] = {FUNCTION(item_detect),
+                                      FUNCTION(item_inherit),
+                                      FUNCTION(claim),
+                                      FUNCTION(plan_open),
+                                      FUNCTION(plan_load),
+                                      FUNCTION(plan_save),
+                                      FUNCTION(plan_describe),
+                                      FUNCTION(plan_item),
+                                      FUNCTION(plan_seeds),
+                                      FUNCTION(plan_refresh),
+                                      FUNCTION(plan_extend),
+                                      FUNCTION(plan_reroll),
+                                      FUNCTION(plan_progress),
+                                      FUNCTION(pool_create),
+                                      FUNCTION(pool_get),
+                                      FUNCTION(pool_exclude),
+                                      FUNCTION(seeds_read),
+                                      FUNCTION(seeds_check),
+                                      {0}};
+    return !PyModule_AddFunctions(module, functions);
+}

@@ -1,0 +1,47 @@
+/* Receipts of tasks, and the folders that they wait in. */
+#include "native.h"
+
+#include <seedwell/receipts.h>
+
+/* The receipt of an item's task, to a folder or else to the daemon. */
+DEFINE(receipt)
+{
+    const char *folder;
+    PyObject *capsule;
+    sw_client *client = NULL;
+    sw_receipt r = {0};
+    trip t;
+    return none_if(PyArg_ParseTuple(args, "O&OsO&O&bz", to_path, &folder, &capsule, &r.plan, to_u64,
+                                    &r.item, to_u64, &r.seed, &r.exit_status, &r.detail) &&
+                   (folder || to_client(capsule, &client)) &&
+                   WITHOUT_GIL(t, folder ? sw_receipts_write(folder, &r, 1, &t.error)
+                                         : sw_receipts_send(client, &r, 1, &t.error)));
+}
+
+DEFINE(receipts_prepare)
+{
+    const char *folder;
+    trip t;
+    return none_if(PyArg_ParseTuple(args, "y", &folder) &&
+                   WITHOUT_GIL(t, sw_receipts_prepare(folder, &t.error)));
+}
+
+DEFINE(receipts_sync)
+{
+    sw_client *client;
+    const char *folder;
+    int again;
+    sw_sync_counts counts;
+    trip t;
+    if (!PyArg_ParseTuple(args, "O&yp", to_client, &client, &folder, &again) ||
+        !WITHOUT_GIL(t, sw_receipts_sync(client, folder, again, &counts, &t.error)))
+        return NULL;
+    return Py_BuildValue("KKK", counts.files, counts.receipts, counts.flagged);
+}
+
+bool receipts_init(PyObject *module)
+{
+    static PyMethodDef functions[] = {
+        FUNCTION(receipt), FUNCTION(receipts_prepare), FUNCTION(receipts_sync), {0}};
+    return !PyModule_AddFunctions(module, functions);
+}

@@ -1,0 +1,55 @@
+"""Random numbers that are never handed out twice, with the same bits on every device.
+
+    import seedwell
+    cursor = seedwell.local("seeds").cursor(key="run-7")
+    weights = cursor.normal((1024, 1024), std=0.02)
+
+`seedwell.torch` and `seedwell.paddle` serve those frameworks, and are imported by name.
+"""
+
+import os
+
+from . import _native, ops
+from ._native import Draw, Source
+from .bit_generator import BitGenerator
+from .client import Client, Pool, Synced
+from .cursor import Cursor
+from .embedded import connect, local
+from .errors import (
+    ConflictError,
+    CorruptError,
+    DeviceError,
+    Error,
+    ExhaustedError,
+    FileError,
+    ForbiddenError,
+    InvalidError,
+    KeyMismatchError,
+    NoMemoryError,
+    NotFoundError,
+    OutcomeUnknownError,
+    ReuseError,
+    TooLargeError,
+    UnauthorizedError,
+    UnavailableError,
+    UnsupportedError,
+)
+from .generator import Engine, EngineGrant, Generator, GeneratorInfo, Grant, State
+from .kernels import Shard, get_threads, isa, set_threads
+from .observers import Call, Event, Observer, trace
+from .plan import Item, Plan, Progress, check_seeds, read_seeds
+from .program import Program
+
+__version__ = _native.VERSION
+
+__all__ = [
+    "BitGenerator", "Call", "Client", "ConflictError", "CorruptError", "Cursor", "DeviceError",
+    "Draw", "Engine", "EngineGrant", "Error", "Event", "ExhaustedError", "FileError",
+    "ForbiddenError", "Generator", "GeneratorInfo", "Grant", "InvalidError", "Item",
+    "KeyMismatchError", "NoMemoryError", "NotFoundError", "Observer", "OutcomeUnknownError", "Plan",
+    "Pool", "Program", "Progress", "ReuseError", "Shard", "Source", "State", "Synced",
+    "TooLargeError", "UnauthorizedError", "UnavailableError", "UnsupportedError", "check_seeds",
+    "connect", "get_threads", "isa", "local", "ops", "read_seeds", "set_threads", "trace",
+]  # fmt: skip
+
+_native.library_folders.append(os.path.dirname(__file__) + os.sep)

@@ -1,0 +1,19 @@
+"""PyTorch: weights, dropout masks and sample order that depend on global indices alone.
+
+So they are the same on any device and at any world size, and a run can resume at another.
+"""
+
+import os
+
+import torch
+
+from .. import _native
+from . import init
+from .data import Sampler, SeededDataset
+from .dropout import Dropout, dropout
+from .generators import Tracker, generator
+
+__all__ = ["Dropout", "Sampler", "SeededDataset", "Tracker", "dropout", "generator", "init"]
+
+# A draw's call site is the user's line, not Module.__call__'s or autograd's.
+_native.library_folders.append(os.path.dirname(torch.__file__) + os.sep)

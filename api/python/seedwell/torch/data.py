@@ -1,0 +1,122 @@
+"""Sample order and per-sample draws that depend on neither the world size nor the workers."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+import torch.utils.data
+
+from .._native import DRAW_COST
+from ..cursor import Cursor
+from ..errors import ExhaustedError, InvalidError
+from ..kernels import Shard
+
+_INDICES_AT_ONCE = 2**16
+
+
+class _Index(int):
+    """A sample's index that also tells a worker, however long it has lived, which epoch it is."""
+
+    epoch: int
+
+
+def _indices(values: list[int], epoch: int) -> list[int]:
+    indices = list(map(_Index, values))
+    for index in indices:
+        index.epoch = epoch
+    return list(indices)
+
+
+class Sampler(torch.utils.data.Sampler[list[int]]):
+    """A DataLoader's `batch_sampler`: each epoch is a new permutation, cut into global batches.
+
+    This rank gets the rows of each batch that `rows` names. Iterating goes from `step` to the end
+    of that epoch, and moves `step` on. A DataLoader reads ahead, so to resume, count the steps that
+    training has finished and set `step` to that. Memory does not grow with `size`.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        cursor: Cursor,
+        batch_size: int,
+        *,
+        rank: int | None = None,
+        world_size: int | None = None,
+        step: int = 0,
+        drop_last: bool = True,
+    ) -> None:
+        """`batch_size` counts all ranks, which are by default those of torch.distributed."""
+        in_group = torch.distributed.is_available() and torch.distributed.is_initialized()
+        if world_size is None:
+            world_size = torch.distributed.get_world_size() if in_group else 1
+        if rank is None:
+            rank = torch.distributed.get_rank() if in_group and world_size > 1 else 0
+        if not 0 <= rank < world_size <= batch_size:
+            raise InvalidError(
+                f"a batch of {batch_size} has no part for rank {rank} of {world_size}"
+            )
+        self.size, self.batch_size, self.step = size, batch_size, step
+        self.rank, self.world_size = rank, world_size
+        self.steps_per_epoch = size // batch_size if drop_last else -(-size // batch_size)
+        if self.steps_per_epoch < 1:
+            raise InvalidError(f"{size} samples do not fill a batch of {batch_size}")
+        self.cursor = cursor.address()
+
+    def rows(self, step: int) -> range:
+        """Which rows of that step's global batch are this rank's."""
+        count = min(self.batch_size, self.size - step % self.steps_per_epoch * self.batch_size)
+        return range(
+            count * self.rank // self.world_size, count * (self.rank + 1) // self.world_size
+        )
+
+    def __len__(self) -> int:
+        return self.steps_per_epoch - self.step % self.steps_per_epoch
+
+    def __iter__(self) -> Iterator[list[int]]:
+        epoch, first = divmod(self.step, self.steps_per_epoch)
+        draw = self.cursor.at(epoch)
+        at_once = max(_INDICES_AT_ONCE // self.batch_size, 1)
+        for batch in range(first, self.steps_per_epoch):
+            start = (batch - first) % at_once * self.batch_size
+            if not start:
+                done = batch * self.batch_size
+                count = min(at_once * self.batch_size, self.size - done)
+                order = draw.randperm(count, shard=Shard((self.size,), (done,)))
+            rows = self.rows(batch)
+            self.step = epoch * self.steps_per_epoch + batch + 1
+            yield _indices(order[start + rows.start : start + rows.stop].tolist(), epoch)
+
+
+class SeededDataset(torch.utils.data.Dataset[Any]):
+    """Gives `transform(dataset[i], cursor)`, where the cursor depends only on the epoch and on i.
+
+    It holds `draws` draws. Indices from our Sampler carry their epoch; with any other sampler, call
+    set_epoch() before each pass.
+    """
+
+    def __init__(
+        self, dataset: Any, cursor: Cursor, transform: Callable[[Any, Cursor], Any], draws: int = 16
+    ) -> None:
+        self.dataset, self.transform, self.size = dataset, transform, len(dataset)
+        if draws < 1:
+            raise InvalidError("each sample needs at least one draw")
+        self.epochs = (cursor.end - cursor.offset) // (DRAW_COST * draws * max(self.size, 1))
+        if not self.epochs:
+            raise ExhaustedError(f"the cursor is too small for {draws} draws for every sample")
+        self.cursor = cursor.split(self.epochs * max(self.size, 1))
+        self._epoch = torch.zeros((), dtype=torch.int64, device="cpu").share_memory_()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Persistent workers hear of it too."""
+        self._epoch.fill_(epoch)
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: int) -> Any:
+        epoch = index.epoch if isinstance(index, _Index) else int(self._epoch)
+        if not 0 <= epoch < self.epochs:
+            raise ExhaustedError(f"the cursor holds {self.epochs} epochs: open a larger one")
+        sample = range(self.size)[index]
+        return self.transform(self.dataset[sample], self.cursor.child(epoch * self.size + sample))

@@ -1,0 +1,134 @@
+"""PyTorch's own generators on our seeds, for the ops that PyTorch draws itself."""
+
+import contextlib
+import operator
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+
+from .._native import DRAW_COST
+from ..client import Client
+from ..errors import (
+    ConflictError,
+    ExhaustedError,
+    InvalidError,
+    KeyMismatchError,
+    NotFoundError,
+    ReuseError,
+    UnsupportedError,
+)
+from ..generator import Grant
+from ..plan import Item
+
+MODEL_PARALLEL = "model-parallel-rng"
+
+
+@contextlib.contextmanager
+def generator(
+    source: Grant | Item, device: Any = "cpu", *, client: Client | None = None
+) -> Iterator[torch.Generator]:
+    """A torch.Generator for the block, to pass as `generator=`.
+
+    On CUDA it stands at the grant's offset, and leaving the block raises ExhaustedError if PyTorch
+    went past the end. The CPU engine takes no offset and sees 32 bits of a seed, so there `client`
+    claims a whole seed for the grant, the same each time. An Item has one already.
+    """
+    made = torch.Generator(device)
+    if isinstance(source, Item):
+        yield made.manual_seed(source.seed)
+    elif made.device.type == "cuda":
+        with _inside_grant(made, source):
+            yield made
+    elif made.device.type != "cpu":
+        raise UnsupportedError(f"a generator on {made.device} takes no offset: give it an Item")
+    elif client is None:
+        raise InvalidError("on the CPU a grant needs a seed of its own: pass client= to claim one")
+    else:
+        name = source.generator.partition("/")[0]
+        yield made.manual_seed(client.claim(f"{name}:torch", source.record).seed)
+
+
+@contextlib.contextmanager
+def _inside_grant(made: torch.Generator, grant: Grant) -> Iterator[None]:
+    cursor = grant.cursor()
+    made.manual_seed(grant.seed)
+    made.set_offset(cursor.offset)
+    yield
+    if made.initial_seed() == grant.seed and made.get_offset() > cursor.end:
+        raise ExhaustedError(
+            f"PyTorch took {made.get_offset() - cursor.offset} offsets of a grant of "
+            f"{grant.increment}, so its last draws may be someone else's: take a larger grant"
+        )
+
+
+class Tracker:
+    """Megatron's RNG state tracker, with seeds that the daemon keeps apart.
+
+    `add(name, seed)` treats `seed` as a label: ranks that give the same one draw the same numbers,
+    as replicas must, and any other label or job gets a seed of its own. One label under two names
+    is refused, whichever processes of the job add them.
+    """
+
+    def __init__(self, client: Client, job: str) -> None:
+        self.client, self.job = client, job
+        self._labels = client.generator(job).create()
+        self._forked: set[str] = set()
+        self.reset()
+
+    def reset(self) -> None:
+        self._states: dict[str, dict[str, torch.Tensor]] = {}
+
+    def is_initialized(self) -> bool:
+        return bool(self._states)
+
+    def get_states(self) -> dict[str, dict[str, torch.Tensor]]:
+        return {name: dict(states) for name, states in self._states.items()}
+
+    def set_states(self, states: Mapping[str, Mapping[str, torch.Tensor]]) -> None:
+        self._states = {name: dict(each) for name, each in states.items()}
+
+    def add(self, name: str, seed: int) -> None:
+        if name in self._states:
+            raise ConflictError(f"the state {name} exists already")
+        label = operator.index(seed)
+        # The daemon gives a key to one request only, and this request holds the name.
+        path, body = f"/v1/generators/{self._labels.name}/grants", {"increment": DRAW_COST}
+        try:
+            self.client.call("POST", path, {**body, "parent": name}, key=f"tracker seed {label}")
+        except KeyMismatchError:
+            raise ReuseError(
+                f"the job {self.job} has added the seed {label} under a name other than {name}"
+            ) from None
+        own = self.client.claim(f"{self.job}:tracker:{label}").seed
+        self._states[name] = {
+            kind: torch.Generator(default.device).manual_seed(own).get_state()
+            for kind, default in _default_generators().items()
+        }
+
+    @contextlib.contextmanager
+    def fork(self, name: str = MODEL_PARALLEL) -> Iterator[None]:
+        """In the block, the default generators of the CPU and the current GPU draw from `name`."""
+        if name not in self._states:
+            raise NotFoundError(f"the state {name} has not been added")
+        if name in self._forked:
+            raise ReuseError(f"the state {name} is forked already, and would start over")
+        defaults = {k: g for k, g in _default_generators().items() if k in self._states[name]}
+        outer = {kind: default.get_state() for kind, default in defaults.items()}
+        for kind, default in defaults.items():
+            default.set_state(self._states[name][kind].cpu())
+        self._forked.add(name)
+        try:
+            yield
+        finally:
+            self._forked.remove(name)
+            self._states[name] = {kind: default.get_state() for kind, default in defaults.items()}
+            for kind, default in defaults.items():
+                default.set_state(outer[kind])
+
+
+def _default_generators() -> dict[str, torch.Generator]:
+    if not torch.cuda.is_available():
+        return {"cpu": torch.default_generator}
+    index = torch.cuda.current_device()
+    return {"cpu": torch.default_generator, "cuda": torch.cuda.default_generators[index]}
