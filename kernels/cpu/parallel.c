@@ -14,6 +14,7 @@
 
 enum {
     MAX_WORKERS = 255,
+    TRIES_BEFORE_SLEEP = 100,
     YIELDS_BEFORE_SLEEP = 200 /* tens of microseconds: enough to catch the next call of a loop */
 };
 
@@ -34,6 +35,15 @@ static struct {
     int workers;
     atomic_int seats; /* over all jobs; written under the lock */
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+
+/* The lock is held only for moments, and sleeping on it would cost more than a small job takes. */
+static void lock_pool(void)
+{
+    for (int tries = 0; tries < TRIES_BEFORE_SLEEP; tries++)
+        if (pthread_mutex_trylock(&pool.lock) == 0)
+            return;
+    pthread_mutex_lock(&pool.lock);
+}
 
 /* Pieces shrink as the job drains, so that threads finish together. */
 static void work_on(job *j)
@@ -56,7 +66,7 @@ static job *take_seat(void)
             break;
         sched_yield();
     }
-    pthread_mutex_lock(&pool.lock);
+    lock_pool();
     while (!pool.seats)
         pthread_cond_wait(&pool.wake, &pool.lock);
     job *j = pool.jobs;
@@ -114,7 +124,7 @@ static void post(job *j)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
 
-    pthread_mutex_lock(&pool.lock);
+    lock_pool();
     int seats = j->seats;
     if (pool.workers < seats)
         hire(seats);
@@ -128,7 +138,7 @@ static void post(job *j)
 
 static void withdraw(job *j)
 {
-    pthread_mutex_lock(&pool.lock);
+    lock_pool();
     job **link = &pool.jobs;
     while (*link != j)
         link = &(*link)->next;
