@@ -239,11 +239,25 @@ static sw_status sync_receipts(cli *c, sw_error *error)
                     error);
 }
 
+/* A rerolled item that ran again from an old file would get its old seed, and never be done. */
+static sw_status renew_file(cli *c, target *t, sw_error *error)
+{
+    uint64_t revision = sw_plan_revision(t->plan);
+    sw_status status = sw_plan_refresh(cli_online(c), t->plan, error);
+    if (status || sw_plan_revision(t->plan) == revision)
+        return status;
+    if (sw_plan_save(t->plan, t->path, error))
+        cli_warn("the plan has changed, and its file is out of date: %s", error->message);
+    else
+        cli_warn("the plan has changed, so %s has been brought up to date", t->path);
+    return SW_OK;
+}
+
 /* Receipts that have not been synced would make finished items look missing. */
 static sw_status catch_up(cli *c, target *t, sw_error *error)
 {
     sw_sync_counts counts = {0};
-    sw_status status = t->path ? sw_plan_refresh(cli_online(c), t->plan, error) : SW_OK;
+    sw_status status = t->path ? renew_file(c, t, error) : SW_OK;
     if (!status && (t->path || cli_has(c, "receipts")))
         status = sync_beside(c, t->path, &counts, error);
     if (status && counts.refused && status != SW_UNAVAILABLE && status != SW_UNKNOWN) {

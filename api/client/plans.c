@@ -144,6 +144,11 @@ uint64_t sw_plan_items(const sw_plan *plan)
     return plan->items;
 }
 
+uint64_t sw_plan_revision(const sw_plan *plan)
+{
+    return plan->run_count - 1;
+}
+
 sw_status sw_plan_seeds(const sw_plan *plan, uint64_t first, size_t count, uint64_t *out,
                         sw_error *error)
 {

@@ -48,9 +48,15 @@ static bool is_tail(const char *text)
     return !*text || *text == '#';
 }
 
+static bool is_wide_digit(const char *text)
+{
+    return take(&text, "\xEF\xBC") && (unsigned char)*text >= 0x90 && (unsigned char)*text <= 0x99;
+}
+
 bool seed_text_is_numeric(const char *text)
 {
-    return strspn(skip_lead(text, &(bool){false}), DIGITS) > 0;
+    text = skip_lead(text, &(bool){false});
+    return strspn(text, DIGITS) || is_wide_digit(text);
 }
 
 static bool append_digits(const char *text, size_t count, uint64_t *value)
@@ -73,31 +79,47 @@ static const char *group_mark(const char *text, bool alone)
     return NULL;
 }
 
+/* What follows the first digits in 123.0, or in the 1.2300e+02 of numpy.savetxt. */
+static const char *parse_float_part(const char *text, uint64_t *value)
+{
+    size_t places = take(&text, ".") || take(&text, ",") ? strspn(text, DIGITS) : 0;
+    const char *end = text + places;
+    uint64_t shift = 0;
+    if (take(&end, "e") || take(&end, "E")) {
+        take(&end, "+");
+        if (!text_to_u64(end, strspn(end, DIGITS), &shift))
+            return not_whole;
+        end += strspn(end, DIGITS);
+    }
+    if (end == text || !is_tail(end))
+        return not_whole;
+    if (shift > places)
+        return "is in scientific notation, which has dropped digits: export the seeds as text";
+    if (strspn(text + shift, "0") < places - shift)
+        return not_whole;
+    if (!append_digits(text, shift, value) || *value >> 53)
+        return "went through floating point and has lost digits: export the seeds as text";
+    return NULL;
+}
+
 static const char *parse_decimal(const char *text, bool alone, uint64_t *value)
 {
     size_t size = strspn(text, DIGITS), groups = 0;
     if (!size)
-        return not_whole;
+        return is_wide_digit(text) ? "has full-width digits: write it in ASCII" : not_whole;
     if (!text_to_u64(text, size, value))
         return too_large;
-    const char *at = text + size, *mark = size <= 3 && *text != '0' ? group_mark(at, alone) : NULL;
+    bool may_group = size <= 3 && *text != '0' && !strpbrk(text, "eE");
+    const char *at = text + size, *mark = may_group ? group_mark(at, alone) : NULL;
     for (; mark && group_mark(at, alone) == mark; at += strlen(mark) + 3, groups++)
         if (!append_digits(at + strlen(mark), 3, value))
             return too_large;
     if (groups == 1 && is_tail(at) && (*mark == '.' || (*mark == ',' && *value % 1000 == 0)))
         return "could hold a decimal mark or a thousands mark: write it with neither";
 
-    bool has_fraction = (*at == '.' || *at == ',') && at[1] >= '0' && at[1] <= '9';
-    const char *after = has_fraction ? at + 1 + strspn(at + 1, DIGITS) : at;
-    if ((*after | 0x20) == 'e' && after[1] && strchr("+-" DIGITS, after[1]))
-        return "is in scientific notation, which drops digits: export the seeds as text";
-    if (alone && *after == ' ' && seed_text_is_numeric(after + 1))
+    if (alone && *at == ' ' && seed_text_is_numeric(at + 1))
         return "could be one seed or several: put one on each line, without spaces";
-    if (!is_tail(after) || (has_fraction && at + 1 + strspn(at + 1, "0") != after))
-        return not_whole;
-    if (has_fraction && *value >> 53)
-        return "went through floating point and has lost digits: export the seeds as text";
-    return NULL;
+    return is_tail(at) ? NULL : parse_float_part(at, value);
 }
 
 static const char *parse_hex(const char *text, uint64_t *value)

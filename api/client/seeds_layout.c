@@ -26,14 +26,15 @@ typedef struct probe {
     size_t matches;     /* of headings in the candidate row */
     size_t width_above; /* of the last row of text */
     size_t data_rows, first_column;
+    uint32_t doubtful_line; /* that row's, if it may be a seed with something round it */
     bool is_grouped; /* the first row of numbers could be one number with its digits in threes */
 } probe;
 
 bool seeds_is_comment(const row *r, size_t column)
 {
     const char *first = row_cell(r, 0), *cell = row_cell(r, column);
-    if (strlen(cell) > 1 && !cell[strspn(cell, "-=:")])
-        return true; /* a rule under the headings */
+    if (strlen(cell) > 1 && !cell[strspn(cell, "-=:`")])
+        return true; /* a rule under the headings, or a fence round the table */
     return *first == '#' && (!first[1] || first[1] == ' ' || !seed_text_is_numeric(cell));
 }
 
@@ -114,6 +115,15 @@ static size_t count_numbers(const row *r, bool *is_grouped)
     return count;
 }
 
+/* Longer than a year. */
+static bool holds_long_number(const char *text)
+{
+    size_t run = 0;
+    for (; *text && run < 5; text++)
+        run = *text >= '0' && *text <= '9' ? run + 1 : 0;
+    return run == 5;
+}
+
 static bool seek_numbers(void *user, const row *r)
 {
     probe *p = user;
@@ -124,7 +134,11 @@ static bool seek_numbers(void *user, const row *r)
         return ++p->data_rows < 2;
     p->found = seed_text_is_numeric(row_cell(r, column));
     if (!p->found) {
+        const char *cell = row_cell(r, column);
         p->width_above = r->width;
+        p->doubtful_line = holds_long_number(cell) ? r->line : 0;
+        p->layout.blanks =
+            heading_fit(cell, NULL) ? 0 : p->layout.blanks + seed_text_is_blank(cell);
         return ++p->rows < MAX_TITLE_ROWS;
     }
     p->data_rows = 1;
@@ -195,6 +209,11 @@ sw_status seeds_find_layout(span text, const char *column, seeds_layout *out, sw
         return sw_fail(error, SW_INVALID,
                        "found no seeds: give one on each line, or a table with the heading 'seed', "
                        "or choose a column with --column");
+    if (list.doubtful_line)
+        return sw_fail(error, SW_INVALID,
+                       "line %" PRIu32
+                       " could be a title or a seed: start it with #, or leave just the number",
+                       list.doubtful_line);
     *out = list.layout;
     out->width = 0;
     memcpy(out->heading, p.layout.heading, sizeof out->heading);

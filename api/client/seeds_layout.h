@@ -11,6 +11,7 @@ typedef struct seeds_layout {
     uint32_t first_line; /* what comes before is titles and headings */
     size_t column;       /* from 0, or EVERY_COLUMN */
     size_t width;        /* a wider row is a fault; 0 if any will do */
+    size_t blanks;       /* rows before the first line that stand for a missing seed */
     char heading[128];   /* the column's; empty if it has none */
 } seeds_layout;
 

@@ -96,6 +96,13 @@ static void read_cell(reader *r, const char *cell, uint32_t line)
     }
 }
 
+/* A spreadsheet's last row, where the number is no seed. */
+static bool is_total(const row *cells, size_t column)
+{
+    const char *label = row_cell(cells, 0);
+    return column && (!strcasecmp(label, "total") || !strcasecmp(label, "sum"));
+}
+
 static bool read_row(void *user, const row *cells)
 {
     reader *r = user;
@@ -110,6 +117,8 @@ static bool read_row(void *user, const row *cells)
                     "line %" PRIu32 " has %zu cells where %zu were expected: quote any cell "
                     "that holds a '%c', or choose with --column NUMBER or --column all",
                     cells->line, cells->width, l->width, l->delimiter);
+    else if (is_total(cells, l->column))
+        r->blanks++;
     else if (l->column != EVERY_COLUMN)
         read_cell(r, row_cell(cells, l->column), cells->line);
     else
@@ -152,7 +161,7 @@ static sw_status read_seeds(buffer *bytes, const char *column, sw_seeds *out, sw
     if (!status)
         status = table_walk(text, r.layout.delimiter, read_row, &r, error);
     *out = (sw_seeds){(uint64_t *)r.values.data, (uint32_t *)r.lines.data,
-                      r.values.size / sizeof(uint64_t), r.blanks};
+                      r.values.size / sizeof(uint64_t), r.blanks + r.layout.blanks};
     if (status || r.status)
         return status ? status : r.status;
     if (r.values.failed || r.lines.failed)

@@ -6,10 +6,14 @@
 #include "names.h"
 #include "text.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 enum {
     DEFAULT_TIMEOUT_MS = 15000,
@@ -107,7 +111,7 @@ static sw_status set_token(settings *s, const char *text, sw_error *error)
 
 typedef struct own_daemon {
     char *folder;
-    char *url;        /* what it says that it listens on; NULL if it is not running */
+    char *url;        /* what it says that it listens on; NULL after a clean stop */
     char *socket_url; /* NULL if the folder has no socket */
 } own_daemon;
 
@@ -136,6 +140,18 @@ static char *find_socket(const char *folder)
     return url;
 }
 
+/* A daemon that was killed leaves its URL behind, but not its lock. */
+static bool is_running(const char *folder)
+{
+    char *path = path_join(folder, "lock");
+    int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    bool is_held = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (fd >= 0)
+        close(fd);
+    free(path);
+    return is_held;
+}
+
 static bool same_socket(const char *url, const char *other)
 {
     struct stat a, b;
@@ -158,7 +174,9 @@ static sw_status use_own_daemon(settings *s, const own_daemon *own, sw_error *er
                        "no token for %s: set SEEDWELL_TOKEN, or give your own daemon's folder in "
                        "SEEDWELL_STATE",
                        s->urls[0]);
-    const char *url = own->socket_url ? own->socket_url : own->url;
+    const char *url = own->socket_url;
+    if (!url && own->url && is_running(own->folder))
+        url = own->url;
     if (!url)
         return sw_fail(error, SW_UNAVAILABLE,
                        "found no daemon of yours in %s: start seedwelld, or set SEEDWELL_URL and "

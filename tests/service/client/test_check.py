@@ -45,6 +45,9 @@ def read(offline, content, *options, code=0):
         "run;seed\n1;1.234.567\n2;89\u202f012\u202f345\n",
         f'run,seed\n1,="{A}"\n2,\'{B}\n',
         f"{A:#x}\n+000{B}\n",
+        f"{A:.18e}\n{B:.7E}\n",
+        f"run,seed\na,{A}\nb,{B}\nTotal,{A + B}\n",
+        f"```\n{A}\n{B}\n```\n",
     ],
 )
 def test_forms_of_one_list_give_the_same_seeds(offline, content):
@@ -73,6 +76,9 @@ def test_extreme_seeds_are_exact(offline):
         ("1\n2\n12x45\n", "line 3: '12x45' is not a whole number"),
         ("12x45\n1\n", "line 1: '12x45'"),
         ("seed\r\n1\r\n\r\n1.23457E+11\r\n", "line 4: '1.23457E+11' is in scientific notation"),
+        ("1\n1.2345e+02\n", "is not a whole number"),
+        (f"about {A}\n1\n", "line 1 could be a title or a seed"),
+        ("\uff11\uff12\n1\n", "full-width digits"),
         ("1\n2.5\n", "line 2: '2.5' is not a whole number"),
         ("1\n1.234\n", "decimal mark or a thousands mark"),
         (f"{2**64}\n", "does not fit in 64 bits"),

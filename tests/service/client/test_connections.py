@@ -44,7 +44,15 @@ def test_the_admin_token_goes_to_no_other_url(offline, daemon):
         (daemon.state / "url").write_text(other.url + "\n")
         owner.fails(*GRANT, "--timeout", "0.2", code=75)
         owner.fails(*GRANT, "--timeout", "0.2", "--url", other.url, code=75)
+        (daemon.state / "seedwell.sock").unlink()
+        assert "found no daemon" in owner.fails(*GRANT, code=75)
     assert other.seen == []
+
+
+def test_the_owner_reaches_a_daemon_whose_folder_has_no_socket(offline, make_daemon, tmp_path):
+    daemon = make_daemon(state=tmp_path / ("long" * 30)).start()
+    assert not (daemon.state / "seedwell.sock").exists()
+    assert offline.json(*GRANT, "--state", daemon.state)["offset"] == "0"
 
 
 def test_a_unix_socket_and_pasted_settings_work(cli, daemon):

@@ -95,8 +95,10 @@ def test_status_lists_what_is_left_to_run(cli):
     for item in 1, 4, 5, 6:
         run_item(cli, item)
     assert cli("status", "p.plan", "--missing") == ""
-    cli("reroll", "p.plan", "--item", 2, "--reason", "diverged")
+    cli("reroll", "p", "--item", 2, "--reason", "diverged")
     assert cli("status", "p.plan", "--missing") == "2\n"
+    run_item(cli, 2)
+    assert cli("status", "p.plan", "--missing") == ""
 
 
 def test_512_tasks_share_a_folder_and_syncs_may_race_or_repeat(cli):

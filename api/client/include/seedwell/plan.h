@@ -55,6 +55,9 @@ SW_API const char *sw_plan_name(const sw_plan *plan);
 SW_API const char *sw_plan_pool(const sw_plan *plan);
 SW_API uint64_t sw_plan_items(const sw_plan *plan);
 
+/* 0 for a new plan, and one more after each extension or reroll. */
+SW_API uint64_t sw_plan_revision(const sw_plan *plan);
+
 SW_API sw_status sw_plan_item(const sw_plan *plan, uint64_t item, sw_item *out, sw_error *error);
 SW_API sw_status sw_plan_seeds(const sw_plan *plan, uint64_t first, size_t count, uint64_t *out,
                                sw_error *error);
