@@ -5,7 +5,7 @@ pkg_check_modules(daemon_libraries REQUIRED IMPORTED_TARGET GLOBAL
 add_library(sw_daemon STATIC
   backup.c check.c check_tables.c
   copy.c engines.c log.c metrics.c queue.c recent.c serve.c service.c state_folder.c
-  tokens.c worker.c
+  tokens.c worker.c writer.c
   book/book.c book/book_view.c book/cache.c book/chain.c book/history.c book/identity.c book/keys.c
   book/operate.c book/rows.c book/tree.c book/walk.c
   http/connections.c http/exchange.c http/listener.c http/server.c

@@ -41,6 +41,11 @@ static inline sw_status job_then_worker(job *j, worker_step *step)
     return SW_OK;
 }
 
+static inline bool job_is_done(const job *j)
+{
+    return j->error.status || (!j->on_writer && !j->on_worker);
+}
+
 typedef struct job_list {
     job *first, *last;
 } job_list;

@@ -1,18 +1,11 @@
-#include "service.h"
+#include "service_private.h"
 
-#include "clock.h"
 #include "fail.h"
 #include "log.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
-
-enum {
-    IDLE_MS = 50,    /* this long with no job, and the writer turns to what is behind */
-    REOPEN_MS = 250, /* between attempts to open a failed store */
-    POLL_MS = 250    /* between looks at a shared store, for tokens that others changed */
-};
 
 /* Clients that ask for long answers and do not read them must not fill the memory. Past this, long
  * answers are dropped; short ones, such as grants, always get through. */
@@ -21,7 +14,7 @@ enum {
     ANSWER_BYTES = 64 << 20
 };
 
-static sw_status count_answer(service *s, job *j, sw_status status)
+sw_status service_count_answer(service *s, job *j, sw_status status)
 {
     if (!j->answer || j->answer->size <= SHORT_ANSWER_BYTES)
         return status;
@@ -40,11 +33,7 @@ void service_submit(service *s, job_list *jobs)
 {
     job_list for_writer = {0}, for_workers = {0}, done = {0};
     for (job *j; (j = job_list_take(jobs));)
-        job_list_add(j->error.status ? &done
-                     : j->on_writer  ? &for_writer
-                     : j->on_worker  ? &for_workers
-                                     : &done,
-                     j);
+        job_list_add(job_is_done(j) ? &done : j->on_writer ? &for_writer : &for_workers, j);
     queue_put(&s->for_writer, &for_writer);
     queue_put(&s->for_workers, &for_workers);
     if (done.first) {
@@ -61,157 +50,29 @@ job_list service_take_done(service *s)
     return done;
 }
 
-static void on_record(void *context, const record *r)
-{
-    service *s = context;
-    if (r->subject == SUBJECT_TOKEN)
-        s->tokens_changed = true;
-    if (r->subject != SUBJECT_GENERATOR)
-        return;
-    recent_invalidate(s->recent, r->name, r->device);
-    if (r->kind != RECORD_GRANT)
-        s->engines_are_stale = true;
-}
-
-static void adopt(service *s, book *b)
-{
-    s->book = b;
-    s->tokens_changed = s->engines_are_stale = true;
-    book_listen(b, (book_listener){on_record, s});
-}
-
-static void run_on_writer(service *s, job *j)
-{
-    writer_step *step = j->on_writer;
-    j->on_writer = NULL;
-    if (j->token && !tokens_find(&s->tokens, j->token, NULL))
-        error_set(&j->error, SW_UNAUTHORIZED, TOKEN_REFUSAL);
-    else
-        j->error.status = count_answer(s, j, step(j, s->book));
-    if (j->error.status)
-        book_undo(s->book);
-    else
-        book_keep(s->book);
-}
-
-static sw_status run_group(service *s, job_list *jobs, sw_error *error)
-{
-    book *b = s->book;
-    buffer valid_tokens = {0};
-    book_begin(b);
-    /* What other daemons did to the tokens is committed, and counts at once. */
-    if (s->tokens_changed) {
-        tokens_read(b, &valid_tokens);
-        if (!book_store(b)->fault.status)
-            tokens_publish(&s->tokens, &valid_tokens);
-        s->tokens_changed = false;
-    }
-    uint64_t size_before = book_size(b);
-    for (job *j = jobs->first; j && !book_store(b)->fault.status; j = j->next)
-        run_on_writer(s, j);
-    if (s->tokens_changed)
-        tokens_read(b, &valid_tokens);
-    const subject *ledger = book_ledger(b);
-    health now = ledger && ledger->retired ? HEALTH_HALTED : HEALTH_OK;
-
-    uint64_t started_us = monotonic_us();
-    sw_status status = book_commit(b, error);
-    if (status) {
-        buffer_free(&valid_tokens);
-        return status;
-    }
-    if (book_size(b) > size_before) {
-        s->commits++;
-        s->commit_us += monotonic_us() - started_us;
-    }
-    if (s->tokens_changed)
-        tokens_publish(&s->tokens, &valid_tokens);
-    s->tokens_changed = false;
-    if (now == HEALTH_HALTED && s->health != now)
-        log_line(LOG_ERR,
-                 "granting has stopped: a client showed a signed checkpoint that this "
-                 "ledger does not contain, so it was rolled back. See 'seedwelld restore'");
-    s->health = now;
-    s->records = book_size(b);
-    for (job *j = jobs->first; j; j = j->next)
-        j->durable_size = book_size(b);
-    return SW_OK;
-}
-
-static void fail_jobs(job_list *jobs, sw_status status, const char *message)
-{
-    for (job *j = jobs->first; j; j = j->next)
-        error_set(&j->error, status, "%s", message);
-}
-
-/* A store that comes back as another ledger, or with less than it had committed, is not ours to
- * grant from. */
-static sw_status reopen(service *s, sw_error *error)
-{
-    book *b;
-    sw_status status = book_open(s->location, STORE_WRITE, &s->identity, &b, error);
-    if (status)
-        return status;
-    if (book_size(b) < s->records) {
-        book_close(b);
-        return sw_fail(error, SW_CORRUPT,
-                       "it has lost records that it had committed. Stop every daemon, and run "
-                       "'seedwelld restore' on it");
-    }
-    adopt(s, b);
-    return SW_OK;
-}
-
-static int next_wait_ms(const service *s, bool was_idle)
-{
-    if (!s->book)
-        return REOPEN_MS;
-    if (book_has_work(s->book))
-        return was_idle ? 0 : IDLE_MS;
-    return s->is_shared ? POLL_MS : -1;
-}
-
 static void *write_groups(void *context)
 {
     service *s = context;
-    sw_error error, logged = {0};
-    uint64_t reopen_at_ms = 0;
     job_list jobs = {0};
-    for (int wait_ms = IDLE_MS; queue_take_all(&s->for_writer, wait_ms, &jobs);) {
-        uint64_t now_ms = monotonic_ms();
-        bool was_idle = !jobs.first;
-        s->busy_since_ms = now_ms;
-        sw_status status = SW_OK;
-        if (!s->book && now_ms >= reopen_at_ms) {
-            status = reopen(s, &error);
-            reopen_at_ms = monotonic_ms() + REOPEN_MS;
-        }
-        if (!s->book) {
-            fail_jobs(&jobs, SW_UNAVAILABLE,
-                      "the store is failing, and nothing was done: the daemon's log says why");
-        } else if ((status = run_group(s, &jobs, &error))) {
-            fail_jobs(
-                &jobs, SW_UNKNOWN,
-                "the store failed, so this may or may not have happened: retry with the same key");
-            book_close(s->book);
-            s->book = NULL;
-            s->health = HEALTH_STORE_DOWN;
-            s->store_failures++;
-        } else if (logged.status) {
-            log_line(LOG_INFO, "the store is working again");
-            logged = (sw_error){0};
-        }
-        if (status && strcmp(error.message, logged.message) != 0) {
-            log_line(LOG_ERR, "the store failed: %s", error.message);
-            logged = error;
-        }
+    for (int wait_ms = 0; queue_take_all(&s->for_writer, wait_ms, &jobs);) {
+        pthread_mutex_lock(&s->writing);
+        wait_ms = writer_run(s, &jobs);
+        pthread_mutex_unlock(&s->writing);
         service_submit(s, &jobs);
-        s->busy_since_ms = 0;
-        wait_ms = next_wait_ms(s, was_idle);
     }
-    while (s->book && book_has_work(s->book) && run_group(s, &jobs, &error) == SW_OK)
-        continue;
+    writer_finish(s);
     return NULL;
+}
+
+bool service_try_here(service *s, job_list *jobs)
+{
+    const job *j = jobs->first;
+    if (!j || j->next || !j->on_writer || s->is_shared || s->health == HEALTH_STORE_DOWN ||
+        pthread_mutex_trylock(&s->writing) != 0)
+        return false;
+    writer_run(s, jobs);
+    pthread_mutex_unlock(&s->writing);
+    return true;
 }
 
 static sw_status run_on_worker(service *s, worker *w, job *j)
@@ -240,7 +101,7 @@ static void *work(void *context)
     if (nice(5) < 0)
         log_line(LOG_WARNING, "cannot lower a worker's priority: %m");
     for (job *j; queue_take_one(&s->for_workers, &j);) {
-        j->error.status = count_answer(s, j, run_on_worker(s, &w, j));
+        j->error.status = service_count_answer(s, j, run_on_worker(s, &w, j));
         job_list finished = {0};
         job_list_add(&finished, j);
         service_submit(s, &finished);
@@ -264,11 +125,12 @@ sw_status service_start(book *b, const char *location, service **out, sw_error *
     queue_init(&s->for_writer);
     queue_init(&s->for_workers);
     queue_init(&s->done);
-    adopt(s, b);
+    s->writing = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    s->book = b;
     s->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     s->recent = recent_new();
     sw_status status = s->done_fd >= 0 && s->recent
-                           ? run_group(s, &(job_list){0}, error)
+                           ? writer_start(s, error)
                            : sw_fail(error, SW_NO_MEMORY, "cannot start the writer: %m");
     for (size_t i = 0; !status && i < 1 + WORKER_THREADS; i++) {
         if (pthread_create(&s->threads[i], NULL, i ? work : write_groups, s) != 0)

@@ -1,8 +1,4 @@
-/* The writer and the workers, and what they share with the HTTP thread.
- *
- * The writer takes all the jobs that are waiting, runs their steps in order, commits once, and only
- * then lets them go. If the commit fails it closes the book, refuses jobs until it has opened it
- * again, and tells the failed group that their outcome is unknown. */
+/* The writer and the workers, and what they share with the HTTP thread. */
 #ifndef SW_SERVICE_H
 #define SW_SERVICE_H
 
@@ -39,8 +35,11 @@ typedef struct service {
     _Atomic uint64_t records, commits, commit_us, store_failures;
 
     /* The rest is private. */
-    book *book;
+    pthread_mutex_t writing; /* guards the next four */
+    book *book;              /* NULL after a failure */
     bool tokens_changed;
+    uint64_t reopen_at_ms;
+    sw_error logged;
     queue for_writer, for_workers, done;
     pthread_t threads[1 + WORKER_THREADS];
     size_t thread_count;
@@ -55,5 +54,10 @@ void service_stop(service *s);
 /* Sends each job to its next step, or to those that are done, and empties the list. */
 void service_submit(service *s, job_list *jobs);
 job_list service_take_done(service *s);
+
+/* If the list is one job for a writer that is idle, runs that step on this thread and returns true.
+ * A client that is alone is then spared two wake-ups, which cost half as much as the sync itself.
+ */
+bool service_try_here(service *s, job_list *jobs);
 
 #endif

@@ -1,5 +1,6 @@
 #include "cache.h"
 
+#include "clock.h"
 #include "rows.h"
 
 #include <stdlib.h>
@@ -11,6 +12,9 @@
 enum {
     /* So few changed subjects are written with their records, and the tables are then exact. */
     PROMPT_SUBJECTS = 8,
+    /* But past a burst of such commits, only this often: the rows treble the pages of a commit. */
+    PROMPT_BURST = 200,
+    PROMPT_MS = 10,
     /* A sweep starts when the tables are this many records behind. More would make each row's write
      * serve more grants, and start-up after a crash slower. */
     SWEEP_RECORDS = 1 << 18,
@@ -45,6 +49,7 @@ struct cache {
     entry *entries;
     buffer urgent, changed, sweep; /* of listed */
     uint64_t folded, sweep_began;
+    uint64_t prompt_debt_ms; /* when the prompt writes so far will have been paid for */
     bool is_marking;
     buffer undo; /* of snapshot */
 };
@@ -231,12 +236,23 @@ static void begin_sweep(cache *c, uint64_t size)
         qsort(c->sweep.data, c->sweep.size / sizeof(listed), sizeof(listed), compare_descending);
 }
 
-uint64_t cache_write_some(cache *c, uint64_t size, uint64_t added)
+static bool is_prompt(cache *c)
 {
     /* Other daemons read the rows of a shared store, so there they are never left behind. */
-    bool is_prompt = c->store->is_shared || c->changed.size <= PROMPT_SUBJECTS * sizeof(listed);
+    if (c->store->is_shared)
+        return true;
+    uint64_t now_ms = monotonic_ms();
+    if (c->changed.size > PROMPT_SUBJECTS * sizeof(listed) ||
+        c->prompt_debt_ms > now_ms + PROMPT_BURST * PROMPT_MS)
+        return false;
+    c->prompt_debt_ms = (c->prompt_debt_ms > now_ms ? c->prompt_debt_ms : now_ms) + PROMPT_MS;
+    return true;
+}
+
+uint64_t cache_write_some(cache *c, uint64_t size, uint64_t added)
+{
     if (!c->sweep.size) {
-        if (!is_prompt && added && size - c->folded < SWEEP_RECORDS)
+        if (added && size - c->folded < SWEEP_RECORDS && !is_prompt(c))
             return c->folded;
         begin_sweep(c, size);
     }

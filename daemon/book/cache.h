@@ -1,9 +1,9 @@
 /* The writer's subjects, in memory.
  *
  * A subject's rows are written in the same commit as its records, with one exception. When grants
- * touch many generators at once, each would dirty pages of its own, so their rows are left behind
- * and written later by a sweep, in table order. Each ledger row notes the `folded` record from
- * which that may be so, and start-up folds those records again.
+ * come in a stream or touch many generators, their rows would be most of what is written, so they
+ * are left behind and written later by a sweep, in table order. Each ledger row notes the `folded`
+ * record from which that may be so, and start-up folds those records again.
  *
  * Pointers to subjects stay valid until cache_trim. Failures become the store's
  * fault. */

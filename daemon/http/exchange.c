@@ -2,7 +2,11 @@
  *
  * libmicrohttpd calls the handler for the headers, for each piece of the body, once at the end, and
  * once more after a resume. An answer queued on the first call closes the connection, so a request
- * that is refused early is still read to its end, unless that is far away or cannot be trusted. */
+ * that is refused early is still read to its end, unless that is far away or cannot be trusted.
+ *
+ * A request that waits for its job is at first only parked: the handler returns with no answer, and
+ * is called again on each pass. Suspending and resuming would cost four system calls, a quarter of
+ * a grant, so that is kept for the jobs that turn out slow. */
 #include "server_private.h"
 
 #include "clock.h"
@@ -18,17 +22,23 @@ enum {
     DISCARD_BYTES = 16 << 20, /* of a refused body, so that its sender gets to read the refusal */
     /* While this much is held, only small bodies get in. Parsed JSON is up to 20 times its text. */
     HELD_BYTES = 16 << 20,
-    SMALL_BYTES = 1024
+    SMALL_BYTES = 1024,
+    PARKED_MS = 20
 };
 
 typedef struct exchange {
     request request; /* first, so that a job can find its exchange */
     server *server;
-    struct MHD_Connection *http;
+    struct MHD_Connection *http; /* NULL if it closed while the job was out */
     connection *connection;
     uint64_t started_us;
     size_t body_bytes;
     bool is_started, must_close;
+    enum {
+        WAITING_NOT,
+        WAITING_PARKED,
+        WAITING_SUSPENDED
+    } waiting; /* for its job */
     hash256 token;
     char allowed[32];
     struct {
@@ -251,12 +261,37 @@ static enum MHD_Result respond(exchange *x)
     return result;
 }
 
-static void resume(job *j)
+static void release(exchange *x)
+{
+    drop_body(x);
+    x->server->service->answer_bytes -= x->request.job.counted_bytes;
+    request_release(&x->request);
+    free(x);
+}
+
+static void come_back(job *j)
 {
     exchange *x = (exchange *)j;
-    x->server->metrics.jobs--;
-    connections_wait_for(x->server, x->connection);
-    MHD_resume_connection(x->http);
+    server *s = x->server;
+    s->metrics.jobs--;
+    s->parked -= x->waiting == WAITING_PARKED;
+    if (!x->http) {
+        release(x);
+        return;
+    }
+    if (x->waiting == WAITING_SUSPENDED) {
+        MHD_resume_connection(x->http);
+        s->has_resumed = true;
+    }
+    x->waiting = WAITING_NOT;
+    connections_wait_for(s, x->connection);
+}
+
+static void suspend(exchange *x)
+{
+    x->server->parked -= x->waiting == WAITING_PARKED;
+    x->waiting = WAITING_SUSPENDED;
+    MHD_suspend_connection(x->http);
 }
 
 static enum MHD_Result start(exchange *x)
@@ -266,13 +301,19 @@ static enum MHD_Result start(exchange *x)
     x->is_started = true;
     if (!j->error.status)
         j->error.status = start_route(x);
-    if (j->error.status || (!j->on_writer && !j->on_worker))
+    if (job_is_done(j))
         return respond(x);
     s->metrics.jobs++;
-    j->on_done = resume;
+    j->on_done = come_back;
     connections_stop_waiting(s, x->connection);
-    MHD_suspend_connection(x->http);
     job_list_add(&s->started, j);
+    /* A parked connection may close, and a query lies in its memory. */
+    if (x->request.query_count) {
+        suspend(x);
+    } else {
+        x->waiting = WAITING_PARKED;
+        s->parked++;
+    }
     return MHD_YES;
 }
 
@@ -301,8 +342,15 @@ enum MHD_Result exchange_handle(void *context, struct MHD_Connection *c, const c
 {
     (void)version;
     exchange *x = *slot;
+    server *s = context;
+    if (x && x->waiting) {
+        if (s->now_ms > x->started_us / 1000 + PARKED_MS)
+            suspend(x);
+        return MHD_YES;
+    }
+    s->has_moved = true;
     if (!x) {
-        if (!(*slot = x = begin(context, c)))
+        if (!(*slot = x = begin(s, c)))
             return MHD_NO;
         return read_head(x, method, path) && x->must_close ? respond(x) : MHD_YES;
     }
@@ -323,11 +371,12 @@ void exchange_end(void *context, struct MHD_Connection *c, void **slot,
     exchange *x = *slot;
     if (!x)
         return;
-    s->exchanges--;
-    drop_body(x);
-    connections_wait_for(s, x->connection);
-    s->service->answer_bytes -= x->request.job.counted_bytes;
-    request_release(&x->request);
-    free(x);
     *slot = NULL;
+    s->exchanges--;
+    s->has_moved = true;
+    connections_wait_for(s, x->connection);
+    x->http = NULL;
+    if (x->waiting)
+        return;
+    release(x);
 }

@@ -13,7 +13,7 @@ enum {
     TICK_MS = 250,
     ENGINES_REST_MS = 1000,       /* between passes over the stored engines */
     DRAIN_MS = 5000,              /* for clients to finish sending and reading, once told to stop */
-    CONNECTION_BYTES = 16 * 1024, /* a request's line and headers must fit */
+    CONNECTION_BYTES = 12 * 1024, /* a request's line and headers must fit; cleared for each */
     CONNECTIONS_LIMIT = 8192,
     SPARE_DESCRIPTORS = 64 /* kept from connections, so that the store can always be opened */
 };
@@ -111,9 +111,8 @@ static void tick(server *s, timers *t)
     }
 }
 
-static void finish_jobs(server *s, timers *t)
+static void finish_jobs(server *s, timers *t, job_list done)
 {
-    job_list done = service_take_done(s->service);
     for (job *j; (j = job_list_take(&done));) {
         if (j != s->engines_job) {
             j->on_done(j);
@@ -149,6 +148,19 @@ static bool has_work(struct MHD_Daemon *daemon)
     return MHD_get_timeout(daemon, &timeout_ms) == MHD_YES && !timeout_ms;
 }
 
+/* Returns whether a job has come back already. */
+static bool submit(server *s, timers *t)
+{
+    job_list jobs = s->started;
+    s->started = (job_list){0};
+    if (s->metrics.jobs == 1 && service_try_here(s->service, &jobs) && job_is_done(jobs.first)) {
+        finish_jobs(s, t, jobs);
+        return true;
+    }
+    service_submit(s->service, &jobs);
+    return false;
+}
+
 void server_run(server *s, int stop_fd)
 {
     enum {
@@ -166,25 +178,29 @@ void server_run(server *s, int stop_fd)
     if (sd_watchdog_enabled(0, &watchdog_us) > 0)
         t.watchdog_period_ms = watchdog_us / 1000;
 
-    for (bool is_busy = true; !is_drained(s, &t);) {
-        poll(watches, WATCH_DAEMONS + s->daemon_count, is_busy ? 0 : TICK_MS);
+    for (int wait_ms = 0; !is_drained(s, &t);) {
+        poll(watches, WATCH_DAEMONS + s->daemon_count, wait_ms);
         s->now_ms = monotonic_ms();
         if (watches[WATCH_STOP].revents) {
             watches[WATCH_STOP].fd = -1;
             begin_drain(s, &t);
         }
         if (watches[WATCH_DONE].revents)
-            finish_jobs(s, &t);
+            finish_jobs(s, &t, service_take_done(s->service));
         bool is_tick = s->now_ms >= t.tick_ms;
         if (is_tick)
             tick(s, &t);
-        is_busy = false;
+
+        bool is_busy = s->has_moved = false;
         for (size_t i = 0; i < s->daemon_count; i++) {
-            if (watches[WATCH_DAEMONS + i].revents || is_tick || watches[WATCH_DONE].revents ||
+            if (watches[WATCH_DAEMONS + i].revents || is_tick || s->has_resumed ||
                 has_work(s->daemons[i]))
                 MHD_run(s->daemons[i]);
             is_busy |= has_work(s->daemons[i]);
         }
-        service_submit(s->service, &s->started);
+        s->has_resumed = false;
+        is_busy |= submit(s, &t);
+        /* Parked requests look like work to libmicrohttpd, so among them only movement counts. */
+        wait_ms = !is_busy ? TICK_MS : s->parked && !s->has_moved ? 1 : 0;
     }
 }

@@ -1,7 +1,7 @@
 /* The HTTP thread: libmicrohttpd under our own event loop.
  *
- * A handler parses, suspends its connection and leaves a job. After each pass over the sockets the
- * loop submits those jobs together, and it resumes the connections of the jobs that are done. */
+ * A handler parses, leaves a job, and waits. After each pass over the sockets the loop submits
+ * those jobs together, and the next pass answers the ones that are done. */
 #ifndef SW_SERVER_H
 #define SW_SERVER_H
 

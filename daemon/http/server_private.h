@@ -29,6 +29,9 @@ struct server {
     metrics metrics;
     uint64_t now_ms;
     bool is_draining;
+    bool has_resumed;  /* a connection, since the last pass */
+    bool has_moved;    /* some request got further in this pass */
+    size_t parked;     /* requests that wait for a job without being suspended */
     size_t exchanges;  /* requests between their headers and the end of their answer */
     size_t held_bytes; /* their bodies */
     size_t connection_limit;

@@ -51,18 +51,18 @@ static sw_status read_header_key(request *r, record *out)
     if (!text)
         return SW_OK;
     size_t size = strlen(text);
-    if (size >= 2 && text[0] == '"' && text[size - 1] == '"') {
-        char *key = arena_allocate(&r->arena, size), *to = key;
-        if (!key)
-            return sw_fail_no_memory(&r->job.error);
-        for (size_t i = 1; i < size - 1; i++)
-            *to++ = text[i += text[i] == '\\' && i < size - 2];
-        *to = '\0';
-        text = key;
+    char *copy = arena_allocate(&r->arena, size + 1), *to = copy;
+    if (!copy)
+        return sw_fail_no_memory(&r->job.error);
+    size_t quotes = size >= 2 && text[0] == '"' && text[size - 1] == '"';
+    for (size_t i = quotes; i < size - quotes; i++) {
+        i += quotes && text[i] == '\\' && i < size - 2;
+        *to++ = text[i];
     }
-    if (out->key && strcmp(out->key, text) != 0)
+    *to = '\0';
+    if (out->key && strcmp(out->key, copy) != 0)
         return request_fail(r, SW_INVALID, "'key' and the Idempotency-Key header differ: send one");
-    RECORD_SET(out, key, text);
+    RECORD_SET(out, key, copy);
     return SW_OK;
 }
 

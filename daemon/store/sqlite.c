@@ -155,6 +155,8 @@ static void start_writing(sqlite_store *s, const char *path, bool is_new)
 {
     execute(s, "PRAGMA synchronous = FULL; PRAGMA journal_mode = WAL;"
                "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -32768;"
+               /* A checkpoint holds up one group, so it should befall well under 1% of them. */
+               "PRAGMA wal_autocheckpoint = 4000;"
                /* Savepoints would otherwise need a temporary folder. */
                "PRAGMA temp_store = MEMORY");
     if (!ask(s, "SELECT journal_mode = 'wal' FROM pragma_journal_mode"))

@@ -3,6 +3,7 @@
 import contextlib
 import resource
 import socket
+import struct
 import time
 from pathlib import Path
 
@@ -127,3 +128,23 @@ def test_large_bodies_and_unread_answers_get_503_while_grants_go_on(daemon, conn
     status = Path(f"/proc/{daemon.process.pid}/status").read_text()
     if b"san.so" not in Path(f"/proc/{daemon.process.pid}/maps").read_bytes():
         assert int(status.split("VmHWM:")[1].split()[0]) < 256 * 1024
+
+
+def test_clients_that_vanish_while_they_wait_leave_nothing_behind(daemon, connect):
+    for number in range(200):
+        body = f'{{"count": 5000, "key": "k{number:03}"}}'.encode()
+        connection = connect()
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        connection.sendall(
+            head(daemon, f"Content-Length: {len(body)}", path=G + "/random64") + body
+        )
+        time.sleep(number % 4 * 0.0003)
+        connection.close()
+    deadline = time.monotonic() + 30
+    while (
+        b"connections 1\n" not in (text := daemon.http.get("/metrics"))
+        or b"waiting_requests 0\n" not in text
+    ):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert int(daemon.http.get(G)["draws"]) > 0

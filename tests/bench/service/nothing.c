@@ -27,7 +27,7 @@ int main(int argc, char **argv)
         MHD_create_response_from_buffer(2, "{}", MHD_RESPMEM_PERSISTENT);
     struct MHD_Daemon *daemon = MHD_start_daemon(
         MHD_USE_EPOLL, port, NULL, NULL, handle, response, MHD_OPTION_SOCK_ADDR, &address,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)16384, MHD_OPTION_END);
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)12288, MHD_OPTION_END);
     if (!daemon)
         return 1;
     /* Its own thread can go to sleep on 128 waiting events, in version 0.9.75. */
