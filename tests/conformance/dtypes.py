@@ -8,6 +8,8 @@ INTEGERS = tuple(f"{sign}{bits}" for bits in (8, 16, 32, 64) for sign in "ui")
 STORAGE = {
     "bool": np.dtype(np.uint8),
     "bf16": np.dtype(np.uint16),
+    "complex64": np.dtype(np.complex64),
+    "complex128": np.dtype(np.complex128),
     **{
         name: np.dtype(f"{name[0]}{int(name[1:]) // 8}")
         for name in (*INTEGERS, "f16", "f32", "f64")

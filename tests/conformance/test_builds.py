@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from . import tensor_calls
 from .catalogue import departures
 from .driver import Driver
 
@@ -26,13 +27,22 @@ ISAS = {"x86_64": ("scalar", "avx2", "avx512"), "aarch64": ("scalar", "neon")}
 HOST_ISAS = ISAS.get(platform.machine(), ("scalar",))
 
 
-def check(*command, isa):
-    for options in ((), ("--flush-to-zero",)):
-        with Driver(*command, *options, isa=isa) as driver:
-            if driver.isa != isa:
-                assert isa not in ("scalar", "neon")
-                pytest.skip(f"this CPU cannot run {isa}")
-            assert departures(driver.stored) == [], options
+@pytest.fixture(scope="module")
+def check(native):
+    """Tensor ops have oracles of their own elsewhere, so here they need only equal this build's."""
+    expected = tensor_calls.results(native)
+
+    def check(*command, isa):
+        for options in ((), ("--flush-to-zero",)):
+            with Driver(*command, *options, isa=isa) as driver:
+                if driver.isa != isa:
+                    assert isa not in ("scalar", "neon")
+                    pytest.skip(f"this CPU cannot run {isa}")
+                assert departures(driver.stored) == [], options
+                results = tensor_calls.results(driver)
+                assert [call for call in expected if results[call] != expected[call]] == [], options
+
+    return check
 
 
 def need(program):
@@ -55,28 +65,26 @@ def built(name, root, build):
 
 
 @pytest.mark.parametrize("isa", HOST_ISAS)
-def test_this_build(driver_path, isa):
+def test_this_build(check, driver_path, isa):
     check(driver_path, isa=isa)
 
 
 @pytest.mark.parametrize("isa", HOST_ISAS)
 @pytest.mark.parametrize("name", ["gcc-O0", "clang-O0", "clang-O3"])
-def test_other_builds(root, build, name, isa):
+def test_other_builds(check, root, build, name, isa):
     check(built(name, root, build), isa=isa)
 
 
 @pytest.mark.parametrize("isa", ISAS["aarch64"])
-def test_arm_under_qemu(root, build, isa):
+def test_arm_under_qemu(check, root, build, isa):
     need("qemu-aarch64")
     check("qemu-aarch64", built("arm-gcc-O3", root, build), isa=isa)
 
 
 @pytest.mark.skipif("avx512" not in HOST_ISAS, reason="the simulation is built only on x86-64")
-def test_avx512_with_simulated_intrinsics(driver_path):
-    with Driver(f"{driver_path}_avx512", isa="scalar") as driver:
-        assert departures(driver.stored) == []
+def test_avx512_with_simulated_intrinsics(check, driver_path):
+    check(f"{driver_path}_avx512", isa="scalar")
 
 
-def test_cuda_bodies_stepped_on_the_host(driver_path):
-    with Driver(f"{driver_path}_cuda") as driver:
-        assert departures(driver.stored) == []
+def test_cuda_bodies_stepped_on_the_host(check, driver_path):
+    check(f"{driver_path}_cuda", isa="scalar")
