@@ -55,7 +55,7 @@ static sw_tensor tensor_new(const char *word)
 {
     char name[16];
     int64_t shape[2];
-    sw_dtype dtype;
+    sw_dtype dtype = SW_NO_DTYPE;
     int fields = word ? sscanf(word, "%15[^:]:%" SCNd64 "x%" SCNd64, name, shape, shape + 1) : 0;
     require(fields > 1 && sw_dtype_parse(name, &dtype, NULL) == SW_OK, "read a dtype and shape");
     sw_tensor tensor = sw_tensor_of(NULL, dtype, fields - 1, shape);
