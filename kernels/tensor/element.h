@@ -212,7 +212,7 @@ SW_INLINE element element_of_complex128(double real, double imaginary)
         bool is_signed = dtype_in(dtype, SW_SIGNED_DTYPES);                                    \
         int bits = 8 * dtype_bytes(dtype) - is_signed;                                         \
         uint64_t most = UINT64_MAX >> (64 - bits);                                             \
-        real above = 2 * (real)(most / 2 + 1), least = is_signed ? -above : 0;                 \
+        real above = 2 * (real)((most >> 1) + 1), least = is_signed ? -above : 0;              \
         if (bits < 32) {                                                                       \
             real number = value == value ? value : 0;                                          \
             real raised = number > least ? number : least;                                     \
@@ -325,11 +325,11 @@ SW_INLINE bool element_relate(element_action action, sw_dtype dtype, element a, 
     case SW_F64:
         return ELEMENT_RELATE(action, sw_f64_from_bits(a.low), sw_f64_from_bits(b.low));
     case SW_COMPLEX64:
-        return (element_f32(dtype, a) == element_f32(dtype, b)) &
-               (element_imaginary_f32(a) == element_imaginary_f32(b));
+        return (int)(element_f32(dtype, a) == element_f32(dtype, b)) &
+               (int)(element_imaginary_f32(a) == element_imaginary_f32(b));
     case SW_COMPLEX128:
-        return (sw_f64_from_bits(a.low) == sw_f64_from_bits(b.low)) &
-               (sw_f64_from_bits(a.high) == sw_f64_from_bits(b.high));
+        return (int)(sw_f64_from_bits(a.low) == sw_f64_from_bits(b.low)) &
+               (int)(sw_f64_from_bits(a.high) == sw_f64_from_bits(b.high));
     case SW_U64:
         return ELEMENT_RELATE(action, a.low, b.low);
     default:

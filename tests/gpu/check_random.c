@@ -61,8 +61,7 @@ static const example examples[] = {
 };
 
 typedef struct setting {
-    int ndim;
-    int64_t shape[3];
+    int64_t ndim, shape[3];
     placing how;
     sw_shard shard; /* with no axes for none */
 } setting;
@@ -114,7 +113,7 @@ static sw_tensor make_input(input kind, sw_dtype dtype, const sw_tensor *out, pl
 static void compare(const example *e, sw_dtype dtype, sw_dtype input_dtype, const setting *s)
 {
     harness_reset();
-    sw_tensor out = harness_tensor(dtype, s->ndim, s->shape, s->how), first;
+    sw_tensor out = harness_tensor(dtype, (int)s->ndim, s->shape, s->how), first;
     sw_call call = {.op = sw_op_find(e->op),
                     .out = &out,
                     .draw = {.seed = 0xFEDCBA9876543210, .offset = 0x700000004},

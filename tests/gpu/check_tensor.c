@@ -45,7 +45,7 @@ static bool compare(const sw_op *op, sw_dtype first, sw_dtype second, sw_dtype o
     static unsigned turn;
     turn = turn * 1664525 + 1013904223;
     harness_reset();
-    sw_tensor inputs[SW_MAX_ARGS], out = {.dtype = out_dtype, .ndim = -1};
+    sw_tensor inputs[SW_MAX_ARGS] = {0}, out = {.dtype = out_dtype, .ndim = -1};
     sw_call call = {.op = op, .out = &out, .exec = {.threads = 8}};
     for (int i = 0; i < op->param_count; i++) {
         bool last = i > 0 && i == op->param_count - 1,

@@ -54,7 +54,8 @@ static void check_logical_not(sw_dtype from, sw_dtype to, int step, bool in_plac
     static const uint8_t zero[WIDEST];
     for (size_t at = 0; at < (size_t)LENGTH * step; at++) {
         size_t k = at / step;
-        bool is_sign = facts[from].parts && (k + 1) % (8 * in_size / facts[from].parts) == 0;
+        bool is_sign = facts[from].parts &&
+                       (k + 1 == 8 * in_size || (k + 1) * facts[from].parts == 8 * in_size);
         bool one = at % step == 0 && (k >= 8 * in_size || is_sign);
         assert_memory_equal(output + 1 + at * out_size, one ? facts[to].one : zero, out_size);
     }
