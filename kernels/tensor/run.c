@@ -111,7 +111,7 @@ static bool should_stream(const runner *r, const char *out, size_t count)
 #else
 #define stream_blocks run_blocks
 #define should_stream(r, out, count) false
-#define finish_streaming()
+#define finish_streaming() (void)0
 #endif
 
 /* Notes a cast, and gives the widest element on its way. */
