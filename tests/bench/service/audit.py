@@ -1,0 +1,111 @@
+"""Audits: verifying a large bundle, the observer's cost, and replaying a slice of a huge draw."""
+
+import json
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from daemons import Daemon
+from report import BUILD, row
+
+Rows = list[dict[str, Any]]
+
+OBSERVED = [
+    ("normal", 1 << 20),
+    ("normal", 1 << 16),
+    ("bernoulli", 1 << 16),
+    ("dropout", 1 << 16),
+    ("normal", 1 << 13),
+    ("normal", 1 << 10),
+    ("normal", 1 << 4),
+]
+
+
+class Shell:
+    """Runs `seedwell` in a folder, and keeps the last run's seconds and peak resident memory."""
+
+    def __init__(self, daemon: Daemon, folder: Path) -> None:
+        self.folder, self.env = folder, {**daemon.client_env, "HOME": str(folder)}
+
+    def __call__(self, *words: object) -> str:
+        # A child of this process would start with our own peak memory as its own.
+        timer = ["/usr/bin/time", "-f", "%M", "-o", "peak"]
+        command = [*timer, BUILD / "seedwell", *map(str, words)]
+        start = time.perf_counter()
+        text = subprocess.check_output(command, cwd=self.folder, env=self.env, text=True)
+        self.seconds = time.perf_counter() - start
+        self.peak_mib = int((self.folder / "peak").read_text()) / 1024
+        return text
+
+
+def verifying(seedwell: Shell) -> Rows:
+    made = json.loads(seedwell("export", "--prefix", "g", "--out", "all", "--json"))
+    count, size_mb, export_s = int(made["records"]), int(made["bytes"]) / 1e6, seedwell.seconds
+    (seedwell.folder / "key").write_text(seedwell("public-key"))
+    seconds = []
+    for _ in range(3):
+        seedwell("verify", "all", "--public-key", "key")
+        seconds.append(seedwell.seconds)
+    rate = count / statistics.median(seconds)
+    note = (
+        f"{rate / 1e6:.2f} M/s over {count:,} records in {seedwell.peak_mib:.0f} MiB; "
+        f"exporting its {size_mb:.0f} MB took {export_s:.1f} s"
+    )
+    return [row("audit: verify", "1 million records/s", rate / 1e6, 1, note)]
+
+
+def memory(quick: bool, daemon: Daemon, seedwell: Shell) -> Rows:
+    """One generator's bundle, before and after it has ten times the grants."""
+    http = daemon.client(validate=False)
+    http.put("/v1/generators/audited/cpu")
+    batch = [{"op": "grant", "name": "audited", "device": "cpu", "increment": 4}] * 1000
+    unit, peaks = 10 if quick else 100, []
+    for batches in unit, 9 * unit:
+        for _ in range(batches):
+            http.post("/v1/batch", operations=batch)
+        seedwell("export", "audited", "--out", "one")
+        seedwell("verify", "one", "--public-key", "key")
+        peaks.append(seedwell.peak_mib)
+    note = f"{peaks[0]:.1f} MiB for {unit:,},000 grants, {peaks[1]:.1f} MiB for ten times that"
+    return [row("audit: verify's memory", "a tenth of the grants", peaks[0] / peaks[1], 0.8, note)]
+
+
+def replaying(daemon: Daemon, seedwell: Shell) -> Rows:
+    daemon.http.put("/v1/generators/huge/cpu")
+    seedwell("draw", "normal", "--shape", "2^40", "--slice", "0:1000", "--generator", "huge")
+    record = daemon.http.records("generator=huge")[-1]["record"]
+    seedwell("export", "huge", "--out", "huge")
+    seconds = []
+    for start in range(10**11, 10**12, 10**11):
+        where = "--record", record, "--slice", f"{start}:{start + 100}"
+        seedwell("replay", "huge", *where, "--out", "slice.npy")
+        seconds.append(seedwell.seconds)
+    ms = 1000 * statistics.median(seconds)
+    return [row("audit: replay 100 of 2^40 elements", "50 ms", 50 / ms, 1, f"{ms:.1f} ms in all")]
+
+
+def observing(quick: bool, folder: Path) -> Rows:
+    found = []
+    for op, count in OBSERVED:
+        command = [BUILD / "tests/bench/service/bench_auditor", folder / "receipts", op, str(count)]
+        seconds = "0.3" if quick else "2"
+        runs = [subprocess.check_output([*command, seconds]).split() for _ in range(3)]
+        plain, audited = sorted(([*map(float, r)] for r in runs), key=lambda r: r[1] / r[0])[1]
+        note = f"{audited / plain - 1:+.1%}: {audited - plain:,.0f} ns on {plain:,.0f} ns"
+        case = f"audit: observed {op} of 2^{count.bit_length() - 1}"
+        found.append(row(case, "no observer", plain / audited, 0.98, note))
+    return found
+
+
+def rows(quick: bool, daemon: Daemon) -> Rows:
+    with tempfile.TemporaryDirectory(dir=BUILD) as name:
+        seedwell = Shell(daemon, Path(name))
+        return [
+            *verifying(seedwell),
+            *memory(quick, daemon, seedwell),
+            *replaying(daemon, seedwell),
+            *observing(quick, Path(name)),
+        ]
