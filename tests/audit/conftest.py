@@ -1,0 +1,7 @@
+import pytest
+from auditing import Auditor
+
+
+@pytest.fixture
+def cli(build, tmp_path, daemon):
+    return Auditor(build, tmp_path, daemon)

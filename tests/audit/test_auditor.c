@@ -1,0 +1,262 @@
+/* The audit observer, on the CPU and on the host-stepped device. */
+#include "test.h"
+
+#include "digest/digest.h"
+#include "stepped.h"
+
+#include <seedwell/audit.h>
+#include <seedwell/auditor.h>
+#include <seedwell/random.h>
+
+#include <ftw.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    SEED = 77,
+    COUNT = 3001
+};
+
+static sw_error error;
+#define OK(call) assert_string_equal((call) ? error.message : "", "")
+
+static const char PROGRAM[] = "steps 5\n"
+                              "x = normal(shape=[9, 1001], whole=[20, 2000], start=[3, 5])\n"
+                              "y = dropout(x, p=0.25)\n"
+                              "wide = uniform(shape=50000)\n"
+                              "big = dropout(wide)\n"
+                              "back = dropout_backward(wide, forward=big)\n"
+                              "p = uniform(shape=77)\n"
+                              "m = bernoulli(p)\n"
+                              "output y, m, big, back\n";
+
+static sw_auditor *start_auditor(const char *folder, uint32_t one_in)
+{
+    sw_auditor *a;
+    OK(sw_auditor_new(&(sw_auditor_options){folder, one_in, false}, &a, &error));
+    OK(sw_auditor_hold_item(a, &(sw_item){.plan = "p", .seed = SEED}, &error));
+    return a;
+}
+
+static void stop_auditor(sw_auditor *a)
+{
+    OK(sw_auditor_flush(a, NULL, NULL, &error));
+    sw_auditor_free(a);
+}
+
+/* How many draws two folders have, which must be the same ones with the same digests. */
+static long agreed(const char *first, const char *second)
+{
+    sw_comparison c;
+    OK(sw_diff(first, second, &c, &error));
+    assert_string_equal(c.found ? c.text : "", "");
+    long count = strtol(strrchr(c.text, ' '), NULL, 10);
+    sw_comparison_free(&c);
+    return count;
+}
+
+static sw_status run_program(sw_executor_options options)
+{
+    sw_program *program;
+    sw_executor *executor = NULL;
+    OK(sw_program_compile(&(sw_source){"p.swl", PROGRAM, .size_bytes = strlen(PROGRAM)}, &program,
+                          &error));
+    sw_status status = sw_executor_new(program, &options, &executor, &error);
+    if (!status)
+        status = sw_executor_run(executor, &(sw_run){.seed = SEED}, NULL, &error);
+    sw_executor_free(executor);
+    sw_program_free(program);
+    return status;
+}
+
+static void every_device_and_executor_leaves_the_same_receipts(void **state)
+{
+    (void)state;
+    const struct {
+        const char *folder;
+        sw_executor_options options;
+    } runs[] = {{"plain", {.kind = SW_INTERPRETER}},
+                {"graph", {.threads = 3}},
+                {"cuda", {.device = {SW_CUDA, 1}}}};
+    for (size_t i = 0; i < sizeof runs / sizeof *runs; i++) {
+        sw_auditor *a = start_auditor(runs[i].folder, 1);
+        OK(run_program(runs[i].options));
+        stop_auditor(a);
+        /* The backward dropout has its forward one's mask, and so its receipt. */
+        assert_int_equal(agreed("plain", runs[i].folder), 5 * 6);
+    }
+    assert_int_equal(stepped_live_count(), 0);
+}
+
+static void draw_many(const sw_tensor *out, uint64_t first, uint64_t end, void *stream)
+{
+    for (uint64_t k = first; k < end; k++)
+        if (sw_uniform(out, 0, 1, &(sw_draw){.seed = SEED, .offset = 4 * k},
+                       &(sw_exec){.stream = stream}, NULL))
+            abort();
+}
+
+static void draws_on_cuda_are_noted_without_waiting(void **state)
+{
+    (void)state;
+    const device_api *api;
+    device_stream stream;
+    float host[COUNT];
+    sw_tensor out = sw_vector_of(host, SW_F32, COUNT);
+    sw_auditor *a = start_auditor("host", 1);
+    draw_many(&out, 0, 1100, NULL);
+    stop_auditor(a);
+
+    OK(device_open(0, &api, &error));
+    OK(api->stream_new(0, &stream, &error));
+    OK(api->memory_new(0, sizeof host, &out.data, &error));
+    out.device.type = SW_CUDA;
+    a = start_auditor("device", 1);
+    stepped_set_paused(true);
+    draw_many(&out, 0, 50, stream.handle);
+    stepped_set_paused(false);
+    draw_many(&out, 50, 1100, stream.handle);
+    api->stream_free(stream);
+    stop_auditor(a);
+    api->memory_free(0, out.data);
+    assert_int_equal(agreed("host", "device"), 1100);
+}
+
+static void a_failing_device_loses_receipts_but_never_gives_wrong_ones(void **state)
+{
+    (void)state;
+    int reported = 0;
+    for (int calls = 0; calls < 90; calls += 1 + calls / 30) {
+        sw_auditor *a = start_auditor("failing", 1);
+        stepped_fail_after(calls);
+        sw_status ran = run_program((sw_executor_options){SW_INTERPRETER, .device = {SW_CUDA, 0}});
+        sw_status flushed = sw_auditor_flush(a, NULL, NULL, &error);
+        assert_true(ran || flushed);
+        reported += !ran;
+        stepped_fail_after(-1);
+        sw_auditor_free(a);
+        assert_int_equal(stepped_live_count(), 0);
+    }
+    assert_true(reported > 10);
+    sw_auditor *a = start_auditor("sound", 1);
+    OK(run_program((sw_executor_options){0}));
+    stop_auditor(a);
+    assert_int_equal(agreed("sound", "failing"), 5 * 6);
+}
+
+static void *draw_share(void *index)
+{
+    float values[4];
+    sw_tensor out = sw_vector_of(values, SW_F32, 4);
+    draw_many(&out, 1 + *(int *)index * 25000, 1 + (*(int *)index + 1) * 25000, NULL);
+    return NULL;
+}
+
+static void one_draw_in_a_hundred_is_picked_whatever_the_threads(void **state)
+{
+    (void)state;
+    float values[4];
+    sw_tensor out = sw_vector_of(values, SW_F32, 4);
+    sw_auditor *a = start_auditor("serial", 0);
+    draw_many(&out, 0, 100001, NULL);
+    stop_auditor(a);
+
+    a = start_auditor("threads", 0);
+    draw_many(&out, 0, 1, NULL);
+    pthread_t threads[4];
+    for (int i = 0; i < 4; i++) {
+        static int indices[] = {0, 1, 2, 3};
+        assert_int_equal(pthread_create(&threads[i], NULL, draw_share, &indices[i]), 0);
+    }
+    for (int i = 0; i < 4; i++) {
+        OK(sw_auditor_flush(a, NULL, NULL, &error));
+        pthread_join(threads[i], NULL);
+    }
+    stop_auditor(a);
+    assert_in_range(agreed("serial", "threads"), 880, 1120);
+}
+
+static void only_what_is_held_is_noted_and_each_site_once(void **state)
+{
+    (void)state;
+    float values[4];
+    sw_tensor out = sw_vector_of(values, SW_F32, 4);
+    sw_auditor *a;
+    sw_cursor *cursor, *child;
+    OK(sw_auditor_new(&(sw_auditor_options){"held", UINT32_MAX, false}, &a, &error));
+    draw_many(&out, 0, 40, NULL);
+    OK(sw_auditor_flush(a, NULL, NULL, &error));
+    assert_int_not_equal(access("held", F_OK), 0);
+
+    OK(sw_cursor_on_grant(&(sw_grant){SEED, 40, 80, 9, .generator = "g/cpu"}, &cursor, &error));
+    OK(sw_cursor_split(cursor, 4, &error));
+    OK(sw_cursor_child(cursor, 1, &child, &error));
+    OK(sw_auditor_hold_cursor(a, child, &error));
+    OK(sw_auditor_hold_cursor(a, cursor, &error));
+    for (uint32_t k = 0; k < 40; k++) {
+        sw_site site = {"train.c", 1 + k / 2, 0};
+        sw_site_set(&site);
+        draw_many(&out, k, k + 1, NULL);
+        sw_site_set(NULL);
+    }
+    stop_auditor(a);
+    sw_cursor_free(child);
+    sw_cursor_free(cursor);
+    assert_int_equal(agreed("held", "held"), 10);
+}
+
+static void a_folder_that_cannot_be_written_is_reported(void **state)
+{
+    (void)state;
+    float values[4];
+    sw_tensor out = sw_vector_of(values, SW_F32, 4);
+    sw_auditor *a = start_auditor("/dev/null/receipts", 1);
+    draw_many(&out, 0, 1024, NULL);
+    assert_int_equal(sw_auditor_flush(a, NULL, NULL, &error), SW_IO);
+    assert_non_null(strstr(error.message, "has no receipt"));
+    stop_auditor(a);
+}
+
+static void a_digest_changes_with_any_bit_or_swap(void **state)
+{
+    (void)state;
+    static uint8_t mask[8192 + 5];
+    sw_tensor tensor = sw_vector_of(mask, SW_BOOL, sizeof mask);
+    digest zeros, last = {0}, now;
+    digest_of(&tensor, &zeros);
+    for (size_t bit = 0; bit < 8 * sizeof mask; bit += 7) {
+        mask[bit / 8] = (uint8_t)(1 << bit % 8);
+        digest_of(&tensor, &now);
+        mask[bit / 8] = 0;
+        for (size_t chunk = 0; chunk < 3; chunk++)
+            assert_int_equal(now.sums[chunk] != zeros.sums[chunk], chunk == bit / 8 / 4096);
+        assert_memory_not_equal(&now, &last, sizeof now);
+        last = now;
+    }
+}
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place)
+{
+    (void)about, (void)kind, (void)place;
+    return remove(path);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_device_and_executor_leaves_the_same_receipts),
+        cmocka_unit_test(draws_on_cuda_are_noted_without_waiting),
+        cmocka_unit_test(a_failing_device_loses_receipts_but_never_gives_wrong_ones),
+        cmocka_unit_test(one_draw_in_a_hundred_is_picked_whatever_the_threads),
+        cmocka_unit_test(only_what_is_held_is_noted_and_each_site_once),
+        cmocka_unit_test(a_folder_that_cannot_be_written_is_reported),
+        cmocka_unit_test(a_digest_changes_with_any_bit_or_swap),
+    };
+    char folder[] = "/tmp/seedwell-auditor-XXXXXX";
+    if (!mkdtemp(folder) || chdir(folder))
+        return 1;
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    return nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) || failures;
+}
