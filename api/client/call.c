@@ -127,7 +127,7 @@ sw_status call_send(sw_client *client, const call *c, const sw_request *request,
     json_t *json;
     char *text = NULL;
     reply got;
-    message m = {c->method, (const char *)path.data, buffer_span(&body), fields.key, 0};
+    message m = {c->method, (const char *)path.data, buffer_span(&body), fields.key, false};
     if (!status)
         status = exchange(client, &m,
                           &(sw_request){.answer = &text, .answer_size = request->answer_size},
@@ -143,6 +143,19 @@ sw_status call_send(sw_client *client, const call *c, const sw_request *request,
     buffer_free(&path);
     buffer_free(&body);
     return status;
+}
+
+sw_status call_for_numbers(sw_client *client, const call *c, const sw_request *request, record *out,
+                           sw_error *error)
+{
+    reply r;
+    sw_status status = call_send(client, c, request, &r, error);
+    if (status)
+        return status;
+    *out = (record){0};
+    record_copy_fields(out, &r.fields, c->needs | FIELD_BIT(restore));
+    reply_free(&r);
+    return SW_OK;
 }
 
 sw_status reply_read(json_t *json, uint64_t needs, reply *out, sw_error *error)

@@ -29,6 +29,10 @@ sw_status call_send(sw_client *client, const call *c, const sw_request *request,
                     sw_error *error);
 void reply_free(reply *r);
 
+/* For a call that needs only numbers: gives those and `restore`, with nothing to free. */
+sw_status call_for_numbers(sw_client *client, const call *c, const sw_request *request, record *out,
+                           sw_error *error);
+
 /* sw_client_call for JSON that is already a tree. It may add a key to `body`. */
 sw_status call_json(sw_client *client, const char *method, const char *path, json_t *body,
                     const sw_request *request, json_t **out, sw_error *error);

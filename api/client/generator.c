@@ -143,14 +143,11 @@ static sw_status send_seed(sw_client *client, call c, const uint64_t *seed,
 {
     if (seed)
         RECORD_SET(&c.body, seed, *seed);
-    reply r;
-    sw_status status = call_send(client, &c, request, &r, error);
-    if (status)
-        return status;
-    if (out)
-        *out = r.fields.seed;
-    reply_free(&r);
-    return SW_OK;
+    record got;
+    sw_status status = call_for_numbers(client, &c, request, &got, error);
+    if (!status && out)
+        *out = got.seed;
+    return status;
 }
 
 sw_status sw_generator_create(sw_client *client, const char *generator, const uint64_t *seed,
@@ -242,14 +239,11 @@ sw_status sw_state_register(sw_client *client, const char *generator, const sw_s
     call c = generator_call("POST", generator, "/states", FIELD_BIT(state_index));
     if (state)
         state_to_fields(state, engine, &c.body);
-    reply r;
-    sw_status status = call_send(client, &c, request, &r, error);
-    if (status)
-        return status;
-    if (out)
-        *out = (uint32_t)r.fields.state_index;
-    reply_free(&r);
-    return SW_OK;
+    record got;
+    sw_status status = call_for_numbers(client, &c, request, &got, error);
+    if (!status && out)
+        *out = (uint32_t)got.state_index;
+    return status;
 }
 
 sw_status sw_state_switch(sw_client *client, const char *generator, uint32_t index,

@@ -30,14 +30,11 @@ sw_status sw_pool_get(sw_client *client, const char *name, const sw_request *req
                       sw_pool_info *out, sw_error *error)
 {
     call c = pool_call("GET", name, NULL, FIELD_BIT(low) | FIELD_BIT(high) | FIELD_BIT(position));
-    reply r;
-    sw_status status = call_send(client, &c, request, &r, error);
-    if (status)
-        return status;
-    if (out)
-        *out = (sw_pool_info){r.fields.low, r.fields.high, r.fields.position};
-    reply_free(&r);
-    return SW_OK;
+    record got;
+    sw_status status = call_for_numbers(client, &c, request, &got, error);
+    if (!status && out)
+        *out = (sw_pool_info){got.low, got.high, got.position};
+    return status;
 }
 
 static sw_status exclude_some(sw_client *client, call c, const uint64_t *seeds, size_t count,
@@ -104,16 +101,15 @@ sw_status sw_claim(sw_client *client, const char *key, const uint64_t *number, c
 {
     sw_item item = {0};
     call claim = pool_call("POST", pool ? pool : DEFAULT_NAME, "/claims", FIELD_BIT(seed));
-    reply r;
+    record got;
     sw_status status = name_claim(key, number, item.plan, error);
     if (!status)
-        status = call_send(client, &claim, &(sw_request){.key = item.plan}, &r, error);
+        status = call_for_numbers(client, &claim, &(sw_request){.key = item.plan}, &got, error);
     if (status)
         return status;
-    item.seed = r.fields.seed;
+    item.seed = got.seed;
     item.seed32 = (uint32_t)item.seed;
-    item.restore = (uint32_t)r.fields.restore;
+    item.restore = (uint32_t)got.restore;
     *out = item;
-    reply_free(&r);
     return SW_OK;
 }

@@ -24,6 +24,7 @@ enum {
     LONGEST_PAUSE_MS = 1000,
     /* A connection that died without a word would otherwise use up the whole deadline. */
     FIRST_TRY_MS = 5000,
+    OPTIONAL_MS = 2000,
     MAX_ANSWER_BYTES = 1 << 29
 };
 
@@ -264,6 +265,7 @@ static void attempt_finish(exchange *x, CURL *easy, CURLcode code)
     if (x->decided) {
         atomic_store_explicit(&x->client->preferred, index, memory_order_relaxed);
     } else {
+        a->hopeless |= x->message->is_optional;
         x->next_start_ms = transport_now_ms();
         a->not_before_ms = x->next_start_ms + pause_ms(a->failures++);
     }
@@ -372,7 +374,9 @@ sw_status transport_send(sw_client *client, const message *m, buffer *answer, sw
     if (!status && !(x.line = line_take(client)))
         status = sw_fail_no_memory(error);
     if (!status) {
-        x.timeout_ms = m->timeout_ms ? m->timeout_ms : client->settings.timeout_ms;
+        x.timeout_ms = client->settings.timeout_ms;
+        if (m->is_optional && x.timeout_ms > OPTIONAL_MS)
+            x.timeout_ms = OPTIONAL_MS;
         x.deadline_ms = transport_now_ms() + x.timeout_ms;
         run(&x);
         line_return(client, x.line);

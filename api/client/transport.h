@@ -20,9 +20,9 @@ struct sw_client {
 
 typedef struct message {
     const char *method, *path;
-    span body;       /* JSON, or empty */
-    const char *key; /* the one in the body, for messages; NULL if the request changes nothing */
-    uint32_t timeout_ms; /* 0 for the client's own */
+    span body;        /* JSON, or empty */
+    const char *key;  /* the one in the body, for messages; NULL if the request changes nothing */
+    bool is_optional; /* ask each daemon once, and do not wait long */
 } message;
 
 /* Leaves the body of a 2xx answer in `answer`, followed by a zero, and turns any other answer into

@@ -10,8 +10,7 @@
 #include <sys/stat.h>
 
 enum {
-    INTERVAL_MS = 2000,
-    LEAVING_MS = 250
+    INTERVAL_MS = 2000
 };
 
 /* Where this client's checkpoint is kept, to free; NULL if there is no place for it. */
@@ -70,13 +69,13 @@ static void keep(char *path, span answer)
     json_decref(json);
 }
 
-static sw_status exchange_checkpoints(sw_client *client, uint32_t timeout_ms, sw_error *error)
+static sw_status exchange_checkpoints(sw_client *client, bool is_optional, sw_error *error)
 {
     char *path = cache_path(&client->settings);
     if (!path)
         return SW_OK;
     buffer note = {0}, body = {0}, answer = {0};
-    message m = {.method = "GET", .path = "/v1/checkpoint", .timeout_ms = timeout_ms};
+    message m = {.method = "GET", .path = "/v1/checkpoint", .is_optional = is_optional};
     if (read_kept(path, &note, &(checkpoint){0})) {
         json_out_open(&body, NULL, '{');
         json_out_text(&body, "checkpoint", (const char *)note.data);
@@ -100,7 +99,7 @@ sw_status witness_before_change(sw_client *client, sw_error *error)
         return SW_OK;
     /* A daemon that has been caught refuses the change itself, and still answers its known keys. */
     sw_error why;
-    if (exchange_checkpoints(client, 0, &why) == SW_UNAVAILABLE) {
+    if (exchange_checkpoints(client, false, &why) == SW_UNAVAILABLE) {
         if (error)
             *error = why;
         return SW_UNAVAILABLE;
@@ -112,5 +111,5 @@ sw_status witness_before_change(sw_client *client, sw_error *error)
 void witness_leave(sw_client *client)
 {
     if (client->witness_due_ms)
-        exchange_checkpoints(client, LEAVING_MS, NULL);
+        exchange_checkpoints(client, true, NULL);
 }

@@ -273,7 +273,7 @@ static void refills_repeat_under_their_key_and_across_resumes(void **state)
 static void a_grant_fetched_ahead_outlasts_the_daemon(void **state)
 {
     fixture *f = *state;
-    sw_client *hasty = fixture_client(f, 1500);
+    sw_client *hasty = fixture_client(f, 3000);
     sw_cursor *cursor = take(hasty, NULL, true);
     for (uint64_t i = 0; i < 11; i++) {
         assert_int_equal(next(cursor, 4), 4 * i);

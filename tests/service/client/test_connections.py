@@ -107,7 +107,7 @@ def test_an_unknown_outcome_names_the_key_that_settles_it(cli, daemon):
         return None if path.endswith("/grants") else answer
 
     with Relay(daemon.url, decide) as relay:
-        failure = cli.json(*GRANT, "--url", relay.url, "--timeout", 2, code=75)
+        failure = cli.json(*GRANT, "--url", relay.url, "--timeout", 4, code=75)
     assert failure["error"] == "unknown"
     assert cli.json(*GRANT, "--key", failure["detail"].split("'")[-2])["offset"] == "0"
 
