@@ -127,7 +127,7 @@ sw_status call_send(sw_client *client, const call *c, const sw_request *request,
     json_t *json;
     char *text = NULL;
     reply got;
-    message m = {c->method, (const char *)path.data, buffer_span(&body), fields.key, false};
+    message m = {c->method, (const char *)path.data, buffer_span(&body), .key = fields.key};
     if (!status)
         status = exchange(client, &m,
                           &(sw_request){.answer = &text, .answer_size = request->answer_size},

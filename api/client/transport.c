@@ -169,6 +169,7 @@ static bool attempt_start(exchange *x, size_t index, int64_t now)
     a->answer.size = 0;
     a->answer.failed = false;
     int64_t limit_ms = (int64_t)FIRST_TRY_MS << earlier(a->failures, 16);
+    limit_ms += m->work_ms;
     a->running =
         SET(URL, url) && SET(CUSTOMREQUEST, m->method) && SET(TIMEOUT_MS, (long)limit_ms) &&
         (m->body.size ? SET(POSTFIELDSIZE, (long)m->body.size) && SET(POSTFIELDS, m->body.data)
@@ -374,7 +375,7 @@ sw_status transport_send(sw_client *client, const message *m, buffer *answer, sw
     if (!status && !(x.line = line_take(client)))
         status = sw_fail_no_memory(error);
     if (!status) {
-        x.timeout_ms = client->settings.timeout_ms;
+        x.timeout_ms = client->settings.timeout_ms + m->work_ms;
         if (m->is_optional && x.timeout_ms > OPTIONAL_MS)
             x.timeout_ms = OPTIONAL_MS;
         x.deadline_ms = transport_now_ms() + x.timeout_ms;

@@ -23,6 +23,7 @@ typedef struct message {
     span body;        /* JSON, or empty */
     const char *key;  /* the one in the body, for messages; NULL if the request changes nothing */
     bool is_optional; /* ask each daemon once, and do not wait long */
+    uint32_t work_ms; /* what the daemon may need for it, on top of the deadline and of each try */
 } message;
 
 /* Leaves the body of a 2xx answer in `answer`, followed by a zero, and turns any other answer into
