@@ -79,12 +79,9 @@ def test_kills_and_power_cuts_lose_and_repeat_nothing(make_faulty, seed):
     daemon = make_faulty(CLOCK_FALLS=seed % 2)
     history = crash_repeatedly(daemon, seed, CRASHES_PER_STORE)
     assert len(history.answers) > CRASHES_PER_STORE
-    assert (
-        subprocess.run(
-            [daemon.program, "backup", "--state", daemon.state, "--out", daemon.state / "copy"]
-        ).returncode
-        == 0
-    )
+    check = [daemon.program, "check", "--state", daemon.state, "--json"]
+    report = json.loads(subprocess.run(check, capture_output=True).stdout)
+    assert report["disjoint"]["verdict"] == report["tables"]["verdict"] == "pass", report
     shutil.rmtree(daemon.state)
 
 
