@@ -1,7 +1,10 @@
 # Language standards and flags shared by every target.
 
-if(NOT CMAKE_BUILD_TYPE)
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE)
+  # Inside a project that chose nothing: leave it be, but keep the kernels fast.
+  add_compile_options(-O3)
 endif()
 # Assertions guard the promise that no number is handed out twice, so releases keep them.
 string(REPLACE "-DNDEBUG" "" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")

@@ -25,8 +25,3 @@ add_executable(seedwelld main.c)
 target_link_libraries(seedwelld PRIVATE sw_daemon)
 set_target_properties(seedwelld PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS seedwelld)
-
-include(GNUInstallDirs)
-configure_file(${PROJECT_SOURCE_DIR}/systemd/seedwell.service.in ${PROJECT_BINARY_DIR}/seedwell.service @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/seedwell.service ${PROJECT_SOURCE_DIR}/systemd/seedwell.socket
-        DESTINATION lib/systemd/system)

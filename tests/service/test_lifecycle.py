@@ -153,7 +153,7 @@ def test_the_units_verify_and_are_hardened(build, root, tmp_path):
         re.sub(
             r"ExecStart=\S+",
             f"ExecStart={build}/seedwelld",
-            (build / "seedwell.service").read_text(),
+            (root / "systemd/seedwell.service.in").read_text(),
         )
     )
     shutil.copy(root / "systemd" / "seedwell.socket", tmp_path)

@@ -1,0 +1,15 @@
+# Fills seedwell(1) in from the program's own help, so that the two cannot part.
+# usage: cmake -DPROGRAM=... -DTEMPLATE=... -DOUT=... -P man_page.cmake
+execute_process(COMMAND ${PROGRAM} --help OUTPUT_VARIABLE overview COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "\n  [a-z0-9-]+( [a-z]+)? " names "${overview}")
+foreach(name IN LISTS names)
+  string(STRIP "${name}" name)
+  separate_arguments(words UNIX_COMMAND "${name}")
+  execute_process(COMMAND ${PROGRAM} ${words} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+  string(REPLACE "\\" "\\e" help "${help}")
+  string(REPLACE "-" "\\-" help "${help}")
+  string(REPLACE "\n" "\n\\&" help "${help}")
+  string(APPEND COMMANDS ".SS ${name}\n.nf\n${help}\n.fi\n")
+endforeach()
+string(STRIP "${COMMANDS}" COMMANDS)
+configure_file(${TEMPLATE} ${OUT} @ONLY)
