@@ -81,6 +81,12 @@ SW_INLINE void store_f32x8(sw_dtype dtype, char *block, size_t k, __m256 x)
     x = _mm256_blendv_ps(x, _mm256_set1_ps(NAN), _mm256_cmp_ps(x, x, _CMP_UNORD_Q));
     if (dtype == SW_F16) {
         _mm_storeu_si128((__m128i *)(block + 2 * k), _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+    } else if (dtype == SW_BF16) {
+        typedef uint32_t words __attribute__((vector_size(32)));
+        __m256i rounded = (__m256i)(((words)x + 0x7FFF + ((words)x >> 16 & 1)) >> 16);
+        _mm_storeu_si128((__m128i *)(block + 2 * k),
+                         _mm_packus_epi32(_mm256_castsi256_si128(rounded),
+                                          _mm256_extracti128_si256(rounded, 1)));
     } else if (dtype == SW_F32) {
         _mm256_storeu_ps((float *)block + k, x);
     } else {
@@ -187,10 +193,9 @@ SW_INLINE bool x86_block(element_action action, sw_dtype dtype, sw_dtype to, cha
     } else if (action == ELEMENT_MUL && dtype_in(dtype, SW_COMPLEX_DTYPES)) {
         complex_product_block(dtype, out, a, b);
     } else if (dtype_in(dtype, 1 << SW_F16 | 1 << SW_BF16 | 1 << SW_F32) &&
-               dtype_in(to, 1 << SW_F16 | 1 << SW_F32 | 1 << SW_F64) &&
-               (dtype != SW_F32 || to != SW_F32)) {
+               dtype_in(to, SW_FLOAT_DTYPES) && (dtype != SW_F32 || to != SW_F32)) {
         f32_block(action, dtype, to, out, a, b);
-    } else if (to == SW_F16 && dtype != SW_BOOL) {
+    } else if (dtype_is_half(to) && dtype != SW_BOOL) {
         float singles[LOOP_BLOCK];
         for (size_t k = 0; k < LOOP_BLOCK; k++) {
             element x = element_load(dtype, a, k);

@@ -182,6 +182,17 @@ static sw_status check_dtypes(const sw_call *call, const tensor_plan *plan, sw_e
     return SW_OK;
 }
 
+/* Conversions take about three times as long as moving their bytes would. */
+static int threads_worth(const tensor_plan *plan, int64_t traffic)
+{
+    bool converts = plan->action == ELEMENT_COPY
+                        ? plan->out != plan->dtype
+                        : dtype_is_half(plan->dtype) && plan->action != ELEMENT_NOT &&
+                              plan->action != ELEMENT_WHERE;
+    int64_t threads = traffic / (converts ? THREAD_BYTES / 3 : THREAD_BYTES);
+    return threads < MANY_THREADS ? (int)threads : MANY_THREADS;
+}
+
 sw_status plan_make(const sw_call *call, element_action action, sw_dtype dtype,
                     const int args[PLAN_OPERANDS], tensor_plan *out, sw_error *error)
 {
@@ -211,8 +222,7 @@ sw_status plan_make(const sw_call *call, element_action action, sw_dtype dtype,
             status = fit_number(call, order[k], operand, error);
     }
     int64_t traffic = bytes * shape_count(call->out->ndim, call->out->shape);
-    plan.most_threads =
-        traffic / THREAD_BYTES < MANY_THREADS ? (int)(traffic / THREAD_BYTES) : MANY_THREADS;
+    plan.most_threads = threads_worth(&plan, traffic);
     /* Streaming pays once the call outgrows the cache, unless nearly all of the traffic is reading.
      */
     plan.streams = traffic > CACHE_BYTES && bytes <= 4 * dtype_bytes(plan.out);
