@@ -1,5 +1,5 @@
 /* An executor's memory: one block on the host and, for CUDA, one on the device. Both are allocated
- * before the first run and freed after the last, so a run itself allocates nothing. */
+ * before the first run and freed after the last, so a run itself allocates no tensor. */
 #include "core/tensor.h"
 #include "cuda/device.h"
 #include "fail.h"

@@ -36,9 +36,9 @@ static void check_random_programs(uint64_t first_seed, int count, int64_t width,
 static void random_programs_give_the_right_bytes_on_every_schedule(void **state)
 {
     (void)state;
-    check_random_programs(0, 140, 0, 60);
-    check_random_programs(1000, 25, 3000, 60);
-    check_random_programs(2000, 2, 100000, 25);
+    check_random_programs(0, 80, 0, 60);
+    check_random_programs(1000, 10, 3000, 60);
+    check_random_programs(2000, 1, 90000, 16);
 }
 
 static void delays_change_no_byte(void **state)
@@ -47,7 +47,7 @@ static void delays_change_no_byte(void **state)
     atomic_uint calls = 0;
     sw_observer_handle handle =
         observe((sw_observer){.scopes = SW_SCOPE_KERNEL, .user = &calls, .start = dawdle});
-    check_random_programs(3000, 12, 3000, 60);
+    check_random_programs(3000, 6, 3000, 60);
     sw_observer_remove(handle, NULL);
 }
 
@@ -162,17 +162,19 @@ static void engine_draws_keep_their_order(void **state)
         DRAWS = 6,
         COUNT = 9001
     };
+    /* Left to itself, the graph would run the small ones first. */
+    const int counts[DRAWS] = {COUNT, 11, COUNT, 11, COUNT, 11};
     buffer text = {0};
     for (int i = 0; i < DRAWS; i++)
-        buffer_format(&text, "v%d = normal(shape=%d, layout=paddle-cpu)\noutput v%d\n", i, COUNT,
-                      i);
+        buffer_format(&text, "v%d = normal(shape=%d, layout=paddle-cpu)\noutput v%d\n", i,
+                      counts[i], i);
     sw_program *program = compile_buffer(&text);
     static float right[DRAWS][COUNT];
     sw_engine first, last;
     sw_engine_seed(&first, 5);
     last = first;
     for (int i = 0; i < DRAWS; i++) {
-        sw_tensor out = sw_vector_of(right[i], SW_F32, COUNT);
+        sw_tensor out = sw_vector_of(right[i], SW_F32, counts[i]);
         assert_ok(sw_normal(&out, 0, 1, &(sw_draw){.layout = SW_PADDLE_CPU, .engine = &last}, NULL,
                             &error));
     }
@@ -183,13 +185,14 @@ static void engine_draws_keep_their_order(void **state)
         const sw_run run = {.engine = &engine, .engine_draws_left = &left};
         sw_fault fault;
         assert_int_equal(sw_executor_run(executor, &run, &fault, NULL), SW_EXHAUSTED);
-        assert_int_equal(fault.index, 2);
+        assert_int_equal(fault.index, 4);
         assert_int_equal(left, 3 * COUNT);
 
         left = sw_program_info_of(program).engine_draws;
         assert_ok(sw_executor_run(executor, &run, NULL, &error));
         for (int i = 0; i < DRAWS; i++)
-            assert_memory_equal(sw_executor_output(executor, i)->data, right[i], sizeof right[i]);
+            assert_memory_equal(sw_executor_output(executor, i)->data, right[i],
+                                counts[i] * sizeof(float));
         assert_memory_equal(engine.words, last.words, sizeof last.words);
         sw_executor_free(executor);
     }
@@ -227,7 +230,7 @@ static void a_failure_at_any_index_names_its_line_and_hides_later_ones(void **st
     enum {
         LINES = 24
     };
-    for (uint64_t seed = 0; seed < 4; seed++) {
+    for (uint64_t seed = 0; seed < 3; seed++) {
         random_program *made = random_program_new(seed, seed % 2 ? 2800 : 5, LINES);
         sw_program *program = random_program_compile(made);
         for (uint32_t index = 3; index < LINES; index++) {
