@@ -40,9 +40,9 @@ static sw_status read_inputs(cli *c, run_job *job, sw_error *error)
         if (!equals)
             return cli_misuse(c, error, "--input must be NAME=FILE.npy, not '%s'", text);
         sw_binding *bound = &job->inputs[job->input_count++];
-        bound->name = strndup(text, (size_t)(equals - text));
-        status =
-            bound->name ? sw_npy_read(equals + 1, &bound->tensor, error) : sw_fail_no_memory(error);
+        if (!(status = sw_npy_read(equals + 1, &bound->tensor, error)) &&
+            !(bound->name = strndup(text, (size_t)(equals - text))))
+            status = sw_fail_no_memory(error);
     }
     return status;
 }
@@ -53,11 +53,13 @@ static sw_status read_job(cli *c, run_job *job, sw_error *error)
     bool interprets = kind && strcmp(kind, "interpreter") == 0;
     if (kind && !interprets && strcmp(kind, "graph") != 0)
         return cli_misuse(c, error, "--executor must be interpreter or graph, not '%s'", kind);
+    sw_program *program;
     sw_status status;
     if ((status = read_inputs(c, job, error)) ||
-        (status = sw_program_load(cli_arguments(c)[0], job->inputs, job->input_count, &job->program,
-                                  error)))
+        (status =
+             sw_program_load(cli_arguments(c)[0], job->inputs, job->input_count, &program, error)))
         return status;
+    job->program = program;
     job->info = sw_program_info_of(job->program);
     bool is_random = (job->info.increment || job->info.engine_draws) && !cli_has(c, "graph");
     if ((status = drawing_read(c, is_random, &job->source, error)))

@@ -131,6 +131,8 @@ sw_status sw_program_compile(const sw_source *source, sw_program **out, sw_error
     if (source->size_bytes > SW_PROGRAM_MAX_BYTES)
         return sw_fail(error, SW_TOO_LARGE, "%s is longer than the limit of %d MiB", name,
                        SW_PROGRAM_MAX_BYTES >> 20);
+    if (!text)
+        return sw_fail(error, SW_INVALID, "the text of %s is NULL", name);
     if (memchr(text, '\0', source->size_bytes))
         return sw_fail(error, SW_INVALID, "%s is binary or UTF-16; save it as UTF-8 text", name);
 

@@ -93,10 +93,12 @@ typedef struct dependencies {
     uint32_t *previous_draw; /* by paddle-cpu instruction: the one before it on the engine */
 } dependencies;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `reader` is declared here
 #define FOR_EACH_READER(reader, needs, value)                     \
     for (uint32_t use_ = (needs)->last_read[value], reader;       \
          use_ != NO_INDEX && (reader = use_ / SW_MAX_ARGS, true); \
          use_ = (needs)->previous_read[use_])
+// NOLINTEND(bugprone-macro-parentheses)
 
 typedef void dependency_visitor(void *context, uint32_t from, uint32_t to, arrow_count arrow);
 

@@ -103,7 +103,7 @@ static sw_status word_meaning(compiler *c, token word, meaning *out)
 
 sw_status term_number(compiler *c, token word, sw_arg *out)
 {
-    meaning means;
+    meaning means = {0};
     sw_status status = word_meaning(c, word, &means);
     if (status != SW_OK)
         return status;

@@ -8,6 +8,8 @@ endforeach()
 
 sw_add_test(program_streams SOURCES test_streams.c LIBRARIES sw_random_programs sw_stepped_device)
 
+target_link_libraries(test_program_watching PRIVATE xxhash)
+
 foreach(name malloc calloc realloc reallocarray strdup strndup posix_memalign tsearch free)
   target_link_options(test_program_allocation PRIVATE LINKER:--wrap=${name})
 endforeach()

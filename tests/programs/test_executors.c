@@ -263,9 +263,9 @@ static const char rising_chance[] = "# A comment\r\n\r\nsteps 4\r\np = input()\r
                                     "update p = add(p, 0.25)\r\n\tm = bernoulli(p)\r\noutput m";
 
 typedef struct attempt {
-    float p;
     sw_program *program;
     sw_executor *executor;
+    float p;
     int wrong_reports;
 } attempt;
 
