@@ -110,10 +110,13 @@ static void add_item(pass *p, const bundle_item *item)
 {
     scan *s = p->scan;
     hash256 hash;
-    if (item->tag == BUNDLE_TAG_RECORD)
+    if (item->tag == BUNDLE_TAG_RECORD) {
+        audit_prefetch(&s->audit, &item->record, false);
         hash = merkle_leaf(item->bytes);
-    else
+        audit_prefetch(&s->audit, &item->record, true);
+    } else {
         memcpy(&hash, item->bytes.data, sizeof hash);
+    }
     merkle_append(&p->edge, item->height, hash, NULL, NULL);
     meet_kept(p);
     if (item->tag != BUNDLE_TAG_RECORD)

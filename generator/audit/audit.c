@@ -6,19 +6,38 @@
 
 #include <inttypes.h>
 
+enum {
+    KEY_BYTES = 1 + NAME_BYTES + 1 + DEVICE_BYTES
+};
+
+/* Empty if the name is too long. */
+static span subject_key(const record *r, uint8_t room[KEY_BYTES])
+{
+    size_t name_bytes = strlen(r->name), device_bytes = r->device ? strlen(r->device) : 0;
+    if (name_bytes > NAME_BYTES || device_bytes > DEVICE_BYTES)
+        return (span){room, 0};
+    *room = (uint8_t)r->subject;
+    uint8_t *end = mempcpy(room + 1, r->name, name_bytes + 1);
+    if (r->device)
+        end = mempcpy(end, r->device, device_bytes);
+    return (span){room, (size_t)(end - room)};
+}
+
+void audit_prefetch(const audit *a, const record *r, bool is_next)
+{
+    uint8_t room[KEY_BYTES];
+    table_prefetch(a->subjects, subject_key(r, room), is_next ? sizeof(audited_subject) : 0);
+}
+
 static audited_subject *subject_of(audit *a, const record *r)
 {
-    uint8_t key[1 + NAME_BYTES + 1 + DEVICE_BYTES], *end = key;
-    size_t name_bytes = strlen(r->name), device_bytes = r->device ? strlen(r->device) : 0;
-    if (name_bytes > NAME_BYTES || device_bytes > DEVICE_BYTES) {
+    uint8_t room[KEY_BYTES];
+    span key = subject_key(r, room);
+    if (!key.size) {
         report_add(&a->report, CHECK_INTACT, FINDING_FAULT, r->record, "its name is too long");
         return NULL;
     }
-    *end++ = (uint8_t)r->subject;
-    end = mempcpy(end, r->name, name_bytes + 1);
-    if (r->device)
-        end = mempcpy(end, r->device, device_bytes);
-    audited_subject *s = table_get(&a->subjects, (span){key, (size_t)(end - key)}, sizeof *s);
+    audited_subject *s = table_get(&a->subjects, key, sizeof *s);
     a->report.failed |= !s;
     if (s && !s->subject.records)
         subject_init(&s->subject, r->subject, r->name, r->device);
@@ -77,6 +96,7 @@ bool audit_add(audit *a, const record *r)
     audited_subject *s = subject_of(a, r);
     if (!s)
         return false;
+    __builtin_prefetch(s->last_seed);
     sw_error error;
     sw_status status = subject_apply(&s->subject, r, &error);
     if (status) {
@@ -85,7 +105,7 @@ bool audit_add(audit *a, const record *r)
         return false;
     }
     a->records++;
-    holdings_add(&a->holdings, r, &a->report);
+    holdings_add(&a->holdings, r, &s->last_seed, &a->report);
     if (r->kind == RECORD_REROLL)
         a->report.failed |= !items_add(&s->items, r);
     if (r->kind == RECORD_RECEIPT)

@@ -24,9 +24,14 @@ typedef struct audit {
 } audit;
 
 typedef struct audited_subject {
+    struct held_seed *last_seed;
     subject subject;
     plan_items items;
 } audited_subject;
+
+/* With many subjects, most of an audit's time would be spent waiting for memory. So call this with
+ * false and then with true, each some 100 ns of other work ahead of audit_add. */
+void audit_prefetch(const audit *a, const record *r, bool is_next);
 
 /* False, with a fault under CHECK_INTACT, if the record does not follow from those before it.
  * Also false if memory has run out. */

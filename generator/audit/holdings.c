@@ -14,6 +14,13 @@ typedef struct stretch {
     uint64_t record; /* the first to take any of it */
 } stretch;
 
+/* Sorted, with gaps between them. Nearly every seed has just one, which needs no allocation. */
+typedef struct stretch_list {
+    size_t count;
+    stretch *many; /* room for `count` and more, once there have been two */
+    stretch only;
+} stretch_list;
+
 enum {
     PHILOX,
     ENGINE,
@@ -27,18 +34,18 @@ typedef struct held_seed {
     bool is_excluded;
     uint64_t since;           /* the first record to take any of it, or to exclude it */
     uint64_t undeclared;      /* the first grant that gave no reason; 0 for none */
-    buffer stretches[SPACES]; /* sorted, with gaps between them */
+    stretch_list stretches[SPACES];
 } held_seed;
 
-static stretch *stretch_at(const buffer *list, size_t index)
+static const stretch *stretch_at(const stretch_list *list, size_t index)
 {
-    return index < list->size / sizeof(stretch) ? (stretch *)list->data + index : NULL;
+    return index >= list->count ? NULL : list->many ? &list->many[index] : &list->only;
 }
 
 /* The index of the first stretch that ends at or after `position`. */
-static size_t stretch_search(const buffer *list, uint64_t position)
+static size_t stretch_search(const stretch_list *list, uint64_t position)
 {
-    size_t low = 0, high = list->size / sizeof(stretch);
+    size_t low = 0, high = list->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (stretch_at(list, middle)->end < position)
@@ -50,13 +57,25 @@ static size_t stretch_search(const buffer *list, uint64_t position)
 }
 
 /* The first stretch that has any of [first, end), or NULL. */
-static const stretch *stretch_meeting(const buffer *list, uint64_t first, uint64_t end)
+static const stretch *stretch_meeting(const stretch_list *list, uint64_t first, uint64_t end)
 {
     const stretch *s = first < end ? stretch_at(list, stretch_search(list, first + 1)) : NULL;
     return s && s->first < end ? s : NULL;
 }
 
-static bool stretch_add(buffer *list, stretch added)
+/* The room doubles whenever the count reaches a power of two. */
+static bool stretch_make_room(stretch_list *list)
+{
+    if (!list->count || list->count & (list->count - 1))
+        return true;
+    stretch *many = realloc(list->many, 2 * list->count * sizeof *many);
+    if (many && !list->many)
+        *many = list->only;
+    list->many = many ? many : list->many;
+    return many;
+}
+
+static bool stretch_add(stretch_list *list, stretch added)
 {
     size_t from = stretch_search(list, added.first), to = from;
     for (const stretch *s; (s = stretch_at(list, to)) && s->first <= added.end; to++) {
@@ -64,13 +83,12 @@ static bool stretch_add(buffer *list, stretch added)
         added.end = s->end > added.end ? s->end : added.end;
         added.record = s->record < added.record ? s->record : added.record;
     }
-    if (to == from && !buffer_room(list, sizeof added))
+    if (to == from && !stretch_make_room(list))
         return false;
-    stretch *all = (stretch *)list->data;
-    size_t tail_bytes = list->size - to * sizeof added;
-    memmove(all + from + 1, all + to, tail_bytes);
+    stretch *all = list->many ? list->many : &list->only;
+    memmove(all + from + 1, all + to, (list->count - to) * sizeof added);
     all[from] = added;
-    list->size = (from + 1) * sizeof added + tail_bytes;
+    list->count += from + 1 - to;
     return true;
 }
 
@@ -85,7 +103,7 @@ static held_seed *hold_seed(holdings *h, uint32_t seed32, const record *r, repor
     return held;
 }
 
-static void add_grant(holdings *h, const record *r, report *out)
+static void add_grant(holdings *h, const record *r, held_seed **hint, report *out)
 {
     int space = r->kind == RECORD_GRANT ? PHILOX : ENGINE;
     uint64_t first = space == PHILOX ? r->offset : r->draws;
@@ -100,7 +118,9 @@ static void add_grant(holdings *h, const record *r, report *out)
                        r->device);
         return;
     }
-    held_seed *held = hold_seed(h, (uint32_t)r->seed, r, out);
+    if (!*hint || (*hint)->seed32 != (uint32_t)r->seed)
+        *hint = hold_seed(h, (uint32_t)r->seed, r, out);
+    held_seed *held = *hint;
     if (!held)
         return;
     const stretch *met = r->reuse ? NULL : stretch_meeting(&held->stretches[space], first, end);
@@ -241,10 +261,10 @@ static void list_declared(const record *r, report *out)
                    slash, device, r->seed, r->offset, r->reuse);
 }
 
-void holdings_add(holdings *h, const record *r, report *out)
+void holdings_add(holdings *h, const record *r, held_seed **hint, report *out)
 {
     if (record_is_grant(r)) {
-        add_grant(h, r, out);
+        add_grant(h, r, hint, out);
         return;
     }
     list_declared(r, out);
@@ -330,7 +350,7 @@ void holdings_compare(const holdings *a, const holdings *b,
 static void release_seed(void *value)
 {
     for (int space = 0; space < SPACES; space++)
-        buffer_free(&((held_seed *)value)->stretches[space]);
+        free(((held_seed *)value)->stretches[space].many);
 }
 
 static void release_pool(void *value)

@@ -8,6 +8,8 @@
 #include "report.h"
 #include "table.h"
 
+struct held_seed;
+
 /* All zeros holds nothing. */
 typedef struct holdings {
     table seeds;  /* by their low 32 bits */
@@ -17,8 +19,9 @@ typedef struct holdings {
     uint64_t unplaced_grants; /* from engine words of unknown position */
 } holdings;
 
-/* Adds a record that subject_apply has accepted, and reports under CHECK_DISJOINT. */
-void holdings_add(holdings *h, const record *r, report *out);
+/* Adds a record that subject_apply has accepted, and reports under CHECK_DISJOINT. `*hint`, at
+ * first NULL, remembers the subject's last seed and saves looking it up. */
+void holdings_add(holdings *h, const record *r, struct held_seed **hint, report *out);
 
 /* Holds the generators' seeds against the plans', and gives the verdict. */
 void holdings_conclude(const holdings *h, report *out);

@@ -4,12 +4,16 @@
 
 #include "buffer.h"
 
-typedef struct table_entry *table;
+typedef struct table_slots *table;
 
 /* The key of a variable with no padding. */
 #define TABLE_KEY(variable) ((span){(const uint8_t *)&(variable), sizeof(variable)})
 
 void *table_find(table t, span key);
+
+/* Starts loading what a look-up will read: with `value_bytes` at 0 the key's slot, and otherwise,
+ * some time after that, its value. */
+void table_prefetch(table t, span key, size_t value_bytes);
 
 /* The key's value, which starts as zeros. NULL if memory ran out. */
 void *table_get(table *t, span key, size_t value_bytes);
