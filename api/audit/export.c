@@ -4,15 +4,26 @@
 #include "queries.h"
 
 #include "client/call.h"
+#include "client/entropy.h"
 #include "client/files.h"
 #include "client/transport.h"
 #include "fail.h"
+#include "json_out.h"
+#include "record_json.h"
 
 #include <inttypes.h>
 #include <openssl/evp.h>
 
+enum {
+    /* For a prefix, one request may have the daemon read the whole ledger. This is a tenth of the
+     * rate at which it does that when it is idle. */
+    SCANNED_PER_MS = 200,
+    LONGEST_SCAN_MS = 1 << 30
+};
+
 typedef struct exporter {
     sw_client *client;
+    uint32_t scan_ms;
     reply export;
     uint64_t size; /* of the checkpoint */
     bundle_place at;
@@ -53,6 +64,40 @@ static sw_status find_kind(sw_client *client, const char *name, const char **out
                           name);
 }
 
+static sw_status allow_for_scans(exporter *e, sw_error *error)
+{
+    json_t *head = NULL;
+    uint64_t size = 0;
+    sw_status status = query(e->client, &head, error, "/v1/checkpoint");
+    if (!status)
+        status = wire_read_number(json_object_get(head, "size"), "size", &size, error);
+    json_decref(head);
+    e->scan_ms = size / SCANNED_PER_MS < LONGEST_SCAN_MS ? size / SCANNED_PER_MS : LONGEST_SCAN_MS;
+    return status;
+}
+
+static sw_status post_export(exporter *e, const char *kind, const char *name, json_t **out,
+                             sw_error *error)
+{
+    char key[33];
+    sw_status status = entropy_hex(key, sizeof key, error);
+    if (status)
+        return status;
+    buffer body = {0}, answer = {0};
+    json_out_open(&body, NULL, '{');
+    json_out_text(&body, "key", key);
+    if (name)
+        json_out_text(&body, kind, name);
+    json_out_close(&body, '}');
+    message m = {"POST", "/v1/exports", buffer_span(&body), key, .work_ms = e->scan_ms};
+    status = body.failed ? sw_fail_no_memory(error) : transport_send(e->client, &m, &answer, error);
+    if (!status && !(*out = json_loadb((const char *)answer.data, answer.size, 0, NULL)))
+        status = bad_answer(error);
+    buffer_free(&body);
+    buffer_free(&answer);
+    return status;
+}
+
 static sw_status record_export(exporter *e, const sw_export_options *o, sw_error *error)
 {
     if (!!o->name + !!o->generator + !!o->plan + !!o->pool + !!o->prefix > 1)
@@ -63,15 +108,11 @@ static sw_status record_export(exporter *e, const sw_export_options *o, sw_error
                        : o->pool      ? o->pool
                                       : o->prefix;
     const char *kind = o->generator ? "generator" : o->plan ? "plan" : o->pool ? "pool" : "prefix";
-    sw_status status = o->name ? find_kind(e->client, name, &kind, error) : SW_OK;
-    if (status)
-        return status;
-    json_t *body = json_pack("{ss*}", kind, name), *answer = NULL;
-    status = body && (!name || json_object_size(body))
-                 ? call_json(e->client, "POST", "/v1/exports", body, NULL, &answer, error)
-                 : sw_fail(error, SW_INVALID, "the name is not UTF-8");
-    json_decref(body);
-    if (status)
+    json_t *answer = NULL;
+    sw_status status = o->name     ? find_kind(e->client, name, &kind, error)
+                       : o->prefix ? allow_for_scans(e, error)
+                                   : SW_OK;
+    if (status || (status = post_export(e, kind, name, &answer, error)))
         return status;
     /* The checkpoint's key is text here, and bytes in a record. */
     json_object_del(answer, "public_key");
@@ -169,7 +210,8 @@ static sw_status add_page(exporter *e, sw_error *error)
     snprintf(path, sizeof path, "/v1/exports/%" PRIu64 "?from=%" PRIu64, e->size - 1, e->at.leaf);
     buffer answer = {0};
     sw_status status =
-        transport_send(e->client, &(message){.method = "GET", .path = path}, &answer, error);
+        transport_send(e->client, &(message){.method = "GET", .path = path, .work_ms = e->scan_ms},
+                       &answer, error);
     span page = buffer_span(&answer);
     uint64_t next = 0;
     if (!status && (!span_take_varint(&page, &next) || next <= e->at.leaf))

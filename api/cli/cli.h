@@ -150,4 +150,7 @@ sw_status cli_show_answer(cli *c, const char *fields, sw_error *error);
 sw_status cli_show_row(const cli *c, const char *json, const char *columns, const char *hidden,
                        sw_error *error);
 
+/* cli_show_row for a record of the ledger. */
+sw_status cli_show_record(const cli *c, const char *json, sw_error *error);
+
 #endif

@@ -49,8 +49,7 @@ static sw_status show_record(void *user, const char *json, sw_error *error)
 {
     logger *l = user;
     l->shown++;
-    return cli_show_row(l->cli, json, "record time caller kind name",
-                        "subject sequence previous skip fingerprint detail", error);
+    return cli_show_record(l->cli, json, error);
 }
 
 static sw_status log_records(cli *c, sw_error *error)

@@ -1,4 +1,4 @@
-/* Commands that span subjects: lists, records, batches and tokens. */
+/* Commands that span subjects: lists, batches and tokens. */
 #include "cli.h"
 
 #include <stdlib.h>
@@ -15,26 +15,6 @@ static sw_status list(cli *c, sw_error *error)
                    show_subject, c, error);
 }
 
-static sw_status show_record(void *c, const char *json, sw_error *error)
-{
-    return cli_show_row(c, json, "record time caller kind name",
-                        "subject sequence previous skip fingerprint detail", error);
-}
-
-static sw_status records(cli *c, sw_error *error)
-{
-    sw_record_query query = {.prefix = cli_text(c, "prefix"),
-                             .generator = cli_text(c, "generator"),
-                             .pool = cli_text(c, "pool"),
-                             .plan = cli_text(c, "plan")};
-    sw_status status = cli_u64(c, "from", UINT64_MAX, &query.from, error);
-    if (!status)
-        status = cli_u64(c, "limit", UINT64_MAX, &query.limit, error);
-    if (status || (cli_has(c, "limit") && !query.limit))
-        return status;
-    return sw_records(cli_online(c), &query, show_record, c, NULL, error);
-}
-
 static sw_status show_results(cli *c, const char *answer, sw_error *error)
 {
     json_t *json = json_loads(answer, 0, NULL);
@@ -42,7 +22,7 @@ static sw_status show_results(cli *c, const char *answer, sw_error *error)
     sw_status status = SW_OK;
     for (size_t i = 0; i < json_array_size(results) && !status; i++) {
         char *text = json_dumps(json_array_get(results, i), 0);
-        status = text ? show_record(c, text, error) : sw_fail_no_memory(error);
+        status = text ? cli_show_record(c, text, error) : sw_fail_no_memory(error);
         free(text);
     }
     json_decref(json);
@@ -89,13 +69,6 @@ static sw_status token_revoke(cli *c, sw_error *error)
 static const cli_command commands[] = {
     {"list", "[generators|pools|plans|tokens]", "List generators, or pools, plans or tokens", 0, 1,
      CLI_ONLINE, CLI_OPTIONS({"prefix", "TEXT", "only names that start with this", 0}), list, NULL},
-    {"records", NULL, "Print the ledger's records, oldest first", 0, 0, CLI_ONLINE,
-     CLI_OPTIONS({"generator", "NAME", "only this generator's", 0},
-                 {"pool", "NAME", "only this pool's", 0}, {"plan", "NAME", "only this plan's", 0},
-                 {"prefix", "TEXT", "only those of names that start with this", 0},
-                 {"from", "N", "start at this record number", 0},
-                 {"limit", "N", "print at most this many", 0}),
-     records, NULL},
     {"batch", "FILE", "Make the changes in a JSON file, all or none", 1, 1, CLI_ONLINE | CLI_KEY,
      NULL, batch, NULL},
     {"token create", "NAME", "Make a token and print its secret, once", 1, 1, CLI_ONLINE,

@@ -12,18 +12,6 @@ bool cli_wants_json(const cli *c)
     return cli_has(c, "json");
 }
 
-/* The size of the UTF-8 sequence at `at` if it is a control character, or reorders text; else 0. */
-static size_t control_size(const unsigned char *at)
-{
-    if (at[0] < 0x20 || at[0] == 0x7F)
-        return 1;
-    if (at[0] == 0xC2 && at[1] < 0xA0)
-        return 2;
-    bool reorders = at[0] == 0xE2 && ((at[1] == 0x80 && at[2] >= 0xA8 && at[2] <= 0xAE) ||
-                                      (at[1] == 0x81 && at[2] >= 0xA6 && at[2] <= 0xA9));
-    return reorders ? 3 : 0;
-}
-
 static size_t count_newlines(const char *text)
 {
     size_t count = 0;
@@ -48,7 +36,7 @@ static void print_safely(FILE *stream, const char *format, va_list arguments)
     for (const char *at = text; at < end;) {
         if (at >= valid_end)
             valid_end = at + text_utf8_prefix(at, (size_t)(end - at));
-        size_t escaped = at == valid_end ? 1 : control_size((const unsigned char *)at);
+        size_t escaped = at == valid_end ? 1 : text_control_size(at);
         if (!escaped || (*at == '\n' && (all_ours || (last_ours && at + 1 == end))))
             putc(*at++, stream);
         else
@@ -182,4 +170,10 @@ sw_status cli_show_row(const cli *c, const char *json, const char *columns, cons
     json_decref(first);
     json_decref(row);
     return SW_OK;
+}
+
+sw_status cli_show_record(const cli *c, const char *json, sw_error *error)
+{
+    return cli_show_row(c, json, "record time caller kind name",
+                        "subject sequence previous skip fingerprint detail", error);
 }

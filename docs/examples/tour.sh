@@ -56,7 +56,7 @@ done
 for worker in "${workers[@]}"; do wait "$worker"; done
 
 say "Their grants: one seed, and offsets that do not overlap"
-show seedwell records --generator demo
+show seedwell log --generator demo
 
 say "The daemon is killed and started again"
 { kill -KILL "$daemon" && wait "$daemon"; } 2>/dev/null || true

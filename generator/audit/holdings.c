@@ -1,25 +1,14 @@
 #include "holdings.h"
 
 #include "plan.h"
+#include "stretches.h"
 #include "subject.h"
 
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 
-/* ---- Stretches of one seed ---- */
-
-typedef struct stretch {
-    uint64_t first, end;
-    uint64_t record; /* the first to take any of it */
-} stretch;
-
-/* Sorted, with gaps between them. Nearly every seed has just one, which needs no allocation. */
-typedef struct stretch_list {
-    size_t count;
-    stretch *many; /* room for `count` and more, once there have been two */
-    stretch only;
-} stretch_list;
+/* ---- Seeds ---- */
 
 enum {
     PHILOX,
@@ -32,65 +21,10 @@ static const char *const units[SPACES] = {"offsets", "engine draws"};
 typedef struct held_seed {
     uint32_t seed32;
     bool is_excluded;
-    uint64_t since;           /* the first record to take any of it, or to exclude it */
-    uint64_t undeclared;      /* the first grant that gave no reason; 0 for none */
+    uint64_t since;      /* the first record to take any of it, or to exclude it */
+    uint64_t undeclared; /* the first grant that gave no reason; 0 for none */
     stretch_list stretches[SPACES];
 } held_seed;
-
-static const stretch *stretch_at(const stretch_list *list, size_t index)
-{
-    return index >= list->count ? NULL : list->many ? &list->many[index] : &list->only;
-}
-
-/* The index of the first stretch that ends at or after `position`. */
-static size_t stretch_search(const stretch_list *list, uint64_t position)
-{
-    size_t low = 0, high = list->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (stretch_at(list, middle)->end < position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-/* The first stretch that has any of [first, end), or NULL. */
-static const stretch *stretch_meeting(const stretch_list *list, uint64_t first, uint64_t end)
-{
-    const stretch *s = first < end ? stretch_at(list, stretch_search(list, first + 1)) : NULL;
-    return s && s->first < end ? s : NULL;
-}
-
-/* The room doubles whenever the count reaches a power of two. */
-static bool stretch_make_room(stretch_list *list)
-{
-    if (!list->count || list->count & (list->count - 1))
-        return true;
-    stretch *many = realloc(list->many, 2 * list->count * sizeof *many);
-    if (many && !list->many)
-        *many = list->only;
-    list->many = many ? many : list->many;
-    return many;
-}
-
-static bool stretch_add(stretch_list *list, stretch added)
-{
-    size_t from = stretch_search(list, added.first), to = from;
-    for (const stretch *s; (s = stretch_at(list, to)) && s->first <= added.end; to++) {
-        added.first = s->first < added.first ? s->first : added.first;
-        added.end = s->end > added.end ? s->end : added.end;
-        added.record = s->record < added.record ? s->record : added.record;
-    }
-    if (to == from && !stretch_make_room(list))
-        return false;
-    stretch *all = list->many ? list->many : &list->only;
-    memmove(all + from + 1, all + to, (list->count - to) * sizeof added);
-    all[from] = added;
-    list->count += from + 1 - to;
-    return true;
-}
 
 static held_seed *hold_seed(holdings *h, uint32_t seed32, const record *r, report *out)
 {
@@ -350,7 +284,7 @@ void holdings_compare(const holdings *a, const holdings *b,
 static void release_seed(void *value)
 {
     for (int space = 0; space < SPACES; space++)
-        free(((held_seed *)value)->stretches[space].many);
+        stretch_release(&((held_seed *)value)->stretches[space]);
 }
 
 static void release_pool(void *value)

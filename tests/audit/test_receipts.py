@@ -1,7 +1,11 @@
 """Draws' receipts, their replay, and `diff`."""
 
+import hashlib
+import itertools
 import json
+import os
 import re
+import time
 
 import bundle_format as form
 import numpy as np
@@ -221,3 +225,53 @@ def test_diff_names_the_first_draw_where_runs_part(cli, honest):
     assert "different calls" in cli("diff", "all", "changed", code=1)
     (cli.folder / "empty").mkdir()
     assert "no receipts" in cli.fails("diff", "honest", "empty")
+
+
+def test_a_gpu_s_near_normals_count_as_not_checked(cli):
+    cli(
+        "draw",
+        "normal",
+        "--shape",
+        9,
+        "--generator",
+        "g",
+        "--receipts",
+        "r",
+        "--layout",
+        "torch-cuda",
+        "--grid-cap",
+        2,
+    )
+    (receipt,) = local_receipts(cli.folder / "r")
+    call = dict(itertools.takewhile(lambda pair: pair[0] != "device", receipt["detail"].items()))
+    unclosed = json.dumps({**call, "approximate": True}, separators=",:")[:-1]
+    receipt["address"] = "normal f32[9] " + hashlib.sha256(unclosed.encode()).hexdigest()[:16]
+    receipt["detail"]["device"] = "cuda:0"
+    send(cli, form.with_bad_chunk(receipt, 0))
+    cli.export("g")
+    assert "only come near" in cli.verify().findings("receipts", "not checked")[0]["text"]
+
+
+def test_receipts_wait_in_a_folder_if_the_daemon_goes_away(cli):
+    words = "bits", "--shape", "1e6", "--generator", "g", "--out", "/dev/stdout", "--timeout", 2
+    with cli.start("draw", *words, errors="replace") as process:
+        process.stdout.read(1 << 20)
+        cli.daemon.stop()
+        _, message = process.communicate()
+    assert process.returncode == 0 and "are in seedwell.receipts" in message
+    cli.daemon.start()
+    cli("sync")
+    assert len(cli.receipts()) == 1
+
+
+def test_a_long_replay_shows_progress_on_a_terminal(cli):
+    draw(cli, "bits --shape 2e6")
+    ours, theirs = os.openpty()
+    words = "--record", cli.receipts()[0]["record"], "--out", "/dev/stdout", "--threads", 1
+    with cli.start("replay", *words, stderr=theirs, errors="replace") as process:
+        process.stdout.read(1 << 20)
+        time.sleep(0.3)
+        process.communicate()
+    assert re.search(rb"\rreplaying +\d+%", os.read(ours, 1000))
+    os.close(ours)
+    os.close(theirs)

@@ -43,7 +43,7 @@ def test_misuse_exits_2_and_names_the_cause(offline, words, cause):
 
 def test_bad_values_are_refused_and_change_nothing(cli):
     cli("create", "g")
-    before = cli.rows("records")
+    before = cli.rows("log")
     for number in ["-4", "4.0", "1e3", " 4", "", "0x10", str(2**64)]:
         assert "--increment must be a whole number" in cli.fails(
             "grant", "g", "--increment", number
@@ -59,7 +59,7 @@ def test_bad_values_are_refused_and_change_nothing(cli):
         assert cause in cli.fails("grant", "g", "--increment", 4, "--key", key)
     assert "no state index 7" in cli.fails("grant", "g", "--increment", 4, "--state-index", 7)
     assert cli.json("show", "nobody", code=1)["error"] == "not-found"
-    assert cli.rows("records") == before
+    assert cli.rows("log") == before
 
 
 def test_extreme_seeds_survive_a_restart(cli, daemon):
@@ -122,10 +122,10 @@ def test_lists_and_records_run_over_several_pages(cli):
         cli("batch", "-", stdin=json.dumps(operations))
     cli("create", "other")
     assert [row["name"] for row in cli.rows("list", "--prefix", "a+b=")] == names
-    assert [row["name"] for row in cli.rows("records", "--prefix", "a+b=")] == names
-    some = cli.rows("records", "--from", 5, "--limit", 1003)
+    assert [row["name"] for row in cli.rows("log", "--prefix", "a+b=")] == names
+    some = cli.rows("log", "--from", 5, "--limit", 1003)
     assert [int(row["record"]) for row in some] == list(range(5, 1008))
-    assert "create  other/cpu" in cli("records", "--generator", "other")
+    assert "create  other/cpu" in cli("log", "--generator", "other")
 
 
 def test_a_batch_is_all_or_none_and_repeats_under_its_key(cli):
@@ -146,7 +146,7 @@ def test_a_token_works_under_its_prefix_until_it_is_revoked(cli):
     cli("create", "ours.g")
     assert team.json("grant", "ours.g", "--increment", 4)["caller"] == "t"
     assert team.json("seed", "ours.g", code=1)["error"] == "forbidden"
-    assert secret not in cli("records", "--json") + cli("list", "tokens", "--json")
+    assert secret not in cli("log", "--json") + cli("list", "tokens", "--json")
     cli("token", "revoke", "t")
     assert team.json("show", "ours.g", code=1)["error"] == "unauthorized"
 
@@ -155,7 +155,7 @@ def test_text_cannot_steer_the_terminal(cli):
     cli("create", "g", "--seed", 1)
     cli("grant", "g", "--increment", 4)
     cli("seed", "g", "--seed", 1, "--reuse", "a\u202eb seed=2")
-    assert r'reuse="a\xe2\x80\xaeb seed=2"' in cli("records", "--generator", "g")
+    assert r'reuse="a\xe2\x80\xaeb seed=2"' in cli("log", "--generator", "g")
     message = cli.fails("show", "\x1b[2J\x9b\rx")
     assert r"\x1b[2J\xc2\x9b\x0dx" in message
 

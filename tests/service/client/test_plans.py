@@ -16,7 +16,7 @@ def run_item(cli, item, command="true", code=0):
 
 
 def kinds(cli, plan="p"):
-    return [record["kind"] for record in cli.rows("records", "--plan", plan)]
+    return [record["kind"] for record in cli.rows("log", "--plan", plan)]
 
 
 def test_a_plan_is_one_record_and_repeats_byte_for_byte(cli, daemon):
@@ -77,7 +77,7 @@ def test_extending_and_rerolling_leave_the_other_items_alone(cli):
     assert [i for i in range(8) if after[i] != before[i]] == [3]
     assert len({seed % 2**32 for seed in before + after}) == 13
     assert kinds(cli) == ["plan", "extend", "reroll"] and "diverged" in cli(
-        "records", "--plan", "p"
+        "log", "--plan", "p"
     )
     cli("fetch", "copy.plan")
     assert (cli.folder / "copy.plan").read_bytes() == path.read_bytes()
