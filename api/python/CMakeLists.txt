@@ -34,7 +34,7 @@ if(SKBUILD)
   # late, loads this library in its place: it holds nothing but a link to libcurl.
   file(CONFIGURE OUTPUT curl_link.c CONTENT "typedef int nothing;\n")
   add_library(curl_link MODULE ${CMAKE_CURRENT_BINARY_DIR}/curl_link.c)
-  target_link_libraries(curl_link PRIVATE -Wl,--no-as-needed ${curl_LINK_LIBRARIES})
+  target_link_libraries(curl_link PRIVATE -Wl,--no-as-needed ${curl_LDFLAGS})
   target_compile_definitions(sw_client PRIVATE LIBCURL_FILE="$ORIGIN/libcurl_link.so")
   add_dependencies(python curl_link)
 

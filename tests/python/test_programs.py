@@ -73,6 +73,20 @@ def test_an_observers_failure_changes_no_result_and_is_raised_later():
         observer.close()
 
 
+def test_ctrl_c_in_a_callback_reaches_the_program(python):
+    script = """
+        import seedwell, signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            with seedwell.Observer(lambda event: signal.raise_signal(signal.SIGINT)):
+                for _ in range(1000):
+                    seedwell.Draw(1).bits(1)
+        except KeyboardInterrupt:
+            print(_)
+    """
+    assert python(script) == "0"
+
+
 def test_observers_choose_by_scope_thread_and_chance():
     own, rare, steps = [], [], []
     with (

@@ -114,7 +114,7 @@ def test_an_init_has_torchs_law_and_shards_make_the_whole(name, params):
 
 def test_dropout_has_right_gradients_and_saves_no_tensor():
     x = torch.randn(5, 7, dtype=torch.float64, requires_grad=True)
-    assert torch.autograd.gradcheck(lambda x: swt.dropout(x, DRAW, 0.3), x)
+    assert torch.autograd.gradcheck(lambda x: swt.dropout(x, DRAW, 0.3), x, check_forward_ad=True)
     assert torch.autograd.gradgradcheck(lambda x: swt.dropout(x, DRAW, 0.3) ** 2, x)
     saved = []
     with torch.autograd.graph.saved_tensors_hooks(saved.append, lambda _: None):
@@ -141,6 +141,8 @@ def test_layers_cannot_share_masks_by_accident(cursor):
     layer = swt.Dropout(0.5, cursor())
     with pytest.raises(ReuseError, match="own child"):
         swt.Dropout(0.5, layer.cursor)
+    with pytest.raises(ReuseError, match="own child"):
+        swt.Sampler(10, layer.cursor, 2)
     twin = copy.deepcopy(layer)
     with pytest.raises(ReuseError, match="copy"):
         twin(torch.ones(4))

@@ -10,6 +10,12 @@ int to_client(PyObject *object, void *out)
     return (*(sw_client **)out = PyCapsule_GetPointer(object, CAPSULE)) != NULL;
 }
 
+int to_optional_client(PyObject *object, void *out)
+{
+    *(sw_client **)out = NULL;
+    return object == Py_None || to_client(object, out);
+}
+
 int to_request(PyObject *object, void *out)
 {
     request *r = out;

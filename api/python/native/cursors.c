@@ -88,12 +88,6 @@ bool cursor_next(cursor_source *self, uint64_t increment, sw_draw *draw)
 
 /* ---- Opening ---- */
 
-static int to_optional_client(PyObject *object, void *out)
-{
-    *(sw_client **)out = NULL;
-    return object == Py_None || to_client(object, out);
-}
-
 /* With a parent, this takes a branch of it. */
 static PyObject *cursor_take(PyObject *type, PyObject *args)
 {

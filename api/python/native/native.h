@@ -18,6 +18,7 @@
 #include <seedwell/op.h>
 
 /* Each adds its file's functions and types to the module, and is false after an exception. */
+bool audit_init(PyObject *module);
 bool client_init(PyObject *module);
 bool generators_init(PyObject *module);
 bool observers_init(PyObject *module);
@@ -74,6 +75,7 @@ typedef struct request {
 
 int to_request(PyObject *object, void *out);
 int to_client(PyObject *object, void *out);
+int to_optional_client(PyObject *object, void *out);
 int to_engine(PyObject *object, void *out);
 
 /* ---- Results ---- */

@@ -69,7 +69,10 @@ static void report(PyObject *function, const sw_event *e, void **context, bool i
         e->site ? e->site->line : 0, draw ? draw->seed : e->seed, draw ? draw->offset : e->offset,
         e->increment, e->step, e->index, e->thread_id, e->status ? sw_status_name(e->status) : NULL,
         call_of(e->call), inputs_of(e), values_of(e->output));
-    if (!result)
+    /* Ctrl-C is meant for the program, so it is sent again. */
+    if (!result && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt))
+        PyErr_SetInterrupt();
+    else if (!result)
         PyErr_WriteUnraisable(function);
     if (is_end)
         Py_XDECREF(result);

@@ -2,6 +2,8 @@
 #include "sources.h"
 #include "tensors.h"
 
+#include "cuda/device.h"
+
 #include <seedwell/program.h>
 
 #define PROGRAM "seedwell.program"
@@ -139,6 +141,7 @@ DEFINE(array_new)
 static void free_executor(PyObject *capsule)
 {
     sw_executor_free(PyCapsule_GetPointer(capsule, EXECUTOR));
+    Py_DECREF(PyCapsule_GetContext(capsule)); /* the program, which must outlive it */
 }
 
 DEFINE(executor_new)
@@ -156,7 +159,26 @@ DEFINE(executor_new)
     options.output_count = outputs.count;
     ok = ok && WITHOUT_GIL(t, sw_executor_new(program, &options, &executor, &t.error));
     PyMem_Free(outputs.each);
-    return ok ? PyCapsule_New(executor, EXECUTOR, free_executor) : NULL;
+    PyObject *capsule = ok ? PyCapsule_New(executor, EXECUTOR, free_executor) : NULL;
+    if (capsule)
+        PyCapsule_SetContext(capsule, Py_NewRef(PyTuple_GET_ITEM(args, 0)));
+    return capsule;
+}
+
+/* An executor has streams of its own, so the work queued on a CUDA tensor must finish first. */
+DEFINE(await_array)
+{
+    PyObject *array;
+    const device_api *api;
+    view v = {0};
+    trip t;
+    bool ok = PyArg_ParseTuple(args, "O", &array) && view_open(&v, array, "an array", false);
+    device_stream stream = {v.tensor.device.index, v.stream};
+    if (ok && v.tensor.device.type != SW_CPU)
+        ok = succeeded(device_open(v.tensor.device.index, &api, &t.error), &t.error) &&
+             WITHOUT_GIL(t, api->stream_finish(stream, &t.error));
+    view_close(&v);
+    return none_if(ok);
 }
 
 /* Calls `on_output(step, index)` once that output is in place. Ctrl-C is heard there too. */
@@ -202,12 +224,9 @@ DEFINE(executor_run)
 
 bool programs_init(PyObject *module)
 {
-    static PyMethodDef functions[] = {FUNCTION(program_new),
-                                      FUNCTION(program_describe),
-                                      FUNCTION(program_graph),
-                                      FUNCTION(array_new),
-                                      FUNCTION(executor_new),
-                                      FUNCTION(executor_run),
-                                      {0}};
+    static PyMethodDef functions[] = {FUNCTION(program_new),   FUNCTION(program_describe),
+                                      FUNCTION(program_graph), FUNCTION(array_new),
+                                      FUNCTION(executor_new),  FUNCTION(await_array),
+                                      FUNCTION(executor_run),  {0}};
     return !PyModule_AddFunctions(module, functions);
 }

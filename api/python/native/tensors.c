@@ -2,6 +2,12 @@
 
 #include "dlpack.h"
 
+#include <sys/mman.h>
+
+enum {
+    HUGE_PAGE_BYTES = 2 << 20
+};
+
 /* ---- Dtypes and shapes ---- */
 
 static const int numpy_types[SW_DTYPE_COUNT] = {[SW_NO_DTYPE] = NPY_NOTYPE,
@@ -143,7 +149,7 @@ PyObject *array_copy(const sw_tensor *tensor)
 /* The fields after `exchange` are those of seedwell._arrays.Framework. */
 typedef struct framework {
     const dl_exchange *exchange;
-    PyObject *gradient_attribute, *gradient_value, *check_lazy, *note_write;
+    PyObject *gradient_getter, *gradient_value, *check_lazy, *note_write;
 } framework;
 
 static PyObject *frameworks; /* from a type to None, or to the bytes of its framework */
@@ -154,7 +160,7 @@ static PyObject *framework_new(PyTypeObject *type)
     if (!found || found == Py_None)
         return found;
     framework f;
-    if (!PyArg_ParseTuple(found, "OOOOO", &table, &f.gradient_attribute, &f.gradient_value,
+    if (!PyArg_ParseTuple(found, "OOOOO", &table, &f.gradient_getter, &f.gradient_value,
                           &f.check_lazy, &f.note_write) ||
         !(f.exchange = PyCapsule_GetPointer(table, "dlpack_exchange_api"))) {
         Py_DECREF(found);
@@ -210,8 +216,9 @@ static void release_managed(PyObject *capsule)
 static bool view_framework(view *v, const char *name, bool is_written)
 {
     const framework *f = v->framework;
-    if (f->gradient_attribute != Py_None) {
-        PyObject *value = PyObject_GetAttr(v->object, f->gradient_attribute);
+    if (f->gradient_getter != Py_None) {
+        PyObject *value =
+            Py_TYPE(f->gradient_getter)->tp_descr_get(f->gradient_getter, v->object, NULL);
         bool wants_gradient = value == f->gradient_value;
         Py_XDECREF(value);
         if (!value || wants_gradient)
@@ -257,6 +264,14 @@ static void keep_message(void *error, const char *Py_UNUSED(kind), const char *m
     snprintf(((sw_error *)error)->message, SW_MESSAGE_BYTES, "%s", message);
 }
 
+/* Faulting in a large new tensor takes several times as long as filling it. NumPy asks likewise. */
+static void ask_for_huge_pages(char *data, size_t size_bytes)
+{
+    size_t lead_bytes = -(uintptr_t)data % HUGE_PAGE_BYTES;
+    if (size_bytes >= lead_bytes + HUGE_PAGE_BYTES)
+        madvise(data + lead_bytes, size_bytes - lead_bytes, MADV_HUGEPAGE);
+}
+
 PyObject *array_new(const sw_tensor *model, const view *like)
 {
     if (!like || !like->framework) {
@@ -277,6 +292,9 @@ PyObject *array_new(const sw_tensor *model, const view *like)
                                                                                   : SW_OK,
                    &error))
         return NULL;
+    if (wanted.device.type == SW_CPU)
+        ask_for_huge_pages(managed->tensor.data,
+                           sw_tensor_count(model) * sw_dtype_size(model->dtype));
     return exchange->import_managed(managed, &object) ? NULL : object;
 }
 

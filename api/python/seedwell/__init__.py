@@ -11,6 +11,7 @@ import os
 
 from . import _native, ops
 from ._native import Draw, Source
+from .audit import Auditor, Report, verify
 from .bit_generator import BitGenerator
 from .client import Client, Pool, Synced
 from .cursor import Cursor
@@ -43,13 +44,13 @@ from .program import Program
 __version__ = _native.VERSION
 
 __all__ = [
-    "BitGenerator", "Call", "Client", "ConflictError", "CorruptError", "Cursor", "DeviceError",
-    "Draw", "Engine", "EngineGrant", "Error", "Event", "ExhaustedError", "FileError",
+    "Auditor", "BitGenerator", "Call", "Client", "ConflictError", "CorruptError", "Cursor",
+    "DeviceError", "Draw", "Engine", "EngineGrant", "Error", "Event", "ExhaustedError", "FileError",
     "ForbiddenError", "Generator", "GeneratorInfo", "Grant", "InvalidError", "Item",
     "KeyMismatchError", "NoMemoryError", "NotFoundError", "Observer", "OutcomeUnknownError", "Plan",
-    "Pool", "Program", "Progress", "ReuseError", "Shard", "Source", "State", "Synced",
+    "Pool", "Program", "Progress", "Report", "ReuseError", "Shard", "Source", "State", "Synced",
     "TooLargeError", "UnauthorizedError", "UnavailableError", "UnsupportedError", "check_seeds",
-    "connect", "get_threads", "isa", "local", "ops", "read_seeds", "set_threads", "trace",
+    "connect", "get_threads", "isa", "local", "ops", "read_seeds", "set_threads", "trace", "verify",
 ]  # fmt: skip
 
 _native.library_folders.append(os.path.dirname(__file__) + os.sep)

@@ -32,7 +32,7 @@ class Framework(NamedTuple):
     """How to take a type's tensors without running Python, and what DLPack leaves unsaid."""
 
     exchange: object
-    gradient_attribute: str | None = None
+    gradient_getter: Any = None  # the descriptor of an attribute
     gradient_value: bool | None = None  # what that attribute is if a gradient is wanted
     check_lazy: Callable[[Any], None] | None = None
     note_write: Callable[[tuple[Any]], None] | None = None
@@ -52,11 +52,13 @@ def framework_of(kind: type) -> Framework | None:
     if exchange is None:
         return None
     if _is_tensor_of(kind, "torch"):
-        note_write = sys.modules["torch"]._C._increment_version
-        return Framework(exchange, "requires_grad", True, _check_lazy_sign, note_write)
+        torch = sys.modules["torch"]
+        getter, note_write = torch.Tensor.requires_grad, torch._C._increment_version
+        return Framework(exchange, getter, True, _check_lazy_sign, note_write)
     if _is_tensor_of(kind, "paddle"):
+        getter = sys.modules["paddle"].Tensor.stop_gradient
         return Framework(
-            exchange, "stop_gradient", False, None, lambda held: held[0]._bump_inplace_version()
+            exchange, getter, False, None, lambda held: held[0]._bump_inplace_version()
         )
     return Framework(exchange)
 

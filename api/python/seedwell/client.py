@@ -102,6 +102,14 @@ class Client:
         """Uploads a folder of receipts. It is safe to repeat."""
         return Synced(*_native.receipts_sync(self._handle, os.fsencode(folder), again))
 
+    def export(self, path: Path, name: str | None = None, *, prefix: str | None = None) -> None:
+        """Writes the bundle of one generator, plan or pool, of a prefix, or of the whole ledger."""
+        _native.export(self._handle, os.fsencode(path), name, prefix)
+
+    def public_key(self) -> str:
+        """The line that `verify` needs. Keep it apart from the bundles."""
+        return _native.public_key(self._handle)
+
     def create_pool(self, name: str, low: int, high: int, *, reuse: str | None = None) -> None:
         """A pool of the seeds in [low, high), below 2**31 and apart from every other pool."""
         _native.pool_create(self._handle, name, low, high, (None, reuse, None))

@@ -139,6 +139,15 @@ class Cursor(_native.Cursor):
     def _place(self) -> _Place:
         return _Place(*self._describe())
 
+    def _for_only(self, user: str) -> Cursor:
+        """Saying a layout twice is no error, so two users of one kind could share their draws."""
+        if self.mode != "unused":
+            raise ReuseError(
+                f"the cursor is {self.mode} already, so this {user} would share its numbers: give "
+                "each its own child"
+            )
+        return self
+
     def _check_may_choose(self, mode: str) -> None:
         if self._is_copy and self.mode == "unused":
             raise ReuseError(

@@ -74,7 +74,7 @@ class Observer:
         if not names or names - _native.SCOPES.keys():
             raise InvalidError(f"the scopes are {', '.join(_native.SCOPES)}, not {scopes!r}")
         self._start, self._end = start, end
-        self._failure: BaseException | None = None
+        self._failure: Exception | None = None
         mask = sum(_native.SCOPES[name] for name in names)
         self._handle = _native.observer_add(
             self._report, mask, probability, inputs, output, this_thread_only
@@ -87,7 +87,7 @@ class Observer:
             if is_end:
                 return self._end and self._end(_event_of(fields), context)
             return self._start and self._start(_event_of(fields))
-        except BaseException as failure:
+        except Exception as failure:
             self._failure = self._failure or failure
 
     def enable(self, enabled: bool = True) -> None:

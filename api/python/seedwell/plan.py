@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._paths import Path
+from ._paths import Path, receipts_folder
 from .cursor import Cursor
 from .errors import InvalidError
 
@@ -47,7 +47,7 @@ class Item:
         text = None if detail is None else json.dumps(detail, allow_nan=False)
         fields = self.plan, self.item, self.seed, exit_status, text
         if isinstance(to, str | os.PathLike):
-            _native.receipt(os.fsencode(to), None, *fields)
+            _native.receipt(receipts_folder(to), None, *fields)
         else:
             _native.receipt(None, to._handle, *fields)
 
@@ -55,7 +55,7 @@ class Item:
     def task(self, receipts: Path | Client) -> Iterator[Cursor]:
         """What `seedwell exec` does for a program: gives the cursor, and leaves a receipt."""
         if isinstance(receipts, str | os.PathLike):
-            _native.receipts_prepare(os.fsencode(receipts))
+            receipts = os.fsdecode(receipts_folder(receipts))
         exit_status = 1
         try:
             yield self.cursor()

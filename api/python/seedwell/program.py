@@ -48,9 +48,10 @@ class Program:
     def _compile(
         self, name: Path, text: str | None, folder: Path | None, inputs: Mapping[str, Any] | None
     ) -> None:
+        self._inputs = dict(inputs or {})
         self._kept: list[object] = []
         self._handle = _native.program_new(
-            os.fsencode(name), text, encode_optional(folder), dict(inputs or {}), self._kept
+            os.fsencode(name), text, encode_optional(folder), self._inputs, self._kept
         )
         described = _native.program_describe(self._handle)
         self.steps, self.increment, self.engine_draws, self.outputs = described
@@ -86,6 +87,8 @@ class Program:
         kept: list[object] = []
         options = _options(executor, device, threads, True)
         handle = _native.executor_new(self._handle, options, outputs, kept)
+        for array in (*self._inputs.values(), *(out or {}).values()):
+            _native.await_array(array)
         sources = [source or Draw(0), engine] if engine else [source or Draw(0)]
         _native.executor_run(handle, on_output, self.increment, *sources)
         return outputs

@@ -10,6 +10,7 @@ from .._native import DRAW_COST
 from ..cursor import Cursor
 from ..errors import ExhaustedError, InvalidError
 from ..kernels import Shard
+from .shards import place_in
 
 _INDICES_AT_ONCE = 2**16
 
@@ -47,11 +48,10 @@ class Sampler(torch.utils.data.Sampler[list[int]]):
         drop_last: bool = True,
     ) -> None:
         """`batch_size` counts all ranks, which are by default those of torch.distributed."""
-        in_group = torch.distributed.is_available() and torch.distributed.is_initialized()
         if world_size is None:
-            world_size = torch.distributed.get_world_size() if in_group else 1
+            world_size = place_in()[1]
         if rank is None:
-            rank = torch.distributed.get_rank() if in_group and world_size > 1 else 0
+            rank = place_in()[0] if world_size > 1 else 0
         if not 0 <= rank < world_size <= batch_size:
             raise InvalidError(
                 f"a batch of {batch_size} has no part for rank {rank} of {world_size}"
@@ -61,7 +61,7 @@ class Sampler(torch.utils.data.Sampler[list[int]]):
         self.steps_per_epoch = size // batch_size if drop_last else -(-size // batch_size)
         if self.steps_per_epoch < 1:
             raise InvalidError(f"{size} samples do not fill a batch of {batch_size}")
-        self.cursor = cursor.address()
+        self.cursor = cursor._for_only("Sampler").address()
 
     def rows(self, step: int) -> range:
         """Which rows of that step's global batch are this rank's."""
@@ -104,7 +104,7 @@ class SeededDataset(torch.utils.data.Dataset[Any]):
         self.epochs = (cursor.end - cursor.offset) // (DRAW_COST * draws * max(self.size, 1))
         if not self.epochs:
             raise ExhaustedError(f"the cursor is too small for {draws} draws for every sample")
-        self.cursor = cursor.split(self.epochs * max(self.size, 1))
+        self.cursor = cursor._for_only("dataset").split(self.epochs * max(self.size, 1))
         self._epoch = torch.zeros((), dtype=torch.int64, device="cpu").share_memory_()
 
     def set_epoch(self, epoch: int) -> None:

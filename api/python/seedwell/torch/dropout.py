@@ -1,6 +1,6 @@
 """Dropout that stores no mask: the backward pass draws it again."""
 
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
@@ -8,23 +8,41 @@ from .._native import Draw, Source
 from ..cursor import Cursor
 from ..errors import InvalidError, ReuseError, UnsupportedError
 from ..kernels import Shard
-from .shards import is_distributed, local_part
+from .shards import is_distributed, local_part, place_in
 
 _CALLS_REMEMBERED = 1024  # far more than any pipeline has between a forward and its backward
+
+
+_How = tuple[Draw, float, Shard | None]
+
+
+def _run(x: torch.Tensor, op: Any, how: _How) -> Any:
+    draw, p, shard = how
+    out = None if x.is_contiguous() else torch.empty_like(x)  # channels_last stays so
+    return op(draw, x, p, out=out, shard=shard, threads=torch.get_num_threads())
 
 
 class _Drop(torch.autograd.Function):
     """Dropout is linear, so its gradient is the same map, to any order."""
 
     @staticmethod
-    def forward(ctx: Any, x: torch.Tensor, op: Any, how: tuple[Draw, float, Shard | None]) -> Any:
-        draw, p, shard = ctx.how = how
-        out = torch.empty_like(x)
-        return op(draw, x.detach(), p, out=out, shard=shard, threads=torch.get_num_threads())
+    def forward(ctx: Any, x: torch.Tensor, op: Any, how: _How) -> Any:
+        ctx.how = how
+        return _run(x.detach(), op, how)
 
     @staticmethod
     def backward(ctx: Any, grad: torch.Tensor) -> Any:
-        return _Drop.apply(grad, Source.dropout_backward, ctx.how), None, None
+        return _apply(grad, Source.dropout_backward, ctx.how), None, None
+
+    @staticmethod
+    def jvp(ctx: Any, tangent: torch.Tensor, *_: None) -> Any:
+        return _apply(tangent, Source.dropout, ctx.how)
+
+
+def _apply(x: torch.Tensor, op: Any, how: _How) -> Any:
+    if x.requires_grad or torch.autograd.forward_ad._current_level >= 0:
+        return _Drop.apply(x, op, how)
+    return _run(x, op, how)
 
 
 def _check_probability(p: float) -> None:
@@ -45,7 +63,7 @@ def dropout(
     if x.is_cuda and torch.cuda.is_current_stream_capturing():
         raise UnsupportedError("a captured CUDA graph would apply the same mask at every replay")
     local, shard = local_part(x, shard)
-    y: torch.Tensor = _Drop.apply(local, Source.dropout, (draw, p, shard))
+    y: torch.Tensor = _apply(local, Source.dropout, (draw, p, shard))
     if not is_distributed(x):
         return y
     whole: Any = x
@@ -53,25 +71,68 @@ def dropout(
     return whole.from_local(y, *parts, shape=x.shape, stride=x.stride())
 
 
+class _Calls:
+    """Numbers a layer's calls, and gives a recomputed one the number that it had.
+
+    Activation checkpointing repeats a call during the backward pass, with PyTorch's CPU generator
+    set back. So a value from that generator marks which call it is.
+    """
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._numbers: dict[int, int | None] = {}  # of recent calls; None if two share a mark
+        self._recomputed: set[int] = set()
+        with torch.inference_mode(False):
+            self._mark = torch.zeros((), dtype=torch.int64, device="cpu")
+
+    def number(self) -> int:
+        mark = self._mark.random_().item()
+        if torch._C._current_graph_task_id() != -1:
+            return self._recall(mark)
+        is_ambiguous = mark in self._numbers and mark not in self._recomputed
+        self._forget(mark)
+        self._numbers[mark] = None if is_ambiguous else self.count
+        if len(self._numbers) > _CALLS_REMEMBERED:
+            self._forget(next(iter(self._numbers)))
+        self.count += 1
+        return self.count - 1
+
+    def _recall(self, mark: int) -> int:
+        number = self._numbers.get(mark)
+        if number is None:
+            raise ReuseError(
+                "cannot tell which call is being recomputed: keep preserve_rng_state on and do not "
+                "reseed PyTorch between calls, or give each call its step"
+            )
+        self._recomputed.add(mark)
+        return number
+
+    def _forget(self, mark: int) -> None:
+        self._numbers.pop(mark, None)
+        self._recomputed.discard(mark)
+
+
 class Dropout(torch.nn.Module):
     """nn.Dropout on a cursor of its own: call number `step` in training uses `cursor.at(step)`.
 
-    `step` is part of the state dict. Each rank gives the `shard` of the activations that it holds.
-    Where ranks or runs make different numbers of calls, as when the number of micro-batches
-    changes, give each call its `step` too.
+    With several ranks, say how they divide the activations: in equal parts along `axis`, over the
+    ranks of `group`; or with axis="replicated", not at all; or by giving each call its `shard`.
+
+    `step` is part of the state dict. Where ranks or runs make different numbers of calls, as when
+    the number of micro-batches changes, give each call its `step` too.
     """
 
-    def __init__(self, p: float, cursor: Cursor) -> None:
+    def __init__(
+        self,
+        p: float,
+        cursor: Cursor,
+        axis: int | Literal["replicated"] | None = None,
+        group: Any = None,
+    ) -> None:
         super().__init__()
         _check_probability(p)
-        if cursor.mode != "unused":
-            raise ReuseError(
-                f"the cursor is {cursor.mode} already, and two layers on one cursor would drop "
-                "alike: give each its own child"
-            )
-        self.p, self.cursor, self.step = p, cursor.address(), 0
-        self._steps: dict[int, int | None] = {}  # of recent calls, by their marks
-        self._recomputed: set[int] = set()
+        self.p, self.cursor, self._calls = p, cursor._for_only("Dropout").address(), _Calls()
+        self.axis, self._place = axis, None if group is None else place_in(group)
 
     def forward(
         self, x: torch.Tensor, shard: Shard | None = None, step: int | None = None
@@ -83,34 +144,30 @@ class Dropout(torch.nn.Module):
                 "this Dropout is a copy, and would repeat the original's masks: build each layer "
                 "on its own child, or call module.cursor.resume() if it takes the original's place"
             )
-        draw = self.cursor.at(self._step_of_call() if step is None else step)
+        if shard is None and self.axis != "replicated" and not is_distributed(x):
+            shard = self._shard_of(x)
+        draw = self.cursor.at(self._calls.number() if step is None else step)
         return dropout(x, draw, self.p, shard=shard)
 
-    def _step_of_call(self) -> int:
-        """Activation checkpointing runs a call again in the backward pass, with PyTorch's CPU
-        generator set back. So a number from that generator marks which call it is repeating."""
-        mark = int(torch.empty((), dtype=torch.int64, device="cpu").random_())
-        if torch._C._current_graph_task_id() != -1:
-            step = self._steps.get(mark)
-            if step is None:
-                raise ReuseError(
-                    "cannot tell which call is being recomputed: keep preserve_rng_state on and "
-                    "do not reseed PyTorch between calls, or give each call its step"
-                )
-            self._recomputed.add(mark)
-            return step
+    def _shard_of(self, x: torch.Tensor) -> Shard | None:
+        rank, world_size = self._place or place_in()
+        if world_size == 1:
+            return None
+        if not isinstance(self.axis, int):
+            raise ReuseError(
+                "every rank would drop alike: give Dropout the axis along which they divide its "
+                'input (0 for data parallelism) or axis="replicated", or give the call its shard'
+            )
+        return Shard.along(self.axis, x.shape, rank, world_size)
 
-        is_ambiguous = mark in self._steps and mark not in self._recomputed
-        self._forget(mark)
-        self._steps[mark] = None if is_ambiguous else self.step
-        if len(self._steps) > _CALLS_REMEMBERED:
-            self._forget(next(iter(self._steps)))
-        self.step += 1
-        return self.step - 1
+    @property
+    def step(self) -> int:
+        """That of the next call."""
+        return self._calls.count
 
-    def _forget(self, mark: int) -> None:
-        self._steps.pop(mark, None)
-        self._recomputed.discard(mark)
+    @step.setter
+    def step(self, step: int) -> None:
+        self._calls.count = step
 
     def get_extra_state(self) -> torch.Tensor:
         return torch.tensor(self.step, device="cpu")

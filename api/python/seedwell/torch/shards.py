@@ -1,4 +1,4 @@
-"""Where a DTensor's local part lies in the whole."""
+"""Where this rank's part of a tensor lies in the whole."""
 
 import sys
 from typing import Any
@@ -7,6 +7,13 @@ import torch
 
 from ..errors import InvalidError, UnsupportedError
 from ..kernels import Shard
+
+
+def place_in(group: Any = None) -> tuple[int, int]:
+    """This process's rank and the world size, which without torch.distributed are 0 and 1."""
+    if not (torch.distributed.is_available() and torch.distributed.is_initialized()):
+        return 0, 1
+    return torch.distributed.get_rank(group), torch.distributed.get_world_size(group)
 
 
 def is_distributed(tensor: torch.Tensor) -> bool:

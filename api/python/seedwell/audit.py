@@ -1,0 +1,91 @@
+"""Receipts for a sample of a program's draws, and the check of a bundle that holds them."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+from dataclasses import astuple
+from typing import NamedTuple
+
+from . import _native
+from ._paths import Path, receipts_folder
+from .client import Client
+from .cursor import Cursor
+from .errors import InvalidError, NotFoundError
+from .generator import EngineGrant, Grant
+from .plan import Item
+
+Held = Cursor | Grant | Item | EngineGrant
+
+
+class Auditor:
+    """Leaves receipts in `folder` for each source line's first draw, and for one in `one_in` after.
+
+    A receipt names the op, its parameters, the line and a digest of the result. Draws count if they
+    come from something in `held`, from a grant taken while the auditor is open, or from the item
+    that `seedwell exec` gave. Client.sync uploads the folder.
+    """
+
+    def __init__(self, folder: Path, *held: Held, one_in: int = 100) -> None:
+        if one_in < 1:
+            raise InvalidError(f"one_in must be at least 1, not {one_in}")
+        self._open: object = _native.auditor_new(receipts_folder(folder), one_in)
+        with contextlib.suppress(NotFoundError):
+            self.hold(Item.inherit())
+        self.hold(*held)
+        atexit.register(self.close)
+
+    @property
+    def _handle(self) -> object:
+        if self._open is None:
+            raise InvalidError("the auditor has been closed")
+        return self._open
+
+    def hold(self, *held: Held) -> None:
+        """A cursor's children count too. An engine grant takes the place of the last one."""
+        for each in held:
+            if isinstance(each, EngineGrant):
+                _native.auditor_hold_engine(self._handle, *astuple(each)[:6])
+            else:
+                cursor = each.cursor() if isinstance(each, Grant | Item) else each
+                _native.auditor_hold_cursor(self._handle, cursor)
+
+    def flush(self, client: Client | None = None) -> int:
+        """Writes the waiting receipts, or sends them and returns how many the daemon flagged."""
+        return _native.auditor_flush(self._handle, client and client._handle)
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        try:
+            if self._open is not None:
+                self.flush()
+        finally:
+            self._open = None
+
+    def __enter__(self) -> Auditor:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Report(NamedTuple):
+    """Four verdicts, each "pass", "fail" or "not checked". True if intact, and none failed."""
+
+    intact: str
+    disjoint: str
+    items: str
+    receipts: str
+    text: str
+
+    def __bool__(self) -> bool:
+        return self.intact == "pass" and "fail" not in (self.disjoint, self.items, self.receipts)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def verify(bundle: Path, public_key: str) -> Report:
+    """Checks a bundle from Client.export offline, and replays its receipts on this CPU."""
+    return Report(*_native.verify(os.fsencode(bundle), public_key, _native.threads()))
