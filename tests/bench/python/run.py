@@ -1,0 +1,140 @@
+"""Times the Python package beside PyTorch, NumPy and our own C. See docs/python.md."""
+
+import ctypes
+import math
+import re
+import sys
+import time
+import timeit
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import report
+import torch
+
+sys.path.insert(0, str(report.BUILD / "python"))
+import seedwell  # noqa: E402
+import seedwell.torch as swt  # noqa: E402
+
+Row = dict[str, Any]
+Timer = Callable[[int], float]  # the seconds for so many repeats
+
+SAMPLE_SECONDS = 0.002
+SIZES = {"2^16": 2**16, "1000003": 1000003, "2^24": 2**24}
+NUMPY_METHODS = {"uniform": "random", "normal": "standard_normal"}
+
+c_rate = ctypes.CDLL(report.BUILD / "tests/bench/python/libbench_c_rate.so").fill_repeatedly
+c_rate.argtypes = [ctypes.c_bool, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int, ctypes.c_int64]
+
+
+def new_cursor() -> seedwell.Cursor:
+    return seedwell.Grant("bench/cpu", 1, 0, 2**40, 1).cursor()
+
+
+def statement(text: str, **names: Any) -> Timer:
+    return timeit.Timer(text, globals=names | {"torch": torch, "np": np}).timeit
+
+
+def in_c(op: str, out: np.ndarray) -> Timer:
+    def run(repeats: int) -> float:
+        start = time.perf_counter()
+        assert not c_rate(op == "normal", out.ctypes.data, out.size, 1, repeats)
+        return time.perf_counter() - start
+
+    return run
+
+
+def words(seconds: float) -> str:
+    scale, unit = (1e9, "ns") if seconds < 1e-6 else (1e6, "us") if seconds < 1e-3 else (1e3, "ms")
+    return f"{seconds * scale:.3g} {unit}"
+
+
+class Suite:
+    def __init__(self, seconds: float, only: str) -> None:
+        self.seconds, self.only = seconds, only
+
+    def race(
+        self, case: str, ours: Timer, peers: dict[str, tuple[Timer, float | None]]
+    ) -> list[Row]:
+        """In turns, so that a change in the machine's speed touches all. Best times count."""
+        if not re.search(self.only, case):
+            return []
+        timers = [ours, *(timer for timer, _ in peers.values())]
+        best = [timer(1) for timer in timers]
+        end, rounds = time.perf_counter() + self.seconds, 0
+        while rounds < 3 or time.perf_counter() < end:
+            rounds += 1
+            for i, timer in enumerate(timers):
+                repeats = math.ceil(SAMPLE_SECONDS / best[i])
+                best[i] = min(best[i], timer(repeats) / repeats)
+        return [
+            report.row(case, peer, theirs / best[0], target, f"{words(best[0])} / {words(theirs)}")
+            for (peer, (_, target)), theirs in zip(peers.items(), best[1:], strict=True)
+        ]
+
+    def fills(self, op: str, label: str, count: int) -> Iterator[Row]:
+        tensor, is_small = torch.zeros(count), count < 2**16
+        names = {"t": tensor, "a": tensor.numpy(), "c": new_cursor(), "g": np.random.default_rng(1)}
+        pytorch = statement(f"t.{op}_()", **names), 1 if is_small else 4
+        numpy = statement(f"g.{NUMPY_METHODS[op]}(out=a, dtype=np.float32)", **names)
+        c = in_c(op, names["a"]), None if is_small else 0.95
+        case = f"{op} f32 {label}"
+        yield from self.race(
+            f"{case}, into an array",
+            statement(f"c.{op}(out=a)", **names),
+            {"C": c, "PyTorch": pytorch, "NumPy": (numpy, None if is_small else 5)},
+        )
+        yield from self.race(
+            f"{case}, into a tensor",
+            statement(f"c.{op}(out=t)", **names),
+            {"C": c, "PyTorch": pytorch},
+        )
+        yield from self.race(
+            f"{case}, new array",
+            statement(f"c.{op}({count})", **names),
+            {"NumPy": (statement(f"g.{NUMPY_METHODS[op]}({count}, np.float32)", **names), None)},
+        )
+
+    def dropout(self, label: str, count: int, dtype: torch.dtype) -> Iterator[Row]:
+        x = torch.ones(count, dtype=dtype, requires_grad=True)
+        step, names = "torch.autograd.grad(layer(x), x, grad)", {"x": x, "grad": torch.ones_like(x)}
+        pytorch = statement(step, layer=torch.nn.Dropout(0.1), **names)
+        yield from self.race(
+            f"Dropout {str(dtype).removeprefix('torch.')} {label}, forward and backward",
+            statement(step, layer=swt.Dropout(0.1, new_cursor()), **names),
+            {"PyTorch": (pytorch, 5 if count >= 2**16 else None)},
+        )
+
+    def others(self) -> Iterator[Row]:
+        for call in "random()", "random(2**16)", "standard_normal(2**16)":
+            yield from self.race(
+                f"Generator.{call}",
+                statement(f"g.{call}", g=new_cursor().numpy()),
+                {"NumPy PCG64": (statement(f"g.{call}", g=np.random.default_rng(1)), None)},
+            )
+        data, epoch = torch.utils.data, "for batch in sampler: pass"
+        theirs = data.BatchSampler(data.DistributedSampler(range(10**6), 8, 0), 32, True)
+        yield from self.race(
+            "Sampler, rank 0 of 8 over 10^6",
+            statement(epoch, sampler=swt.Sampler(10**6, new_cursor(), 256, rank=0, world_size=8)),
+            {"PyTorch": (statement(epoch, sampler=theirs), None)},
+        )
+
+
+def main() -> None:
+    parser = report.arguments(__doc__)
+    parser.add_argument("--only", default="", help="a regular expression for the cases")
+    args = parser.parse_args()
+    torch.set_num_threads(1)
+    seedwell.set_threads(1)
+    suite = Suite(0.1 if args.quick else 0.6, args.only)
+    sizes = {"16": 16} | (dict(list(SIZES.items())[:2]) if args.quick else SIZES)
+    rows = [row for op in NUMPY_METHODS for size in sizes.items() for row in suite.fills(op, *size)]
+    for dtype in torch.float32, torch.bfloat16:
+        rows += [row for size in sizes.items() for row in suite.dropout(*size, dtype)]
+    report.publish("python", [*rows, *suite.others()])
+
+
+if __name__ == "__main__":
+    main()
