@@ -10,6 +10,8 @@
 
 #include <inttypes.h>
 
+#define fail_without_op(error) sw_fail(error, SW_INVALID, "the call names no op")
+
 static sw_status check_tensor(const sw_op *op, const char *name, const sw_tensor *tensor,
                               sw_error *error)
 {
@@ -54,8 +56,6 @@ static void fill_defaults(sw_call *call)
 static sw_status check_args(const sw_call *call, sw_error *error)
 {
     const sw_op *op = call->op;
-    if (!op)
-        return sw_fail(error, SW_INVALID, "the call names no op");
     SW_UNROLL
     for (int i = 0; i < SW_MAX_ARGS; i++) {
         sw_status status = SW_OK;
@@ -155,6 +155,8 @@ static sw_status check_call(const sw_call *call, sw_error *error)
 /* The caller has entered the floating-point mode. */
 static sw_status prepare(const sw_call *call, kernel *out, sw_error *error)
 {
+    if (!call->op)
+        return fail_without_op(error);
     sw_status status = check_call(call, error);
     if (status || (status = isa_check_environment(error)))
         return status;
@@ -301,6 +303,8 @@ static sw_status infer_from_inputs(const sw_call *call, sw_tensor *result, sw_er
 
 sw_status sw_call_infer(const sw_call *call, sw_tensor *result, sw_error *error)
 {
+    if (!call->op)
+        return fail_without_op(error);
     sw_call filled = *call;
     sw_tensor found = *result;
     fill_defaults(&filled);

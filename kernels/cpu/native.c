@@ -66,7 +66,7 @@ static void run_ragged(const tile_kernel *k, tile *t, size_t skip, size_t count,
     t->count = round_up(skip + count, k->step);
     t->in = in;
     t->out = out;
-    if (k->in_bytes) {
+    if (from) {
         memset(in, 0, t->count * k->in_bytes);
         copy_row(in + skip * k->in_bytes, from, count * k->in_bytes);
     }

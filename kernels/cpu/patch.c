@@ -2,6 +2,7 @@
 
 #include <seedwell/inline.h>
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,8 +34,7 @@ void patch_find_rows(const geometry *g, int which, patch p, int64_t starts[])
             base -= place[axis] * strides[axis];
             place[axis--] = 0;
         } while (axis > 0 && place[axis] + 1 == g->shape[axis]);
-        if (axis < 0)
-            abort(); /* the patch runs past the last row */
+        assert(axis >= 0); /* or the patch runs past the last row */
         place[axis]++;
         base += strides[axis];
     }
@@ -45,6 +45,9 @@ bool patch_is_transposed(const geometry *g, int which)
     const int64_t *last = &g->strides[which][g->ndim - 1];
     return g->ndim > 1 && last[-1] != 0 && llabs(last[-1]) < llabs(last[0]);
 }
+
+/* The analyser cannot see that patch_find_rows sets every start. */
+/* NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 
 /* Everything here is inlined with `size` and `gather` known. */
 typedef struct copier {
@@ -95,6 +98,8 @@ SW_INLINE void copy_columns(copier c, patch p, char *packed, char *data, const i
         }
     }
 }
+
+/* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 
 SW_INLINE void copy_sized(size_t size, const geometry *g, int which, patch p, char *packed,
                           char *data, const int64_t *starts)

@@ -65,14 +65,15 @@ static void meet(void *context, uint64_t begin, uint64_t end)
 static void a_forked_child_gets_workers_of_its_own(void **state)
 {
     (void)state;
-    parallel_for(2, 2, 1, meet, &(atomic_int){0});
+    atomic_int in_parent = 0, in_child = 0;
+    parallel_for(2, 2, 1, meet, &in_parent);
 #ifdef __SANITIZE_THREAD__
     skip(); /* it cannot follow threads that start after a fork */
 #endif
     pid_t child = fork();
     if (child == 0) {
         alarm(60);
-        parallel_for(2, 2, 1, meet, &(atomic_int){0});
+        parallel_for(2, 2, 1, meet, &in_child);
         _exit(0);
     }
     int status;

@@ -60,7 +60,7 @@ SW_API sw_status sw_bernoulli_packed(const sw_tensor *out, double p, const sw_dr
                                      const sw_exec *exec, sw_error *error);
 
 /* Indices as i32 or i64, in proportion to the last axis of `weights`. Its other axes, if any, are
- * the first axes of `out`. Allocates at most 24 bytes a category for each thread. */
+ * the first axes of `out`. Allocates 24 bytes a category and 16 KiB, at most, for each thread. */
 SW_API sw_status sw_categorical(const sw_tensor *out, const sw_tensor *weights, const sw_draw *draw,
                                 const sw_exec *exec, sw_error *error);
 

@@ -21,14 +21,14 @@
 
 /* ---- The standard distributions, which need no library: uniform on [0, 1), and so on ---- */
 
-#define SW_STANDARD(name, kernel, type, last_step)                                 \
-    SW_INLINE void name(uint64_t seed, uint64_t offset, uint64_t block, type *out) \
-    {                                                                              \
-        native_constants c;                                                        \
-        c.shift = 0;                                                               \
-        c.scale = c.greatest = 1;                                                  \
-        c.uniform.unit = last_step;                                                \
-        kernel(&c, seed, offset, block, NULL, out);                                \
+#define SW_STANDARD(name, kernel, type, last_step)                                  \
+    SW_INLINE void name(uint64_t seed, uint64_t offset, uint64_t block, type out[]) \
+    {                                                                               \
+        native_constants c;                                                         \
+        c.shift = 0;                                                                \
+        c.scale = c.greatest = 1;                                                   \
+        c.uniform.unit = last_step;                                                 \
+        kernel(&c, seed, offset, block, NULL, out);                                 \
     }
 SW_STANDARD(sw_uniform_f32x4, native_uniform_f32, float, 0x1p-24)
 SW_STANDARD(sw_uniform_f64x2, native_uniform_f64, double, 0x1p-53)
