@@ -39,11 +39,11 @@ sw_status sw_tensor_from_dlpack(const void *dl_tensor, sw_tensor *out, sw_error 
     dlpack dl;
     memcpy(&dl, dl_tensor, sizeof dl);
 
-    sw_dtype dtype = SW_BOOL;
-    while (dtype < SW_DTYPE_COUNT &&
-           (code_of(dtype) != dl.code || dtype_size(dtype) * 8 != dl.bits))
-        dtype++;
-    if (dtype == SW_DTYPE_COUNT || dl.lanes != 1)
+    /* From the end, where the floats are. */
+    sw_dtype dtype = SW_DTYPE_COUNT - 1;
+    while (dtype && (dtype_size(dtype) * 8 != dl.bits || code_of(dtype) != dl.code))
+        dtype--;
+    if (!dtype || dl.lanes != 1)
         return sw_fail(error, SW_UNSUPPORTED,
                        "no dtype matches DLPack's code %d with %d bits and %d lanes", dl.code,
                        dl.bits, dl.lanes);
@@ -56,12 +56,17 @@ sw_status sw_tensor_from_dlpack(const void *dl_tensor, sw_tensor *out, sw_error 
         return sw_fail(error, SW_INVALID, "a tensor has at most %d axes and 2^56 elements",
                        SW_MAX_DIMS);
 
-    *out =
-        sw_tensor_of(dl.data ? (char *)dl.data + dl.byte_offset : NULL, dtype, dl.ndim, dl.shape);
-    if (on_cuda)
-        out->device = (sw_device){SW_CUDA, dl.device_index};
-    if (dl.strides)
-        memcpy(out->strides, dl.strides, dl.ndim * sizeof *dl.strides);
+    /* Field by field: building a tensor and copying it costs as much as a small draw. */
+    out->data = dl.data ? (char *)dl.data + dl.byte_offset : NULL;
+    out->device = on_cuda ? (sw_device){SW_CUDA, dl.device_index} : (sw_device){SW_CPU, 0};
+    out->dtype = dtype;
+    out->ndim = dl.ndim;
+    uint64_t stride = 1;
+    for (int axis = dl.ndim - 1; axis >= 0; axis--) {
+        out->shape[axis] = dl.shape[axis];
+        out->strides[axis] = dl.strides ? dl.strides[axis] : (int64_t)stride;
+        stride *= (uint64_t)dl.shape[axis];
+    }
     return SW_OK;
 }
 
