@@ -8,7 +8,7 @@
 #include <seedwell/op.h>
 
 enum {
-    DEVICE_SLOTS = 1024 + 1
+    DEVICE_SLOTS = 4096 + 1
 };
 
 /* All zeros until the first digest. */

@@ -23,14 +23,17 @@ size_t digest_chunks(uint64_t size_bytes)
     return size_bytes ? (size_bytes - 1) / digest_chunk_bytes(size_bytes) + 1 : 0;
 }
 
-static uint64_t sum_pairs(const uint8_t *bytes, uint64_t first, size_t count)
+/* pair_mix, with additions in place of two of its three multiplications. Inlined, it spills. */
+__attribute__((noinline)) static uint64_t sum_pairs(const uint8_t *bytes, uint64_t first,
+                                                    size_t count)
 {
-    uint64_t sum = 0;
+    uint64_t sum = 0, low_key = first * PAIR_LOW_STEP, high_key = first * PAIR_HIGH_STEP;
 #pragma GCC unroll 4
     for (size_t k = 0; k < count; k++) {
-        uint64_t words[2];
-        memcpy(words, bytes + k * PAIR_BYTES, sizeof words);
-        sum += pair_mix(first + k, words[0], words[1]);
+        uint64_t low, high;
+        memcpy(&low, bytes + k * PAIR_BYTES, sizeof low);
+        memcpy(&high, bytes + k * PAIR_BYTES + sizeof low, sizeof high);
+        sum += pair_fold(low ^ (low_key += PAIR_LOW_STEP), high ^ (high_key += PAIR_HIGH_STEP));
     }
     return sum;
 }

@@ -14,15 +14,22 @@ enum {
     PAIR_BYTES = 16
 };
 
-DEVICE_FN uint64_t pair_mix(uint64_t index, uint64_t low, uint64_t high)
+#define PAIR_LOW_STEP UINT64_C(0x9E3779B97F4A7C15)
+#define PAIR_HIGH_STEP UINT64_C(0xC2B2AE3D27D4EB4F)
+
+DEVICE_FN uint64_t pair_fold(uint64_t a, uint64_t b)
 {
-    uint64_t a = low ^ (index + 1) * 0x9E3779B97F4A7C15,
-             b = high ^ (index + 1) * 0xC2B2AE3D27D4EB4F;
 #if defined(__CUDACC__)
     return a * b ^ __umul64hi(a, b);
 #else
-    return a * b ^ (uint64_t)((unsigned __int128)a * b >> 64);
+    unsigned __int128 product = (unsigned __int128)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
 #endif
+}
+
+DEVICE_FN uint64_t pair_mix(uint64_t index, uint64_t low, uint64_t high)
+{
+    return pair_fold(low ^ (index + 1) * PAIR_LOW_STEP, high ^ (index + 1) * PAIR_HIGH_STEP);
 }
 
 /* Where a tensor's pairs lie. */

@@ -16,7 +16,7 @@
 
 enum {
     SEED = 77,
-    COUNT = 3001
+    COUNT = 1031
 };
 
 static sw_error error;
@@ -106,7 +106,7 @@ static void draws_on_cuda_are_noted_without_waiting(void **state)
     float host[COUNT];
     sw_tensor out = sw_vector_of(host, SW_F32, COUNT);
     sw_auditor *a = start_auditor("host", 1);
-    draw_many(&out, 0, 1100, NULL);
+    draw_many(&out, 0, 4200, NULL);
     stop_auditor(a);
 
     OK(device_open(0, &api, &error));
@@ -117,11 +117,11 @@ static void draws_on_cuda_are_noted_without_waiting(void **state)
     stepped_set_paused(true);
     draw_many(&out, 0, 50, stream.handle);
     stepped_set_paused(false);
-    draw_many(&out, 50, 1100, stream.handle);
+    draw_many(&out, 50, 4200, stream.handle);
     api->stream_free(stream);
     stop_auditor(a);
     api->memory_free(0, out.data);
-    assert_int_equal(agreed("host", "device"), 1100);
+    assert_int_equal(agreed("host", "device"), 4200);
 }
 
 static void a_failing_device_loses_receipts_but_never_gives_wrong_ones(void **state)
@@ -213,7 +213,7 @@ static void a_folder_that_cannot_be_written_is_reported(void **state)
     float values[4];
     sw_tensor out = sw_vector_of(values, SW_F32, 4);
     sw_auditor *a = start_auditor("/dev/null/receipts", 1);
-    draw_many(&out, 0, 1024, NULL);
+    draw_many(&out, 0, 4096, NULL);
     assert_int_equal(sw_auditor_flush(a, NULL, NULL, &error), SW_IO);
     assert_non_null(strstr(error.message, "has no receipt"));
     stop_auditor(a);

@@ -140,12 +140,12 @@ def test_runs_pick_the_same_draws_and_quote_their_program(cli):
 
 
 def test_a_long_run_delivers_every_receipt(cli):
-    cli.save("p.swl", "steps 1500\nx = uniform(shape=3)\noutput x")
+    cli.save("p.swl", "steps 4200\nx = uniform(shape=3)\noutput x")
     cli("run", "p.swl", "--generator", "g", "--audit", 1)
     cli.save("q.swl", "steps 3\nx = normal(shape=3, layout=paddle-cpu)\noutput x")
     cli("run", "q.swl", "--generator", "g", "--audit", 1)
     cli.export("g")
-    assert tally(cli.verify()) == [1503, 0, 0, 0]
+    assert tally(cli.verify()) == [4203, 0, 0, 0]
 
 
 def test_shards_replay_alone_and_as_part_of_the_whole(cli, root):

@@ -43,7 +43,7 @@ SW_API sw_status sw_auditor_hold_engine(sw_auditor *auditor, const char *generat
 SW_API sw_status sw_auditor_stream(sw_auditor *auditor, const sw_call *call, int64_t start,
                                    int64_t stop, sw_piece_sink *sink, void *user, sw_error *error);
 
-/* Writes the waiting receipts to the folder, as it does by itself after 1,024 or a minute. With a
+/* Writes the waiting receipts to the folder, as it does by itself after 4,096 or a minute. With a
  * `client` it sends them instead, and syncs the folder if it has written there; if the daemon does
  * not take them, they go to the folder and the call fails. It also reports the first draw since the
  * last flush that could not be noted. `flagged` may be NULL, and otherwise gets the count of those
