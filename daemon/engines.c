@@ -5,66 +5,84 @@
 #include <stdlib.h>
 
 enum {
-    STEP_ENGINES = 32
+    JOB_ENGINES = 128
 };
 
-typedef struct pass {
+typedef struct engines_job {
     job job;
-    service *service;
+    engines *owner;
     size_t count;
     struct engine_row {
         uint64_t generator, state_index;
         generator_state state;
         sw_engine engine;
-    } rows[STEP_ENGINES];
-} pass;
-
-static worker_step compute;
+    } rows[JOB_ENGINES];
+} engines_job;
 
 static sw_status save(job *j, book *b)
 {
-    pass *p = (pass *)j;
-    for (struct engine_row *row = p->rows; row < p->rows + p->count; row++) {
+    engines_job *self = (engines_job *)j;
+    for (struct engine_row *row = self->rows; row < self->rows + self->count; row++) {
         uint8_t bytes[ENGINE_BYTES];
         engine_to_field(&row->engine, bytes);
         STORE_RUN(book_store(b), SQL_ENGINE_PUT, {row->generator}, {row->state_index},
                   {row->state.since}, {row->state.draws}, {row->engine.position},
                   {.bytes = {bytes, sizeof row->engine.words}});
     }
-    return p->count == STEP_ENGINES ? job_then_worker(j, compute) : SW_OK;
+    return SW_OK;
 }
 
 static sw_status compute(job *j, worker *w)
 {
-    pass *p = (pass *)j;
-    const struct engine_row *last = &p->rows[STEP_ENGINES - 1];
-    store_rows found = STORE_RUN(w->chain.store, SQL_ENGINES_STALE, {last->generator},
-                                 {last->state_index}, {STEP_ENGINES});
-    p->count = found.count;
+    engines_job *self = (engines_job *)j;
+    const engines *e = self->owner;
+    store_rows found = STORE_RUN(w->chain.store, SQL_ENGINES_STALE, {e->generator},
+                                 {e->state_index}, {e->stored}, {JOB_ENGINES});
+    self->count = found.count;
     for (size_t i = 0; i < found.count; i++) {
         const store_value *row = store_row(found, i);
-        p->rows[i].generator = row[0].number;
-        p->rows[i].state_index = row[1].number;
-        rows_read_state(row, &p->rows[i].state);
+        self->rows[i].generator = row[0].number;
+        self->rows[i].state_index = row[1].number;
+        rows_read_state(row, &self->rows[i].state);
     }
-    for (size_t i = 0; i < p->count; i++)
-        worker_state_engine(w, &p->rows[i].state, &p->rows[i].engine);
-    return p->count && !p->service->is_stopping ? job_then_writer(j, save) : SW_OK;
+    for (size_t i = 0; i < self->count; i++)
+        worker_state_engine(w, &self->rows[i].state, &self->rows[i].engine);
+    return self->count ? job_then_writer(j, save) : SW_OK;
 }
 
-/* The worker reads the states' rows, so a pass counts only if none of them was behind. */
-static sw_status begin(job *j, book *b)
+/* The worker reads the states' rows, so a pass covers no more than those hold. */
+static sw_status begin_pass(job *j, book *b)
 {
-    ((pass *)j)->service->engines_are_stale = book_has_work(b);
+    ((engines_job *)j)->owner->until = book_folded(b);
     return job_then_worker(j, compute);
 }
 
-job *engines_job_new(service *s)
+static void end(job *j)
 {
-    pass *p = s->engines_are_stale ? calloc(1, sizeof *p) : NULL;
-    if (!p)
+    engines_job *self = (engines_job *)j;
+    engines *e = self->owner;
+    e->has_job = false;
+    if (!j->error.status && self->count == JOB_ENGINES) {
+        e->generator = self->rows[JOB_ENGINES - 1].generator;
+        e->state_index = self->rows[JOB_ENGINES - 1].state_index;
+    } else if (!j->error.status) {
+        *e = (engines){.service = e->service, .stored = e->until};
+    }
+    free(self);
+}
+
+job *engines_next_job(engines *e)
+{
+    bool is_due = !e->has_job && e->stored < e->service->engines_changed;
+    engines_job *self = is_due ? calloc(1, sizeof *self) : NULL;
+    if (!self)
         return NULL;
-    p->service = s;
-    job_then_writer(&p->job, begin);
-    return &p->job;
+    e->has_job = true;
+    self->owner = e;
+    self->job.on_done = end;
+    if (e->generator)
+        job_then_worker(&self->job, compute);
+    else
+        job_then_writer(&self->job, begin_pass);
+    return &self->job;
 }

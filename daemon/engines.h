@@ -1,12 +1,22 @@
 /* Keeps the stored words of each state's engine up to date, in the background: a worker finds and
- * computes those that are behind, a few at a time, and the writer only stores them. Nothing reads
- * them back; they are there for whoever opens the database. */
+ * computes those that are behind, and the writer only stores them. A job takes a few at a time, so
+ * that creating 100,000 generators does not flood the disk. Nothing reads the words back; they are
+ * there for whoever opens the database. */
 #ifndef SW_ENGINES_H
 #define SW_ENGINES_H
 
 #include "service.h"
 
-/* A job that makes one pass over the states, or NULL if none is due. The caller frees it. */
-job *engines_job_new(service *s);
+/* For the HTTP thread. Set `service` and leave the rest zero. */
+typedef struct engines {
+    service *service;
+    bool has_job;    /* the rest is that job's, until it is done */
+    uint64_t stored; /* the words are up to date with the records below this number */
+    /* A pass over the states: how far it will bring `stored`, and the last state that it took. */
+    uint64_t until, generator, state_index;
+} engines;
+
+/* The next job, or NULL if none is due. Its `on_done` frees it. */
+job *engines_next_job(engines *e);
 
 #endif

@@ -26,12 +26,11 @@ typedef struct service {
     recent *recent;
     int done_fd;                 /* readable while service_take_done has jobs */
     _Atomic size_t answer_bytes; /* in long answers that are unsent; whoever frees one subtracts */
-    _Atomic bool is_stopping;    /* background jobs should end */
 
     /* Written by the writer, for anyone to read. */
     _Atomic health health;
-    _Atomic bool engines_are_stale;
-    _Atomic uint64_t busy_since_ms; /* 0 while it waits for work */
+    _Atomic uint64_t engines_changed; /* no record from this number on has moved an engine */
+    _Atomic uint64_t busy_since_ms;   /* 0 while it waits for work */
     _Atomic uint64_t records, commits, commit_us, store_failures;
 
     /* The rest is private. */

@@ -21,13 +21,14 @@ static void on_record(void *context, const record *r)
         return;
     recent_invalidate(s->recent, r->name, r->device);
     if (r->kind != RECORD_GRANT)
-        s->engines_are_stale = true;
+        s->engines_changed = r->record + 1;
 }
 
 static void adopt(service *s, book *b)
 {
     s->book = b;
-    s->tokens_changed = s->engines_are_stale = true;
+    s->tokens_changed = true;
+    s->engines_changed = book_size(b);
     book_listen(b, (book_listener){on_record, s});
 }
 

@@ -44,6 +44,11 @@ void book_listen(book *b, book_listener listener)
     b->listener = listener;
 }
 
+uint64_t book_folded(const book *b)
+{
+    return cache_folded(b->cache);
+}
+
 bool book_has_work(const book *b)
 {
     return cache_has_work(b->cache) || keys_have_work(b->keys);

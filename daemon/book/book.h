@@ -34,6 +34,9 @@ sw_status book_commit(book *b, sw_error *error);
 /* Whether an empty group would get on with writing what is behind. */
 bool book_has_work(const book *b);
 
+/* The subjects' rows hold all that the records below this number did. */
+uint64_t book_folded(const book *b);
+
 store *book_store(book *b);
 view *book_view(book *b);
 const identity *book_identity(const book *b);

@@ -266,6 +266,11 @@ uint64_t cache_write_some(cache *c, uint64_t size, uint64_t added)
     return c->folded;
 }
 
+uint64_t cache_folded(const cache *c)
+{
+    return c->folded;
+}
+
 bool cache_has_work(const cache *c)
 {
     return c->changed.size || c->sweep.size;

@@ -32,6 +32,7 @@ void cache_write_urgent(cache *c);
 /* Writes what is due in a commit that adds `added` records and brings the ledger to `size`. One
  * that adds none is idle, and catches up. Returns the `folded` that holds after it. */
 uint64_t cache_write_some(cache *c, uint64_t size, uint64_t added);
+uint64_t cache_folded(const cache *c);
 bool cache_has_work(const cache *c);
 
 /* Takes in a record that another daemon has written, rows and all. */

@@ -1,7 +1,6 @@
 #include "server_private.h"
 
 #include "clock.h"
-#include "engines.h"
 #include "fail.h"
 
 #include <poll.h>
@@ -11,7 +10,6 @@
 
 enum {
     TICK_MS = 250,
-    ENGINES_REST_MS = 1000,       /* between passes over the stored engines */
     DRAIN_MS = 5000,              /* for clients to finish sending and reading, once told to stop */
     CONNECTION_BYTES = 12 * 1024, /* a request's line and headers must fit; cleared for each */
     CONNECTIONS_LIMIT = 8192,
@@ -60,7 +58,10 @@ sw_status server_new(service *svc, listeners *l, tls_files tls, server **out, sw
     server *s = calloc(1, sizeof *s);
     if (!s)
         return sw_fail_no_memory(error);
-    *s = (server){.service = svc, .listeners = l, .connection_limit = connection_limit()};
+    *s = (server){.service = svc,
+                  .listeners = l,
+                  .engines = {.service = svc},
+                  .connection_limit = connection_limit()};
     for (const listener *at = l->each; at < l->each + l->count; at++) {
         if (!(s->daemons[s->daemon_count] = start_daemon(s, at, tls))) {
             server_free(s);
@@ -91,7 +92,7 @@ void server_free(server *s)
 }
 
 typedef struct timers {
-    uint64_t tick_ms, engines_ms, watchdog_ms, drain_end_ms;
+    uint64_t tick_ms, watchdog_ms, drain_end_ms;
     uint64_t watchdog_period_ms; /* 0 without a watchdog */
 } timers;
 
@@ -99,9 +100,9 @@ static void tick(server *s, timers *t)
 {
     t->tick_ms = s->now_ms + TICK_MS;
     connections_close_overdue(s);
-    if (!s->engines_job && !s->is_draining && s->now_ms >= t->engines_ms &&
-        (s->engines_job = engines_job_new(s->service)))
-        job_list_add(&s->started, s->engines_job);
+    job *upkeep = s->is_draining ? NULL : engines_next_job(&s->engines);
+    if (upkeep)
+        job_list_add(&s->started, upkeep);
 
     uint64_t busy_since_ms = s->service->busy_since_ms;
     if (t->watchdog_period_ms && s->now_ms >= t->watchdog_ms &&
@@ -111,25 +112,16 @@ static void tick(server *s, timers *t)
     }
 }
 
-static void finish_jobs(server *s, timers *t, job_list done)
+static void finish_jobs(job_list done)
 {
-    for (job *j; (j = job_list_take(&done));) {
-        if (j != s->engines_job) {
-            j->on_done(j);
-            continue;
-        }
-        if (j->error.status)
-            s->service->engines_are_stale = true;
-        free(j);
-        s->engines_job = NULL;
-        t->engines_ms = s->now_ms + ENGINES_REST_MS;
-    }
+    for (job *j; (j = job_list_take(&done));)
+        j->on_done(j);
 }
 
 static void begin_drain(server *s, timers *t)
 {
     sd_notify(0, "STOPPING=1");
-    s->is_draining = s->service->is_stopping = true;
+    s->is_draining = true;
     t->drain_end_ms = s->now_ms + DRAIN_MS;
     stop_accepting(s);
     listeners_close(s->listeners);
@@ -138,7 +130,7 @@ static void begin_drain(server *s, timers *t)
 /* libmicrohttpd aborts if it is stopped with a connection suspended, so jobs are always awaited. */
 static bool is_drained(const server *s, const timers *t)
 {
-    return s->is_draining && !s->metrics.jobs && !s->engines_job &&
+    return s->is_draining && !s->metrics.jobs && !s->engines.has_job &&
            (!s->exchanges || s->now_ms >= t->drain_end_ms);
 }
 
@@ -149,12 +141,12 @@ static bool has_work(struct MHD_Daemon *daemon)
 }
 
 /* Returns whether a job has come back already. */
-static bool submit(server *s, timers *t)
+static bool submit(server *s)
 {
     job_list jobs = s->started;
     s->started = (job_list){0};
     if (s->metrics.jobs == 1 && service_try_here(s->service, &jobs) && job_is_done(jobs.first)) {
-        finish_jobs(s, t, jobs);
+        finish_jobs(jobs);
         return true;
     }
     service_submit(s->service, &jobs);
@@ -186,7 +178,7 @@ void server_run(server *s, int stop_fd)
             begin_drain(s, &t);
         }
         if (watches[WATCH_DONE].revents)
-            finish_jobs(s, &t, service_take_done(s->service));
+            finish_jobs(service_take_done(s->service));
         bool is_tick = s->now_ms >= t.tick_ms;
         if (is_tick)
             tick(s, &t);
@@ -199,7 +191,7 @@ void server_run(server *s, int stop_fd)
             is_busy |= has_work(s->daemons[i]);
         }
         s->has_resumed = false;
-        is_busy |= submit(s, &t);
+        is_busy |= submit(s);
         /* Parked requests look like work to libmicrohttpd, so among them only movement counts. */
         wait_ms = !is_busy ? TICK_MS : s->parked && !s->has_moved ? 1 : 0;
     }

@@ -2,6 +2,7 @@
 #ifndef SW_SERVER_PRIVATE_H
 #define SW_SERVER_PRIVATE_H
 
+#include "engines.h"
 #include "metrics.h"
 #include "server.h"
 
@@ -36,7 +37,7 @@ struct server {
     size_t held_bytes; /* their bodies */
     size_t connection_limit;
     connection *waited_for; /* earliest deadline first */
-    job *engines_job;
+    engines engines;
 };
 
 /* connections.c */

@@ -78,12 +78,12 @@ const statement_info statements[SQL_COUNT] = {
         "INSERT INTO engines VALUES ($1, $2, $3, $4, $5, $6)"
         " ON CONFLICT (generator, state_index) DO UPDATE SET since = excluded.since"
         SET("draws") SET("position") SET("words")},
-    [SQL_ENGINES_STALE] = {"iii", STATE,
+    [SQL_ENGINES_STALE] = {"iiii", STATE,
         "SELECT s.* FROM states s LEFT JOIN engines e"
         " ON e.generator = s.generator AND e.state_index = s.state_index"
-        " WHERE (s.generator, s.state_index) > ($1, $2)"
+        " WHERE (s.generator, s.state_index) > ($1, $2) AND s.record >= $3"
         " AND (e.since IS NULL OR e.since <> s.since OR e.draws <> s.draws)"
-        " ORDER BY s.generator, s.state_index LIMIT $3"},
+        " ORDER BY s.generator, s.state_index LIMIT $4"},
 
     [SQL_POOL_PUT] = {POOL, "",
         "INSERT INTO pools " VALUES_7 ", $8, $9, $10, $11)" UPDATE_SUBJECT SET("position")},

@@ -120,6 +120,28 @@ static void keys_and_offsets_survive_undoing_and_reopening_at_any_point(void **s
     assert_int_equal(STORE_RUN(book_store(f->book), SQL_KEY_FILTER_GET, {0}).count, 1);
 }
 
+/* Stored runs are too large for a fixture, but follow from the secret and the keys alone. */
+static void the_stored_key_index_keeps_its_bytes(void **state)
+{
+    fixture *f = *state;
+    book_close(f->book);
+    copy_remove_database(f->path);
+    assert_int_equal(book_open(f->path, STORE_CREATE, &(identity){{1}}, &f->book, NULL), SW_OK);
+    book_begin(f->book);
+    book_append_origin(f->book, NULL);
+    for (uint64_t i = 0; i < GENERATORS; i++) {
+        record request = {.kind = RECORD_CREATE}, made;
+        RECORD_SET(&request, seed, i);
+        assert_int_equal(run(f, request, i, &(outcome){0}, &made), SW_OK);
+    }
+    for (uint64_t number = 0; number < 1 << 18; number++)
+        expect_grant(f, number, OUTCOME_WRITTEN);
+    commit(f);
+    store *s = book_store(f->book);
+    assert_int_equal(STORE_RUN(s, SQL_KEY_PAGE_GET, {2047}).values[2].number, 0x82bb5bf35fa387b9);
+    assert_int_equal(STORE_RUN(s, SQL_KEY_FILTER_GET, {0}).values[2].number, 0x20f49df5ef6c1097);
+}
+
 static record random_request(uint64_t *random)
 {
     static const record_kind kinds[] = {
@@ -179,6 +201,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(keys_and_offsets_survive_undoing_and_reopening_at_any_point,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_stored_key_index_keeps_its_bytes, set_up, tear_down),
         cmocka_unit_test_setup_teardown(no_number_comes_twice_without_a_reason, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
