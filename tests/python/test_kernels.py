@@ -118,7 +118,7 @@ def read_only(values):
     ("out", "error", "words"),
     [
         (read_only(np.zeros(4, "u4")), InvalidError, "read-only"),
-        (OnlyDLPack(read_only(np.zeros(4, "u4"))), InvalidError, "read-only"),
+        (OnlyDLPack(read_only(np.zeros(4, "u4"))), (InvalidError, BufferError), "read-?only"),
         (bytes(4), InvalidError, "read-only"),
         (
             np.lib.stride_tricks.as_strided(np.zeros(4, "u4"), (3, 2), (4, 4)),

@@ -112,6 +112,7 @@ def test_an_init_has_torchs_law_and_shards_make_the_whole(name, params):
 # ---- Dropout ----
 
 
+@pytest.mark.filterwarnings("ignore:`torch.jit.script` is deprecated")
 def test_dropout_has_right_gradients_and_saves_no_tensor():
     x = torch.randn(5, 7, dtype=torch.float64, requires_grad=True)
     assert torch.autograd.gradcheck(lambda x: swt.dropout(x, DRAW, 0.3), x, check_forward_ad=True)
@@ -193,6 +194,14 @@ def test_a_recomputation_that_cannot_be_placed_is_an_error_unless_steps_are_give
     x.grad = None
     loss(step=7, preserve_rng_state=False).backward()
     assert torch.equal(x.grad != 0, layer(x, step=7) != 0)
+
+
+def test_a_compiled_model_drops_as_an_eager_one(cursor):
+    def outputs(wrap):
+        model = wrap(torch.nn.Sequential(torch.nn.Tanh(), swt.Dropout(0.5, cursor())))
+        return torch.stack([model(torch.ones(50)) for _ in range(3)])
+
+    assert torch.equal(outputs(lambda m: torch.compile(m, backend="eager")), outputs(lambda m: m))
 
 
 def test_a_draws_site_is_the_line_that_called_the_module(cursor):

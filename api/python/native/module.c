@@ -9,9 +9,11 @@ PyObject *package_call(const char *module, const char *function, const char *for
     PyObject *args = Py_VaBuildValue(format, values);
     va_end(values);
     PyObject *home = args ? PyImport_ImportModule(module) : NULL;
-    PyObject *callable = home ? PyObject_GetAttrString(home, function) : NULL;
+    PyObject *name = home ? PyUnicode_InternFromString(function) : NULL;
+    PyObject *callable = name ? PyObject_GetAttr(home, name) : NULL;
     PyObject *result = callable ? PyObject_CallObject(callable, args) : NULL;
     Py_XDECREF(callable);
+    Py_XDECREF(name);
     Py_XDECREF(home);
     Py_XDECREF(args);
     return result;

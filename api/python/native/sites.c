@@ -1,6 +1,8 @@
 /* The line of the user's program that a call comes from. */
 #include "native.h"
 
+#include <frameobject.h>
+
 /* A frame whose file starts with one of these strings is a library's, and is passed over. */
 static PyObject *library_folders;
 

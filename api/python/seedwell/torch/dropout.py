@@ -139,6 +139,11 @@ class Dropout(torch.nn.Module):
     ) -> torch.Tensor:
         if not self.training or self.p == 0:
             return x
+        return self._drop(x, shard, step)
+
+    # torch.compiler.disable, but without importing the compiler until the first call.
+    @torch._disable_dynamo
+    def _drop(self, x: torch.Tensor, shard: Shard | None, step: int | None) -> torch.Tensor:
         if self.cursor._is_copy:
             raise ReuseError(
                 "this Dropout is a copy, and would repeat the original's masks: build each layer "
