@@ -11,6 +11,7 @@
 #include "json_out.h"
 #include "record_json.h"
 
+#include <assert.h>
 #include <dirent.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -40,7 +41,8 @@ static sw_status add_draw(buffer *run, const record *r, sw_error *error)
     d.digest = stpcpy(d.address, r->address) + 1;
     d.detail = stpcpy(d.digest, r->digest) + 1;
     stpcpy(d.detail, detail);
-    buffer_add(run, &d, sizeof d);
+    *(draw *)(run->data + run->size) = d;
+    run->size += sizeof d;
     return SW_OK;
 }
 
@@ -166,8 +168,9 @@ static parting find_parting(const buffer runs[2])
             continue;
         }
         int side = order > 0;
-        if (next[!side] && compare_calls(next[0], next[1]) == 0)
+        if (next[0] && next[1] && compare_calls(next[0], next[1]) == 0)
             return (parting){{next[0], next[1]}, here.agreed};
+        assert(next[side]);
         if (here.draws[!side] && compare_places(here.draws[!side], next[side]) != 0)
             here.draws[!side] = NULL;
         here.draws[side] = next[side];
@@ -224,7 +227,7 @@ static void explain(const parting *p, buffer *json, buffer *text)
     note notes[2];
     int known = a && describe("first", a, &notes[0], json, text);
     known += b && describe("second", b, &notes[1], json, text);
-    if (known < 2 || compare_calls(a, b))
+    if (!a || !b || known < 2 || compare_calls(a, b))
         return;
     size_t chunk = 0;
     while (chunk + 1 < DIGEST_CHUNKS && notes[0].digest.sums[chunk] == notes[1].digest.sums[chunk])

@@ -28,7 +28,7 @@ static sw_status get_checkpoint_member(sw_client *client, const char *name, char
     json_t *answer = NULL;
     sw_status status = query(client, &answer, error, "/v1/checkpoint");
     const char *text = json_string_value(json_object_get(answer, name));
-    char *copy = text ? strdup(text) : NULL;
+    char *copy = !status && text ? strdup(text) : NULL;
     if (!status && !text)
         status = sw_fail(error, SW_CORRUPT, "the daemon's answer has no '%s'", name);
     else if (!status && !copy)

@@ -223,7 +223,7 @@ static sw_status check_bundle(pass *p, const char *path, const public_key *key, 
         check_earlier(p);
     if (is_intact(p) && (status = read_body(p, error)))
         return status;
-    scope covered;
+    scope covered = {0};
     if (is_intact(p))
         check_complete(p, &covered);
     if (is_intact(p))

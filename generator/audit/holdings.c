@@ -164,7 +164,8 @@ static void add_run(holdings *h, const record *r, report *out)
     if (skips)
         memcpy(skips, r->skips.data, r->skips.size);
     held_run run = {r->record, r->position, r->count, {skips, r->skips.size}};
-    buffer_add(&pool->runs, &run, sizeof run);
+    *(held_run *)(pool->runs.data + pool->runs.size) = run;
+    pool->runs.size += sizeof run;
     pool->end = run_end(r);
     h->plan_seeds += r->count;
 }
