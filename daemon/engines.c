@@ -5,7 +5,11 @@
 #include <stdlib.h>
 
 enum {
-    JOB_ENGINES = 128
+    JOB_ENGINES = 128,
+    /* With this many commits between two turns, grants come first, and one turn in so many is
+     * taken. */
+    BUSY_COMMITS = 20,
+    BUSY_TURNS = 16
 };
 
 typedef struct engines_job {
@@ -66,14 +70,18 @@ static void end(job *j)
         e->generator = self->rows[JOB_ENGINES - 1].generator;
         e->state_index = self->rows[JOB_ENGINES - 1].state_index;
     } else if (!j->error.status) {
-        *e = (engines){.service = e->service, .stored = e->until};
+        e->stored = e->until;
+        e->generator = e->state_index = 0;
     }
     free(self);
 }
 
 job *engines_next_job(engines *e)
 {
-    bool is_due = !e->has_job && e->stored < e->service->engines_changed;
+    bool is_busy =
+        e->service->commits - e->commits_seen > BUSY_COMMITS && ++e->busy_turns % BUSY_TURNS;
+    e->commits_seen = e->service->commits;
+    bool is_due = !is_busy && !e->has_job && e->stored < e->service->engines_changed;
     engines_job *self = is_due ? calloc(1, sizeof *self) : NULL;
     if (!self)
         return NULL;

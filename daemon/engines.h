@@ -10,13 +10,14 @@
 /* For the HTTP thread. Set `service` and leave the rest zero. */
 typedef struct engines {
     service *service;
+    uint64_t commits_seen, busy_turns;
     bool has_job;    /* the rest is that job's, until it is done */
     uint64_t stored; /* the words are up to date with the records below this number */
     /* A pass over the states: how far it will bring `stored`, and the last state that it took. */
     uint64_t until, generator, state_index;
 } engines;
 
-/* The next job, or NULL if none is due. Its `on_done` frees it. */
+/* Called a few times a second. The next job, or NULL if none is due. Its `on_done` frees it. */
 job *engines_next_job(engines *e);
 
 #endif

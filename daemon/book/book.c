@@ -350,7 +350,13 @@ sw_status book_open(const char *location, store_mode mode, const identity *copie
     b->chain.store = b->store;
     book_view_init(b);
     load_identity(b, mode, copies);
+    /* One transaction spares SQLite a lock for each row. On a shared store it would hold the
+     * other daemons up. */
+    if (!b->store->is_shared)
+        store_begin(b->store);
     recover(b);
+    if (!b->store->is_shared)
+        store_commit(b->store);
     if ((status = store_status(b->store, error)))
         goto failed;
 

@@ -4,7 +4,7 @@
 
 /* Large enough that a row's cost vanishes, and small enough to read for the sake of one record. */
 enum {
-    ROW_BYTES = 16000
+    ROW_BYTES = 8000
 };
 
 void chain_release(chain *c)

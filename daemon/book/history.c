@@ -12,24 +12,21 @@ static bool milestone_at(chain *c, const subject *generator, uint64_t state_inde
                             registry_state_owner(generator->id, state_index), number, out);
 }
 
-/* The generator's records after a milestone, to the end of its window. The state's grants before
- * its next milestone are all among them. */
-typedef struct window {
-    size_t count;
-    uint64_t numbers[WINDOW_RECORDS];
-} window;
-
-static void list_window(chain *c, const subject *generator, const index_entry *milestone,
-                        window *out)
+/* The last record of a milestone's window. The state's grants before its next milestone all lie
+ * between the two. */
+static bool read_window_end(chain *c, const subject *generator, const index_entry *milestone,
+                            record *out)
 {
-    record r;
-    out->count = 0;
-    if (!chain_read(c, milestone->position, &r))
-        return;
-    uint64_t first = r.sequence + 1, end = (r.sequence / WINDOW_RECORDS + 1) * WINDOW_RECORDS;
+    if (!chain_read(c, milestone->position, out))
+        return false;
+    uint64_t end = (out->sequence / WINDOW_RECORDS + 1) * WINDOW_RECORDS, number;
     end = end < generator->records ? end : generator->records;
-    if (chain_list(c, generator->links[0], first, end - first, out->numbers))
-        out->count = end - first;
+    return chain_list(c, generator->links[0], end - 1, 1, &number) && chain_read(c, number, out);
+}
+
+static bool is_grant_of(const record *r, uint64_t state_index)
+{
+    return record_is_grant(r) && r->state_index == state_index;
 }
 
 bool history_state(chain *c, const subject *generator, uint64_t state_index, uint64_t number,
@@ -44,11 +41,9 @@ bool history_state(chain *c, const subject *generator, uint64_t state_index, uin
                              .offset = milestone.values[0],
                              .draws = milestone.values[1],
                              .engine_record = RECORD_HAS(&r, engine) ? r.record : 0};
-    window w;
-    list_window(c, generator, &milestone, &w);
-    for (size_t i = 0; i < w.count && w.numbers[i] <= number && chain_read(c, w.numbers[i], &r);
-         i++) {
-        if (record_is_grant(&r) && r.state_index == state_index) {
+    for (bool found = read_window_end(c, generator, &milestone, &r);
+         found && r.record > milestone.position; found = chain_read(c, r.previous, &r)) {
+        if (r.record <= number && is_grant_of(&r, state_index)) {
             out->offset += r.increment;
             out->draws += r.count;
         }
@@ -56,12 +51,9 @@ bool history_state(chain *c, const subject *generator, uint64_t state_index, uin
     return true;
 }
 
-/* Whether the record took the offset from the state. */
-static bool takes(chain *c, uint64_t number, uint64_t state_index, uint64_t offset)
+static bool takes(const record *r, uint64_t state_index, uint64_t offset)
 {
-    record r;
-    return chain_read(c, number, &r) && r.kind == RECORD_GRANT && r.state_index == state_index &&
-           offset >= r.offset && offset - r.offset < r.increment;
+    return is_grant_of(r, state_index) && offset >= r->offset && offset - r->offset < r->increment;
 }
 
 bool history_grant(chain *c, const subject *generator, uint64_t state_index, uint64_t since,
@@ -84,11 +76,16 @@ bool history_grant(chain *c, const subject *generator, uint64_t state_index, uin
         }
     }
 
-    /* The grant is in that milestone's window, or else it is the next milestone, at `high`. */
-    window w;
-    list_window(c, generator, &before, &w);
-    for (size_t i = 0; i < w.count && w.numbers[i] < high; i++)
-        if (takes(c, *number = w.numbers[i], state_index, offset))
+    /* The grant is the next milestone, at `high`, or else in that milestone's window. */
+    record r;
+    if (high <= generator->links[0] && chain_read(c, *number = high, &r) &&
+        takes(&r, state_index, offset))
+        return true;
+    for (bool found = read_window_end(c, generator, &before, &r);
+         found && r.record > before.position; found = chain_read(c, r.previous, &r)) {
+        *number = r.record;
+        if (r.record < high && takes(&r, state_index, offset))
             return true;
-    return high <= generator->links[0] && takes(c, *number = high, state_index, offset);
+    }
+    return false;
 }

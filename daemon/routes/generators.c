@@ -10,16 +10,9 @@
 static sw_status answer_now(job *j, book *b)
 {
     request *r = request_of(j);
-    const subject *s;
-    sw_status status = request_find_subject(r, b, &s);
-    if (status)
-        return status;
-    json_out_open(&r->answer, NULL, '{');
-    subject_write(&r->answer, b, s);
-    json_out_close(&r->answer, '}');
     r->has_version = !r->service->is_shared;
     r->version = recent_version(r->service->recent, r->name, r->device);
-    return SW_OK;
+    return subject_answer(j, b);
 }
 
 static sw_status refuse_past(request *r, const char *what)

@@ -96,11 +96,9 @@ static sw_status begin_answer(job *j, book *b)
 {
     request *r = request_of(j);
     const subject *s;
-    sw_status status = request_find_subject(r, b, &s);
+    sw_status status = subject_begin_answer(r, b, &s);
     if (status)
         return status;
-    json_out_open(&r->answer, NULL, '{');
-    subject_write(&r->answer, b, s);
     job_then_worker(j, r->route->start == route_plan ? answer_runs : answer_progress);
     return request_copy_subject(r, s);
 }

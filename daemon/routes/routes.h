@@ -35,6 +35,9 @@ writer_step mutation_apply;
 
 /* Adds what a subject is now to the object that is open in `out`. */
 void subject_write(buffer *out, book *b, const subject *s);
+/* Each answers with the subject in the path. The first leaves the object open. */
+sw_status subject_begin_answer(request *r, book *b, const subject **out);
+writer_step subject_answer;
 
 /* Keeps the subject of the request's scope in the request, if the scope has one. */
 sw_status records_copy_scope(request *r, book *b);

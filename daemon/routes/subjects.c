@@ -50,22 +50,27 @@ void subject_write(buffer *out, book *b, const subject *s)
         json_out_small(out, "restore", s->restore);
 }
 
-static sw_status answer_pool(job *j, book *b)
+sw_status subject_begin_answer(request *r, book *b, const subject **out)
 {
-    request *r = request_of(j);
+    sw_status status = request_find_subject(r, b, out);
+    if (!status) {
+        json_out_open(&r->answer, NULL, '{');
+        subject_write(&r->answer, b, *out);
+    }
+    return status;
+}
+
+sw_status subject_answer(job *j, book *b)
+{
     const subject *s;
-    sw_status status = request_find_subject(r, b, &s);
-    if (status)
-        return status;
-    json_out_open(&r->answer, NULL, '{');
-    subject_write(&r->answer, b, s);
-    json_out_close(&r->answer, '}');
-    return SW_OK;
+    sw_status status = subject_begin_answer(request_of(j), b, &s);
+    json_out_close(&request_of(j)->answer, '}');
+    return status;
 }
 
 sw_status route_pool(request *r)
 {
-    return request_read_subject(r, answer_pool);
+    return request_read_subject(r, subject_answer);
 }
 
 static void read_after(const char *text, subject_name *out)

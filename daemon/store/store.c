@@ -5,8 +5,6 @@
 
 #include <endian.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <xxhash.h>
 
 bool store_is_url(const char *location)
@@ -34,18 +32,6 @@ void store_close(store *s)
     buffer_free(&s->values);
     buffer_free(&s->contents);
     s->driver->close(s);
-}
-
-void store_fail(store *s, sw_status status, const char *format, ...)
-{
-    if (s->fault.status)
-        return;
-    char message[SW_MESSAGE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    error_set(&s->fault, status, "%s", message);
 }
 
 sw_status store_status(const store *s, sw_error *error)

@@ -8,9 +8,8 @@
 #define SW_STORE_H
 
 #include "buffer.h"
+#include "fail.h"
 #include "statements.h"
-
-#include <seedwell/status.h>
 
 /* The member in use follows from the statement's types. */
 typedef union store_value {
@@ -52,8 +51,7 @@ void store_commit(store *s);
 store_rows store_run(store *s, statement id, const store_value *parameters);
 
 /* Records a fault that the caller found, unless there is one already. */
-void store_fail(store *s, sw_status status, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+#define store_fail(s, ...) error_set((s)->fault.status ? NULL : &(s)->fault, __VA_ARGS__)
 
 /* The fault's status, with its message copied to `error`. */
 sw_status store_status(const store *s, sw_error *error);

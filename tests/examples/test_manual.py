@@ -15,11 +15,18 @@ def test_the_readme_runs(root, build, tmp_path):
     (tmp_path / "build").symlink_to(build)
     env = {**clean_environment(tmp_path), "PYTHONPATH": str(build / "python")}
     # On a port of its own, and stopped at the end.
-    script = blocks(root / "README.md", "sh")[1].replace(" &\n", " --listen 127.0.0.1:0 &\ntrap \"kill $!\" EXIT\n", 1)
+    script = blocks(root / "README.md", "sh")[1].replace(
+        " &\n", ' --listen 127.0.0.1:0 &\ntrap "kill $!" EXIT\n', 1
+    )
     shown = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, env=env, text=True)
     assert int(shown.splitlines()[-1]) % 2**32 >= 2**31
     (program,) = blocks(root / "README.md", "python")
-    subprocess.run([sys.executable, "-c", program + "assert 0.019 < weights.std() < 0.021"], cwd=tmp_path, env=env, check=True)
+    subprocess.run(
+        [sys.executable, "-c", program + "assert 0.019 < weights.std() < 0.021"],
+        cwd=tmp_path,
+        env=env,
+        check=True,
+    )
 
 
 def test_every_link_leads_somewhere_and_every_page_is_linked(root):
@@ -31,5 +38,9 @@ def test_every_link_leads_somewhere_and_every_page_is_linked(root):
         prose = re.sub(r"^```.*?^```|`[^`\n]*`", "", page.read_text(), flags=re.M | re.S)
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / path if path else page
-            assert target.exists() and (not anchor or anchor in anchors(target)), (page.name, path, anchor)
+            assert target.exists() and (not anchor or anchor in anchors(target)), (
+                page.name,
+                path,
+                anchor,
+            )
         assert page.parent == root or f"(docs/{page.name})" in (root / "README.md").read_text()
