@@ -76,9 +76,7 @@ def test_extending_and_rerolling_leave_the_other_items_alone(cli):
     after = cli.seeds("p.plan")
     assert [i for i in range(8) if after[i] != before[i]] == [3]
     assert len({seed % 2**32 for seed in before + after}) == 13
-    assert kinds(cli) == ["plan", "extend", "reroll"] and "diverged" in cli(
-        "log", "--plan", "p"
-    )
+    assert kinds(cli) == ["plan", "extend", "reroll"] and "diverged" in cli("log", "--plan", "p")
     cli("fetch", "copy.plan")
     assert (cli.folder / "copy.plan").read_bytes() == path.read_bytes()
     assert "out of date" in cli.run("extend", "p", "--items", 13).stderr
