@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import multiprocessing
 import sys
 
 import numpy as np
@@ -46,3 +47,24 @@ def test_a_program_under_exec_leaves_its_receipts_when_it_ends(client, cli):
     script = "import seedwell as s; s.Auditor('drawn'); s.Item.inherit().cursor().gumbel(5)"
     cli("exec", "--plan", "p.plan", "--item", 0, "--", sys.executable, "-c", script)
     assert client.sync("drawn") == (1, 1, 0)
+
+
+def test_forked_workers_leave_their_receipts_when_they_end(client):
+    workers = client.cursor(key="k").children(2)
+
+    def draw_with_own_auditor():
+        seedwell.Auditor("own", workers[1])
+        workers[1].at(0).uniform(5)
+
+    def run(target):
+        process = multiprocessing.get_context("fork").Process(target=target)
+        process.start()
+        process.join()
+        assert process.exitcode == 0
+
+    for cursor in workers:
+        cursor.address()
+    with seedwell.Auditor("inherited", workers[0]):
+        run(lambda: workers[0].at(0).uniform(5))
+    run(draw_with_own_auditor)
+    assert client.sync("inherited").receipts == client.sync("own").receipts == 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import multiprocessing.util
 import os
 from dataclasses import astuple
 from typing import NamedTuple
@@ -35,6 +36,13 @@ class Auditor:
             self.hold(Item.inherit())
         self.hold(*held)
         atexit.register(self.close)
+        self._close_with_worker()
+        multiprocessing.util.register_after_fork(self, Auditor._close_with_worker)
+
+    def _close_with_worker(self) -> None:
+        """Forked workers, such as DataLoader's, end without running atexit."""
+        if multiprocessing.parent_process():
+            multiprocessing.util.Finalize(None, self.close, exitpriority=0)
 
     @property
     def _handle(self) -> object:
