@@ -133,7 +133,8 @@ static void report(service *s, sw_status status, const sw_error *error)
 
 int writer_run(service *s, job_list *jobs)
 {
-    uint64_t now_ms = s->busy_since_ms = monotonic_ms();
+    uint64_t now_ms = monotonic_ms();
+    s->busy_since_ms = now_ms;
     sw_error error;
     sw_status status = SW_OK;
     if (!s->book && now_ms >= s->reopen_at_ms) {

@@ -39,7 +39,7 @@ static bool read_record(view *v, uint64_t number, record *out)
     span bytes;
     if (!read_bytes(b, number, &bytes))
         return false;
-    void *copy = buffer_room(&b->copies, sizeof copy) ? malloc(bytes.size) : NULL;
+    void *copy = buffer_room(&b->copies, sizeof copy) ? malloc(bytes.size + 1) : NULL;
     if (!copy) {
         store_fail(b->store, SW_NO_MEMORY, "out of memory");
         return false;

@@ -322,6 +322,7 @@ void cache_keep(cache *c)
 
 void cache_trim(cache *c, size_t limit)
 {
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's links
     for (entry *e = c->entries, *next; e && HASH_COUNT(c->entries) > limit; e = next) {
         next = e->hh.next;
         if (!e->is_listed)

@@ -4,14 +4,14 @@
 /* The assembler includes the file, as NUL-terminated text. */
 #define EMBED(symbol, path)                                                              \
     __asm__(".section .rodata\n" #symbol ":\n.incbin \"" path "\"\n.byte 0\n.previous"); \
-    extern const char symbol[] __attribute__((visibility("hidden")))
+    extern const char(symbol)[] __attribute__((visibility("hidden")))
 
 EMBED(openapi_text, OPENAPI_PATH);
 EMBED(page_text, PAGE_PATH);
 
 sw_status route_health(request *r)
 {
-    switch (r->service->health) {
+    switch (atomic_load(&r->service->health)) {
     case HEALTH_STORE_DOWN:
         return request_fail(r, SW_UNAVAILABLE, "the store is failing: the daemon's log says why");
     case HEALTH_HALTED:

@@ -105,7 +105,7 @@ bool record_decode(span bytes, record *out)
         return false;
     *out = (record){.kind = bytes.data[1], .subject = bytes.data[2]};
     span rest = {bytes.data + 3, bytes.size - 3};
-    if (!span_take_varint(&rest, &out->present) || out->present >> FIELD_COUNT)
+    if (!span_take_varint(&rest, &out->present) || out->present >= UINT64_C(1) << FIELD_COUNT)
         return false;
     for (uint64_t fields = out->present; fields; fields &= fields - 1) {
         field f = __builtin_ctzll(fields);

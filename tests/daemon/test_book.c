@@ -174,7 +174,7 @@ static void no_number_comes_twice_without_a_reason(void **state)
     uint64_t random = 5, repeats = 0, refusals = 0;
     create(f, 4);
     for (int step = 0; step < 20000; step++) {
-        record done;
+        record done = {0};
         outcome how;
         sw_status status = run(f, random_request(&random), test_random(&random) % 4, &how, &done);
         refusals += status == SW_REUSE;

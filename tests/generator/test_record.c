@@ -22,8 +22,9 @@ static void the_encoding_is_the_documented_one(void **state)
 static void fill_at_random(record *r, uint64_t *random, const uint8_t *engine)
 {
     *r = (record){.kind = test_random(random) % RECORD_KIND_COUNT, .subject = SUBJECT_GENERATOR};
-    r->present = (test_random(random) & test_random(random)) >> (64 - FIELD_COUNT) |
-                 FIELD_BIT(name) | FIELD_BIT(device);
+    r->present = test_random(random) >> (64 - FIELD_COUNT);
+    r->present &= test_random(random);
+    r->present |= FIELD_BIT(name) | FIELD_BIT(device);
     for (field f = 0; f < FIELD_COUNT; f++) {
         static const unsigned least_shift[] = {
             [TYPE_WIDE] = 0, [TYPE_SMALL] = 11, [TYPE_TIME] = 11, [TYPE_FLAG] = 63};

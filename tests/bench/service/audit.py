@@ -76,7 +76,7 @@ def memory(quick: bool, daemon: Daemon, seedwell: Shell) -> Rows:
 def replaying(daemon: Daemon, seedwell: Shell) -> Rows:
     daemon.client().put("/v1/generators/huge/cpu")
     seedwell("draw", "normal", "--shape", "2^40", "--slice", "0:1000", "--generator", "huge")
-    record = daemon.http.records("generator=huge")[-1]["record"]
+    record = daemon.client().records("generator=huge")[-1]["record"]
     seedwell("export", "huge", "--out", "huge")
     seconds = []
     for start in range(10**11, 10**12, 10**11):

@@ -302,7 +302,7 @@ int main(int argc, char **argv)
         }
     }
     printf("{\"operations\": %llu, \"seconds\": %f, \"p50_ms\": %f, \"p99_ms\": %f}\n",
-           (unsigned long long)(answered * batch), (double)(now_ns() - start_ns) / 1e9,
+           (unsigned long long)answered * batch, (double)(now_ns() - start_ns) / 1e9,
            percentile_ms(latencies, answered, 0.5), percentile_ms(latencies, answered, 0.99));
     return 0;
 }
