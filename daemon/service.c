@@ -75,18 +75,26 @@ bool service_try_here(service *s, job_list *jobs)
     return true;
 }
 
+static void disconnect(worker *w)
+{
+    chain_release(&w->chain);
+    store_close(w->chain.store);
+    w->chain.store = NULL;
+}
+
 static sw_status run_on_worker(service *s, worker *w, job *j)
 {
     worker_step *step = j->on_worker;
     j->on_worker = NULL;
+    /* An idle connection may be to a server that has since failed over. */
+    if (s->is_shared && w->chain.store && !store_run(w->chain.store, SQL_LEDGER_HEAD, NULL).count)
+        disconnect(w);
     sw_error fault;
     if (w->chain.store || store_open(s->location, STORE_READ, &w->chain.store, &fault) == SW_OK) {
         sw_status status = step(j, w);
         if (store_status(w->chain.store, &fault) == SW_OK)
             return status;
-        chain_release(&w->chain);
-        store_close(w->chain.store);
-        w->chain.store = NULL;
+        disconnect(w);
     }
     log_line(LOG_ERR, "reading the store failed: %s", fault.message);
     return sw_fail(&j->error, fault.status == SW_CORRUPT ? SW_CORRUPT : SW_UNKNOWN,
@@ -106,8 +114,7 @@ static void *work(void *context)
         job_list_add(&finished, j);
         service_submit(s, &finished);
     }
-    chain_release(&w.chain);
-    store_close(w.chain.store);
+    disconnect(&w);
     return NULL;
 }
 

@@ -15,9 +15,9 @@ def test_the_readme_runs(root, build, tmp_path):
     (tmp_path / "build").symlink_to(build)
     env = {**clean_environment(tmp_path), "PYTHONPATH": str(build / "python")}
     # On a port of its own, and stopped at the end.
-    script = blocks(root / "README.md", "sh")[1].replace(
-        " &\n", ' --listen 127.0.0.1:0 &\ntrap "kill $!" EXIT\n', 1
-    )
+    start = """ --listen 127.0.0.1:0 & trap "kill $!" EXIT
+        until [ -s ~/.local/state/seedwell/url ]; do kill -0 $!; sleep 0.05; done"""
+    script = blocks(root / "README.md", "sh")[1].replace(" & sleep 1", start)
     shown = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, env=env, text=True)
     assert int(shown.splitlines()[-1]) % 2**32 >= 2**31
     (program,) = blocks(root / "README.md", "python")

@@ -94,6 +94,10 @@ def sweep(make_faulty, kind, numbers, span=1):
     """Fails each numbered call in turn, from start-up on, until a run no longer reaches it."""
     template, rng = make_faulty().start(), random.Random(1)
     template.http.expect("POST", *setup_request())
+    # Or else storing the engines' words would race with the script for each fault.
+    count = ["sqlite3", "-readonly", template.state / "seedwell.db", "SELECT count(*) FROM engines"]
+    while not int(subprocess.check_output(count)):
+        time.sleep(0.05)
     template.stop()
     script = [setup_request(), *(random_request(rng, f"k{i}") for i in range(6))]
     assert len({path.rsplit("/", 1)[1] for path, _ in script}) >= 3

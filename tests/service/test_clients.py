@@ -108,12 +108,12 @@ def test_idle_connections_cannot_use_up_the_descriptors(daemon, connect):
 
 
 def test_large_bodies_and_unread_answers_get_503_while_grants_go_on(daemon, connect):
-    for _ in range(20):
-        connect().sendall(head(daemon, "Content-Length: 1000000") + b" " * 999_000)
     large = b'{"increment": 4}' + b" " * 999_000
-    deadline = time.monotonic() + 20
-    while (refusal := daemon.http.call("POST", G + "/grants", large)).code != 503:
-        assert time.monotonic() < deadline
+    for _ in range(40):
+        connect().sendall(head(daemon, "Content-Length: 1000000") + b" " * 999_000)
+        if (refusal := daemon.http.call("POST", G + "/grants", large)).code != 200:
+            break
+    deadline = time.monotonic() + 25
     assert refusal.headers["Retry-After"] and "overloaded" in refusal["detail"]
 
     readers = [connect() for _ in range(70)]
@@ -123,7 +123,7 @@ def test_large_bodies_and_unread_answers_get_503_while_grants_go_on(daemon, conn
             (head(daemon, "Content-Length: 16", path=G + "/random64") + b'{"count": 65536}') * 5
         )
     while daemon.client(validate=False).call("POST", G + "/random64", {"count": 1000}).code != 503:
-        assert time.monotonic() < deadline + 30
+        assert time.monotonic() < deadline
     assert daemon.http.call("POST", G + "/grants", {"increment": 4}).code == 200
     status = Path(f"/proc/{daemon.process.pid}/status").read_text()
     if b"san.so" not in Path(f"/proc/{daemon.process.pid}/maps").read_bytes():

@@ -39,7 +39,7 @@ refused bio-jobs show astro.nbody
 refused astro-lead status bio.folding
 refused auditor grant astro.nbody --increment 4
 
-as auditor records --prefix astro.
+as auditor log --prefix astro.
 
 seedwell token revoke --state state astro-jobs
 refused astro-jobs grant astro.nbody --increment 4
