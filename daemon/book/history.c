@@ -82,10 +82,15 @@ bool history_grant(chain *c, const subject *generator, uint64_t state_index, uin
         takes(&r, state_index, offset))
         return true;
     for (bool found = read_window_end(c, generator, &before, &r);
-         found && r.record > before.position; found = chain_read(c, r.previous, &r)) {
+         found && r.record > before.position;) {
         *number = r.record;
         if (r.record < high && takes(&r, state_index, offset))
             return true;
+        /* Each record is a read of the disk, so leap wherever that lands past the grant still. */
+        uint64_t previous = r.previous;
+        bool leaps = r.skip > before.position && chain_read(c, r.skip, &r) &&
+                     (r.record >= high || (is_grant_of(&r, state_index) && r.offset > offset));
+        found = leaps || chain_read(c, previous, &r);
     }
     return false;
 }
