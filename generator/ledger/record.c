@@ -4,7 +4,7 @@
 
 #include <endian.h>
 
-#define FIELD_INFO(name, type) {#name, sizeof #name - 1, TYPE_##type, offsetof(record, name)},
+#define FIELD_INFO(name, type) {#name, TYPE_##type, offsetof(record, name)},
 const field_info record_fields[FIELD_COUNT] = {RECORD_FIELDS(FIELD_INFO)};
 _Static_assert(FIELD_COUNT < 64, "`present` has one bit for each field");
 

@@ -139,7 +139,6 @@ typedef struct record {
 
 typedef struct field_info {
     const char *name;
-    size_t name_size;
     field_type type;
     size_t offset_bytes; /* within a record */
 } field_info;
