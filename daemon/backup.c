@@ -7,28 +7,23 @@
 
 #include "copy.h"
 #include "fail.h"
+#include "files.h"
 #include "names.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
 
 /* Gives a finished SQLite file its name, durably, and never over another file. */
 static sw_status publish(const char *partial, const char *path, sw_error *error)
 {
-    file_path parent;
-    snprintf(parent.text, sizeof parent.text, "%s", path);
-    int file = open(partial, O_RDONLY | O_CLOEXEC),
-        holder = open(dirname(parent.text), O_DIRECTORY | O_CLOEXEC);
-    bool done = file >= 0 && holder >= 0 && fsync(file) == 0 && access(path, F_OK) != 0 &&
-                rename(partial, path) == 0 && fsync(holder) == 0;
+    int file = open(partial, O_RDONLY | O_CLOEXEC);
+    bool done = file >= 0 && fsync(file) == 0 && access(path, F_OK) != 0 &&
+                rename(partial, path) == 0 && file_sync_name(path);
     sw_status status = done ? SW_OK : sw_fail(error, SW_IO, "cannot write %s: %m", path);
     if (file >= 0)
         close(file);
-    if (holder >= 0)
-        close(holder);
     return status;
 }
 

@@ -2,6 +2,7 @@
 
 #include "book/operate.h"
 #include "fail.h"
+#include "files.h"
 #include "folder.h"
 #include "log.h"
 #include "registry.h"
@@ -23,14 +24,8 @@ static void make_folders(char *path)
         end = strchrnul(end + 1, '/');
         char kept = *end;
         *end = '\0';
-        int made = mkdir(path, 0700) == 0 ? open(path, O_DIRECTORY | O_CLOEXEC) : -1;
-        int parent = made >= 0 ? openat(made, "..", O_DIRECTORY | O_CLOEXEC) : -1;
-        if (parent >= 0) {
-            fsync(parent);
-            close(parent);
-        }
-        if (made >= 0)
-            close(made);
+        if (mkdir(path, 0700) == 0)
+            file_sync_name(path);
         *end = kept;
     }
 }
@@ -97,13 +92,12 @@ bool folder_has(const folder *f, const char *name)
 
 sw_status folder_write(const folder *f, const char *name, const char *text, sw_error *error)
 {
-    int fd = openat(f->fd, ".new", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    bool done = fd >= 0 && dprintf(fd, "%s\n", text) >= 0 && fsync(fd) == 0 &&
-                renameat(f->fd, ".new", f->fd, name) == 0 && fsync(f->fd) == 0;
-    sw_status status =
-        done ? SW_OK : sw_fail(error, SW_IO, "cannot write %s/%s: %m", f->path, name);
-    if (fd >= 0)
-        close(fd);
+    buffer line = {0};
+    buffer_format(&line, "%s\n", text);
+    sw_status status = line.failed ? sw_fail_no_memory(error)
+                                   : file_write(folder_file(f, name).text, FILE_PRIVATE,
+                                                buffer_span(&line), error);
+    buffer_free(&line);
     return status;
 }
 
@@ -133,20 +127,7 @@ sw_status folder_check_is_local(const folder *f, sw_error *error)
 
 sw_status read_small_file(const char *path, buffer *out, sw_error *error)
 {
-    enum {
-        LIMIT_BYTES = 1 << 20
-    };
-    FILE *file = fopen(path, "rbe");
-    uint8_t *room = file ? buffer_room(out, LIMIT_BYTES + 1) : NULL;
-    if (room) {
-        out->size = fread(room, 1, LIMIT_BYTES, file);
-        room[out->size] = '\0';
-    }
-    sw_status status =
-        room && !ferror(file) ? SW_OK : sw_fail(error, SW_IO, "cannot read %s: %m", path);
-    if (file)
-        fclose(file);
-    return status;
+    return file_read(path, 1 << 20, out, error);
 }
 
 /* The token in the ledger with this secret, or NULL. */

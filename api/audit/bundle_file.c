@@ -1,8 +1,8 @@
 #include "bundle_file.h"
 
 #include "audit/audit.h"
-#include "client/files.h"
 #include "fail.h"
+#include "files.h"
 
 #include <endian.h>
 #include <errno.h>

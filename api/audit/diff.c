@@ -5,9 +5,9 @@
 #include "note.h"
 
 #include "audit/report.h"
-#include "client/files.h"
 #include "client/receipts.h"
 #include "fail.h"
+#include "files.h"
 #include "json_out.h"
 #include "record_json.h"
 

@@ -5,9 +5,9 @@
 
 #include "client/call.h"
 #include "client/entropy.h"
-#include "client/files.h"
 #include "client/transport.h"
 #include "fail.h"
+#include "files.h"
 #include "json_out.h"
 #include "record_json.h"
 
@@ -250,7 +250,7 @@ sw_status sw_export(sw_client *client, const sw_export_options *options, const c
     exporter e = {.client = client};
     buffer notes = {0};
     sw_status status;
-    if (!(status = file_draft_open(path, &e.draft, error)) &&
+    if (!(status = file_draft_open(path, 0, &e.draft, error)) &&
         !(status = load_notes(options, &notes, error)) &&
         !(status = record_export(&e, options, error)))
         status = add_header(&e, buffer_span(&notes), error);

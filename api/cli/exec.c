@@ -2,7 +2,7 @@
 #include "child.h"
 #include "plans.h"
 
-#include "client/files.h"
+#include "files.h"
 #include "json_out.h"
 #include "names.h"
 #include "text.h"

@@ -1,5 +1,5 @@
 /* Parsing a command's options, and reading them back by name. */
-#include "client/files.h"
+#include "files.h"
 #include "frame.h"
 #include "text.h"
 

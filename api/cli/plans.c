@@ -1,8 +1,8 @@
 /* Commands for plans, claims and their receipts. */
 #include "plans.h"
 
-#include "client/files.h"
 #include "client/settings.h"
+#include "files.h"
 
 #include <seedwell/receipts.h>
 

@@ -118,7 +118,7 @@ sw_status sw_plan_save(const sw_plan *plan, const char *path, sw_error *error)
                          "or move that one away",
                          path, sw_plan_name(old));
     sw_plan_free(old);
-    return status ? status : file_write(path, buffer_span(&plan->file), error);
+    return status ? status : file_write(path, 0, buffer_span(&plan->file), error);
 }
 
 /* ---- Items ---- */

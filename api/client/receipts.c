@@ -157,7 +157,7 @@ sw_status sw_receipts_write(const char *folder, const sw_receipt *receipts, size
                       to_hex(sha256_of(NULL, 0, text.data, text.size).bytes).hex);
         buffer_add(&path, "", 1);
         status = path.failed ? sw_fail_no_memory(error)
-                             : file_write((const char *)path.data, buffer_span(&text), error);
+                             : file_write((const char *)path.data, 0, buffer_span(&text), error);
     }
     buffer_free(&text);
     buffer_free(&path);

@@ -63,7 +63,7 @@ static void keep(char *path, span answer)
         (!has_old || strcmp(old.origin, fresh.origin) != 0 || old.size < fresh.size)) {
         if (!has_old)
             make_parents(path);
-        file_write_unsynced(path, note, NULL);
+        file_write(path, FILE_UNSYNCED, note, NULL);
     }
     buffer_free(&old_note);
     json_decref(json);

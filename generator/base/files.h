@@ -15,25 +15,32 @@ bool file_is_regular(const char *path);
  * standard input. SW_NOT_FOUND if there is no such file, and SW_TOO_LARGE past `limit_bytes`. */
 sw_status file_read(const char *path, size_t limit_bytes, buffer *out, sw_error *error);
 
+enum {
+    FILE_UNSYNCED = 1, /* a power cut may damage the file */
+    FILE_PRIVATE = 2   /* mode 0600 */
+};
+
 /* Writes a hidden file beside `path`, syncs it and renames it. So on any file system, readers see
- * the old contents or all of the new, however many writers race and wherever power fails.
- * It follows a link, and refuses to replace anything but a regular file. */
-sw_status file_write(const char *path, span contents, sw_error *error);
+ * the old contents or all of the new, however many writers race and wherever power fails. It
+ * follows a link, and the old file's mode stays. A pipe or a device is written directly. */
+sw_status file_write(const char *path, unsigned flags, span contents, sw_error *error);
 
-/* The same without the sync, for a file that a power cut may be allowed to damage. */
-sw_status file_write_unsynced(const char *path, span contents, sw_error *error);
-
-/* file_write a piece at a time. Nothing shows at the path before the commit. */
+/* file_write a piece at a time, unbuffered. Nothing shows at the path before the commit. */
 typedef struct file_draft {
-    char *path, *hidden;
+    char *path, *hidden; /* `hidden` is NULL for a pipe or a device */
+    bool hidden_exists;
+    unsigned flags;
     int fd;
 } file_draft;
 
-sw_status file_draft_open(const char *path, file_draft *out, sw_error *error);
+sw_status file_draft_open(const char *path, unsigned flags, file_draft *out, sw_error *error);
 sw_status file_draft_add(file_draft *draft, span bytes, sw_error *error);
 sw_status file_draft_commit(file_draft *draft, sw_error *error);
 
 /* Removes what was not committed. Call it even if the opening failed; zeros need no closing. */
 void file_draft_close(file_draft *draft);
+
+/* Makes a new name, of a file or a folder, survive a power cut. On failure it sets errno. */
+bool file_sync_name(const char *path);
 
 #endif

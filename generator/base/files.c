@@ -1,0 +1,189 @@
+#include "files.h"
+
+#include "fail.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define OPEN_FILES "/proc/self/fd"
+
+enum {
+    READ_BYTES = 16384
+};
+
+char *path_join(const char *folder, const char *name)
+{
+    char *path;
+    return asprintf(&path, "%s/%s", folder, name) < 0 ? NULL : path;
+}
+
+bool file_is_regular(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISREG(about.st_mode);
+}
+
+static sw_status read_all(int fd, const char *path, size_t limit_bytes, buffer *out,
+                          sw_error *error)
+{
+    for (size_t start = out->size; out->size - start <= limit_bytes;) {
+        uint8_t *room = buffer_room(out, READ_BYTES);
+        if (!room)
+            return sw_fail_no_memory(error);
+        ssize_t size = read(fd, room, READ_BYTES);
+        if (size > 0) {
+            out->size += (size_t)size;
+        } else if (size == 0) {
+            *room = 0;
+            return SW_OK;
+        } else if (errno != EINTR) {
+            return sw_fail(error, SW_IO, "cannot read %s: %s", path, strerror(errno));
+        }
+    }
+    return sw_fail(error, SW_TOO_LARGE, "%s is larger than the limit of %zu KiB", path,
+                   limit_bytes >> 10);
+}
+
+sw_status file_read(const char *path, size_t limit_bytes, buffer *out, sw_error *error)
+{
+    if (!strcmp(path, "-"))
+        return read_all(STDIN_FILENO, "standard input", limit_bytes, out, error);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        sw_status status = errno == ENOENT ? SW_NOT_FOUND : SW_IO;
+        return sw_fail(error, status, "cannot open %s: %s", path, strerror(errno));
+    }
+    sw_status status = read_all(fd, path, limit_bytes, out, error);
+    close(fd);
+    return status;
+}
+
+static int open_parent(const char *path, int flags, mode_t mode)
+{
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    return open(dirname(copy), flags | O_CLOEXEC, mode);
+}
+
+bool file_sync_name(const char *path)
+{
+    int parent = open_parent(path, O_DIRECTORY, 0);
+    /* A drop box cannot be opened for reading, and some network file systems sync no folders. */
+    bool synced = parent < 0 ? errno == EACCES : fsync(parent) == 0 || errno == EINVAL;
+    if (parent >= 0)
+        close(parent);
+    return synced;
+}
+
+static sw_status cannot_write(const char *path, sw_error *error)
+{
+    return sw_fail(error, SW_IO, "cannot write %s: %s", path, strerror(errno));
+}
+
+/* A file with no name yet vanishes if the process is killed. Network file systems lack those. */
+static void create_hidden(file_draft *draft, mode_t mode)
+{
+    if (access(OPEN_FILES, X_OK) == 0)
+        draft->fd = open_parent(draft->path, O_TMPFILE | O_WRONLY, mode);
+    if (draft->fd < 0) {
+        draft->fd = open(draft->hidden, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        draft->hidden_exists = draft->fd >= 0;
+    }
+}
+
+static bool name_hidden(file_draft *draft)
+{
+    char open_file[sizeof OPEN_FILES + 16];
+    snprintf(open_file, sizeof open_file, OPEN_FILES "/%d", draft->fd);
+    if (!draft->hidden_exists)
+        draft->hidden_exists =
+            linkat(AT_FDCWD, open_file, AT_FDCWD, draft->hidden, AT_SYMLINK_FOLLOW) == 0;
+    return draft->hidden_exists;
+}
+
+sw_status file_draft_open(const char *path, unsigned flags, file_draft *out, sw_error *error)
+{
+    *out = (file_draft){.fd = -1, .flags = flags};
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    bool replaces = exists ? S_ISREG(old.st_mode) : *path && path[strlen(path) - 1] != '/';
+    out->path = exists && replaces ? realpath(path, NULL) : strdup(path);
+    if (!out->path || (exists && access(path, W_OK) != 0))
+        return cannot_write(path, error);
+    if (!replaces) {
+        out->fd = open(path, O_WRONLY | O_CLOEXEC);
+        return out->fd < 0 ? cannot_write(path, error) : SW_OK;
+    }
+
+    uint64_t tag;
+    const char *slash = strrchr(out->path, '/');
+    char *hidden;
+    if (getrandom(&tag, sizeof tag, 0) != sizeof tag ||
+        asprintf(&hidden, "%.*s.%016" PRIx64 ".tmp", slash ? (int)(slash + 1 - out->path) : 0,
+                 out->path, tag) < 0)
+        return cannot_write(path, error);
+    out->hidden = hidden;
+    create_hidden(out, flags & FILE_PRIVATE ? 0600 : exists ? old.st_mode & 0777 : 0666);
+    if (out->fd < 0)
+        return cannot_write(path, error);
+    if (exists && !(flags & FILE_PRIVATE))
+        fchmod(out->fd, old.st_mode & 0777); /* the umask may have taken bits away */
+    return SW_OK;
+}
+
+sw_status file_draft_add(file_draft *draft, span bytes, sw_error *error)
+{
+    while (bytes.size) {
+        ssize_t size = write(draft->fd, bytes.data, bytes.size);
+        if (size >= 0)
+            bytes = (span){bytes.data + size, bytes.size - (size_t)size};
+        else if (errno != EINTR)
+            return cannot_write(draft->path, error);
+    }
+    return SW_OK;
+}
+
+sw_status file_draft_commit(file_draft *draft, sw_error *error)
+{
+    bool syncs = draft->hidden && !(draft->flags & FILE_UNSYNCED);
+    if ((syncs && fdatasync(draft->fd)) || (draft->hidden && !name_hidden(draft)))
+        return cannot_write(draft->path, error);
+    /* A network file system may report a failed write only at the close. */
+    int fd = draft->fd;
+    draft->fd = -1;
+    if (close(fd) || (draft->hidden && rename(draft->hidden, draft->path)))
+        return cannot_write(draft->path, error);
+    draft->hidden_exists = false;
+    return syncs && !file_sync_name(draft->path) ? cannot_write(draft->path, error) : SW_OK;
+}
+
+void file_draft_close(file_draft *draft)
+{
+    if (draft->path && draft->fd >= 0)
+        close(draft->fd);
+    if (draft->hidden_exists)
+        unlink(draft->hidden);
+    free(draft->hidden);
+    free(draft->path);
+    *draft = (file_draft){0};
+}
+
+sw_status file_write(const char *path, unsigned flags, span contents, sw_error *error)
+{
+    file_draft draft;
+    sw_status status = file_draft_open(path, flags, &draft, error);
+    if (!status)
+        status = file_draft_add(&draft, contents, error);
+    if (!status)
+        status = file_draft_commit(&draft, error);
+    file_draft_close(&draft);
+    return status;
+}
