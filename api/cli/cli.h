@@ -82,9 +82,10 @@ const char *cli_text(const cli *c, const char *option);
 const char *cli_text_at(const cli *c, const char *option, size_t index); /* for CLI_REPEATS */
 bool cli_has(const cli *c, const char *option);
 
-/* Reads a whole number up to `most`. `*out` is left alone if the option was not given. */
-sw_status cli_u64(const cli *c, const char *option, uint64_t most, uint64_t *out, sw_error *error);
-sw_status cli_parse_u64(const char *what, const char *text, uint64_t most, uint64_t *out,
+/* Reads a whole number up to `most`; anything else is a cli_misuse. `*out` is left alone if the
+ * option was not given. */
+sw_status cli_u64(cli *c, const char *option, uint64_t most, uint64_t *out, sw_error *error);
+sw_status cli_parse_u64(cli *c, const char *what, const char *text, uint64_t most, uint64_t *out,
                         sw_error *error);
 
 /* The text of a file, or of standard input for "-". The caller frees it. */

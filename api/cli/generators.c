@@ -92,7 +92,7 @@ static sw_status find_index(cli *c, uint32_t *out, sw_error *error)
     const char *typed = cli_arguments(c)[1];
     uint64_t index = 0;
     sw_generator_info info = {0};
-    sw_status status = typed ? cli_parse_u64("the index", typed, UINT32_MAX, &index, error)
+    sw_status status = typed ? cli_parse_u64(c, "the index", typed, UINT32_MAX, &index, error)
                              : sw_generator_get(cli_online(c), generator(c), NULL, &info, error);
     *out = typed ? (uint32_t)index : info.state_index;
     return status;

@@ -125,8 +125,8 @@ static sw_status whois(cli *c, sw_error *error)
     const char *given = cli_arguments(c)[1];
     char *text;
     sw_status status;
-    if ((status = cli_parse_u64("SEED", cli_arguments(c)[0], UINT64_MAX, &seed, error)) ||
-        (given && (status = cli_parse_u64("OFFSET", given, UINT64_MAX, &offset, error))) ||
+    if ((status = cli_parse_u64(c, "SEED", cli_arguments(c)[0], UINT64_MAX, &seed, error)) ||
+        (given && (status = cli_parse_u64(c, "OFFSET", given, UINT64_MAX, &offset, error))) ||
         (status = sw_whois(cli_online(c), seed, given ? &offset : NULL, &text, error)))
         return status;
     json_t *answer = json_loads(text, 0, NULL);
@@ -149,8 +149,8 @@ static sw_status state_at(cli *c, sw_error *error)
     char **words = cli_arguments(c), *text;
     uint64_t record, index = 0;
     sw_status status;
-    if ((status = cli_parse_u64("RECORD", words[0], UINT64_MAX, &record, error)) ||
-        (words[2] && (status = cli_parse_u64("INDEX", words[2], UINT32_MAX, &index, error))) ||
+    if ((status = cli_parse_u64(c, "RECORD", words[0], UINT64_MAX, &record, error)) ||
+        (words[2] && (status = cli_parse_u64(c, "INDEX", words[2], UINT32_MAX, &index, error))) ||
         (status =
              sw_state_at(cli_online(c), words[1], words[2] ? &(uint32_t){(uint32_t)index} : NULL,
                          record, &text, error)))

@@ -129,24 +129,23 @@ bool cli_has(const cli *c, const char *option)
     return cli_text(c, option) != NULL;
 }
 
-sw_status cli_parse_u64(const char *what, const char *text, uint64_t most, uint64_t *out,
+sw_status cli_parse_u64(cli *c, const char *what, const char *text, uint64_t most, uint64_t *out,
                         sw_error *error)
 {
     uint64_t value;
     if (!text_to_u64(text, strlen(text), &value) || value > most)
-        return sw_fail(error, SW_INVALID,
-                       "%s must be a whole number from 0 to %" PRIu64 ", not '%s'", what, most,
-                       text);
+        return cli_misuse(c, error, "%s must be a whole number from 0 to %" PRIu64 ", not '%s'",
+                          what, most, text);
     *out = value;
     return SW_OK;
 }
 
-sw_status cli_u64(const cli *c, const char *option, uint64_t most, uint64_t *out, sw_error *error)
+sw_status cli_u64(cli *c, const char *option, uint64_t most, uint64_t *out, sw_error *error)
 {
     const char *text = cli_text(c, option);
     char what[64];
     snprintf(what, sizeof what, "--%s", option);
-    return text ? cli_parse_u64(what, text, most, out, error) : SW_OK;
+    return text ? cli_parse_u64(c, what, text, most, out, error) : SW_OK;
 }
 
 sw_status cli_read_text(const char *path, char **out, sw_error *error)

@@ -46,8 +46,10 @@ def test_bad_values_are_refused_and_change_nothing(cli):
     before = cli.rows("log")
     for number in ["-4", "4.0", "1e3", " 4", "", "0x10", str(2**64)]:
         assert "--increment must be a whole number" in cli.fails(
-            "grant", "g", "--increment", number
+            "grant", "g", "--increment", number, code=2
         )
+    for words in "whois x", "state show g x", "show g --timeout soon", "list things":
+        assert "--help" in cli.fails(*words.split(), code=2)
     for name in ["", "../x", "g/cpu/grants", "g?x=1", "g/CUDA:0", "n" * 129]:
         assert "name" in (message := cli.fails("create", name)) or "device" in message
     for key, cause in [
