@@ -16,10 +16,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
     GROUP_RECORDS = 16384,
+    NICENESS = 10,      /* a daemon on the same machine comes first */
     COMPARED_HEIGHT = 5 /* lower nodes are not stored */
 };
 
@@ -214,7 +216,7 @@ static sw_status print_report(const report *r, bool as_json, sw_error *error)
 
 sw_status command_check(const options *o, sw_error *error)
 {
-    checker c = {.options = o, .audit = {.context = &c, .read = read_behind}};
+    checker c = {.options = o, .audit = {.context = &c, .read = read_behind, .is_store = true}};
     folder f = {.fd = -1, .lock_fd = -1};
     file_path room, scratch;
     const char *temporary = getenv("TMPDIR");
@@ -223,8 +225,7 @@ sw_status command_check(const options *o, sw_error *error)
     sw_status status = read_trusted(&c, error);
     if (!status && !o->store && !o->from)
         status = folder_open(o->state, &f, error);
-    if (!status && nice(10) < 0)
-        status = sw_fail(error, SW_IO, "cannot lower the priority: %m");
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     if (!status)
         status = store_open(o->from ? o->from : options_location(o, &f, &room), STORE_READ,
                             &c.records.store, error);

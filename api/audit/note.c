@@ -343,6 +343,7 @@ sw_status note_read(const record *receipt, json_t **keep, note *out, sw_error *e
     n.site =
         (sw_site){text_of(detail, "file"), small_of(detail, "line"), small_of(detail, "column")};
     n.source = text_of(detail, "source");
+    n.program = text_of(detail, "program");
     read_wide(text_of(detail, "step"), &n.step);
     *out = n;
     return SW_OK;

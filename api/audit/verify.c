@@ -48,6 +48,11 @@ static verdict replay_receipt(void *context, const record *receipt, const record
     bool is_read = !status;
     if (is_read)
         status = try_replay(v, &n, source, &redrawn, &why);
+    if (is_read && n.program)
+        report_add(&s->audit.report, CHECK_RECEIPTS, FINDING_UNCOVERED, receipt->record,
+                   "of the program %.300s, only the draws have receipts, and not the tensor ops or "
+                   "the outputs",
+                   n.site.file ? n.site.file : "");
     bool is_unchecked =
         status == SW_UNSUPPORTED || status == SW_NOT_FOUND || status == SW_TOO_LARGE;
     if (status || !redrawn.matches) {

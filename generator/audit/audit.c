@@ -60,14 +60,27 @@ static uint64_t find_contradicted(audit *a, const subject *s, const record *r)
     return first && first->digest != digest ? first->record : 0;
 }
 
+static void count_noted(audit *a, const subject *s, const record *r)
+{
+    bool is_item = r->subject == SUBJECT_PLAN;
+    uint64_t key[] = {s->id, is_item ? r->item : r->grant};
+    bool *is_counted = table_get(&a->noted, TABLE_KEY(key), sizeof *is_counted);
+    a->report.failed |= !is_counted;
+    if (is_counted && !*is_counted) {
+        *is_counted = true;
+        ++*(is_item ? &a->noted_items : &a->noted_grants);
+    }
+}
+
 /* The daemon's flags are not taken on trust: the rules are applied again. */
 static void add_receipt(audit *a, audited_subject *s, const record *r)
 {
+    finding_kind if_suspect = a->is_store && r->flag ? FINDING_FLAGGED : FINDING_FAULT;
     record source;
     if (!RECORD_HAS(r, grant) || r->grant >= r->record || !a->read(a->context, r->grant, &source) ||
         !receipt_is_within(r, &source)) {
         a->flagged++;
-        report_add(&a->report, CHECK_RECEIPTS, FINDING_FAULT, r->record,
+        report_add(&a->report, CHECK_RECEIPTS, if_suspect, r->record,
                    FLAG_OUTSIDE_GRANT
                    ": '%s' was not given what this receipt speaks of (seed %" PRIu64
                    ", offset %" PRIu64 ")",
@@ -75,19 +88,19 @@ static void add_receipt(audit *a, audited_subject *s, const record *r)
         return;
     }
     if (!r->address || !r->digest) {
-        a->exits++;
         a->report.failed |= r->subject == SUBJECT_PLAN && !items_add(&s->items, r);
         return;
     }
     uint64_t earlier = find_contradicted(a, &s->subject, r);
     if (earlier) {
         a->flagged++;
-        report_add(&a->report, CHECK_RECEIPTS, FINDING_FAULT, r->record,
+        report_add(&a->report, CHECK_RECEIPTS, if_suspect, r->record,
                    FLAG_CONTRADICTS " record %" PRIu64
                                     ": both are of the draw '%s' at seed %" PRIu64
                                     ", offset %" PRIu64,
                    earlier, r->address, r->seed, r->offset);
     }
+    count_noted(a, &s->subject, r);
     a->replays[a->replay ? a->replay(a->context, r, &source) : VERDICT_NOT_CHECKED]++;
 }
 
@@ -105,6 +118,7 @@ bool audit_add(audit *a, const record *r)
         return false;
     }
     a->records++;
+    a->local_grants += r->kind == RECORD_GRANT || r->kind == RECORD_ENGINE_GRANT;
     holdings_add(&a->holdings, r, &s->last_seed, &a->report);
     if (r->kind == RECORD_REROLL)
         a->report.failed |= !items_add(&s->items, r);
@@ -113,21 +127,33 @@ bool audit_add(audit *a, const record *r)
     return !a->report.failed;
 }
 
-static void conclude_items(audit *a)
+/* Returns how many items there are. */
+static uint64_t conclude_items(audit *a)
 {
     uint64_t items = 0, done = 0;
     for (audited_subject *s = NULL; (s = table_next(a->subjects, s));) {
         if (s->subject.kind != SUBJECT_PLAN)
             continue;
-        items_report(&s->items, &s->subject, &a->report);
+        items_report(&s->items, &s->subject, a->is_store ? FINDING_UNFINISHED : FINDING_FAULT,
+                     &a->report);
         items += s->subject.plan.items;
         done += s->items.done;
     }
     if (items)
-        report_conclude(&a->report, CHECK_ITEMS, VERDICT_PASS,
+        report_conclude(&a->report, CHECK_ITEMS, done == items ? VERDICT_PASS : VERDICT_NOT_CHECKED,
                         "planned items that succeeded: %" PRIu64 " of %" PRIu64, done, items);
     else
         report_conclude(&a->report, CHECK_ITEMS, VERDICT_NOT_CHECKED, "there is no plan");
+    return items;
+}
+
+/* A pass says nothing of work that left no receipt, so the report says how much of it there is. */
+static void report_unnoted(audit *a, const char *what, uint64_t noted, uint64_t count)
+{
+    if (a->replay && noted < count)
+        report_add(&a->report, CHECK_RECEIPTS, FINDING_UNCOVERED, NO_RECORD,
+                   "%s with no receipt of a draw: %" PRIu64 " of %" PRIu64, what, count - noted,
+                   count);
 }
 
 void audit_conclude(audit *a, const record *last)
@@ -138,7 +164,9 @@ void audit_conclude(audit *a, const record *last)
                    ". What was granted between a backup and its restore is in no record",
                    last->restore);
     holdings_conclude(&a->holdings, &a->report);
-    conclude_items(a);
+    uint64_t items = conclude_items(a);
+    report_unnoted(a, "grants", a->noted_grants, a->local_grants);
+    report_unnoted(a, "items", a->noted_items, items);
     report_conclude(&a->report, CHECK_RECEIPTS,
                     a->replays[VERDICT_PASS] ? VERDICT_PASS : VERDICT_NOT_CHECKED,
                     "draws that match: %" PRIu64 ", that differ: %" PRIu64 ", not checked: %" PRIu64
@@ -187,4 +215,5 @@ void audit_release(audit *a)
     holdings_release(&a->holdings);
     table_free(&a->subjects, release_subject);
     table_free(&a->draws, NULL);
+    table_free(&a->noted, NULL);
 }

@@ -7,20 +7,24 @@
 #include "items.h"
 #include "ledger/checkpoint.h"
 
-/* Set the first three, and leave the rest zero. */
+/* Set the first four, and leave the rest zero. */
 typedef struct audit {
     void *context;
     /* Reads a record that has been added, if it has. `out` must last until the next call. */
     bool (*read)(void *context, uint64_t number, record *out);
     /* Regenerates a draw that is within `source`, and reports what it finds. NULL if it cannot. */
     verdict (*replay)(void *context, const record *receipt, const record *source);
+    /* A store is judged on what its daemon did. So a plan that is unfinished, or a receipt that the
+     * daemon flagged, is listed but is no fault. */
+    bool is_store;
 
     report report;
     holdings holdings;
     table subjects; /* of audited_subject */
     table draws;    /* a hash of each draw's first digest */
-    uint64_t records;
-    uint64_t exits, replays[VERDICT_FAIL + 1], flagged; /* receipts */
+    table noted;    /* the grants and items that have a draw's receipt */
+    uint64_t records, local_grants, noted_grants, noted_items;
+    uint64_t replays[VERDICT_FAIL + 1], flagged; /* receipts */
 } audit;
 
 typedef struct audited_subject {

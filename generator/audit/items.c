@@ -45,7 +45,7 @@ static uint64_t next_item(const plan_items *p, uint64_t item, uint64_t end, bool
     return end;
 }
 
-void items_report(const plan_items *p, const subject *plan, report *out)
+void items_report(const plan_items *p, const subject *plan, finding_kind kind, report *out)
 {
     uint64_t count = plan->plan.items, first = 0, end = 0;
     if (p->done == count)
@@ -61,7 +61,7 @@ void items_report(const plan_items *p, const subject *plan, report *out)
     out->failed |= list.failed;
     if (!list.failed)
         report_add(
-            out, CHECK_ITEMS, FINDING_FAULT, plan->id,
+            out, CHECK_ITEMS, kind, plan->id,
             "plan '%s' has no receipt of success for %" PRIu64 " of its %" PRIu64 " items: %s%s",
             plan->name, count - p->done, count, (char *)list.data, first < count ? ",..." : "");
     buffer_free(&list);

@@ -1,5 +1,4 @@
-/* Which items of one plan are accounted for: those that ended with status 0 on their current seed.
- */
+/* Which items of one plan are done: those that ended with status 0 on their current seed. */
 #ifndef SW_ITEMS_H
 #define SW_ITEMS_H
 
@@ -17,8 +16,8 @@ typedef struct plan_items {
 /* Takes in a reroll, or a receipt that is within the run `r->grant`. False if memory ran out. */
 bool items_add(plan_items *p, const record *r);
 
-/* Reports the items that are not done as a fault under CHECK_ITEMS. */
-void items_report(const plan_items *p, const subject *plan, report *out);
+/* Reports the items that are not done under CHECK_ITEMS. */
+void items_report(const plan_items *p, const subject *plan, finding_kind kind, report *out);
 
 void items_release(plan_items *p);
 

@@ -9,11 +9,11 @@
 
 const char *const check_names[] = {"intact", "disjoint", "items", "receipts", "tables"};
 const char *const verdict_names[] = {"not checked", "pass", "fail"};
-const char *const finding_names[] = {"fault", "reuse", "reroll", "restore", "not checked"};
+const char *const finding_names[] = {"fault",       "reuse",       "reroll",     "restore",
+                                     "not checked", "not covered", "unfinished", "flagged"};
 
-/* Declared reuse and rerolls are there to be read one by one. Of the rest, a sample tells enough.
- */
-static const uint64_t limits[FINDING_KIND_COUNT] = {100, 10000, 10000, 10000, 10};
+/* Declarations are there to be read one by one. Of the rest, a sample tells enough. */
+static const uint64_t limits[FINDING_KIND_COUNT] = {100, 10000, 10000, 10000, 10, 10, 10, 100};
 
 void report_escape(buffer *out, const char *text)
 {

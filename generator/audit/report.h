@@ -26,6 +26,9 @@ typedef enum finding_kind {
     FINDING_REROLL,
     FINDING_RESTORE,
     FINDING_UNCHECKED,
+    FINDING_UNCOVERED,  /* work of which the records say nothing */
+    FINDING_UNFINISHED, /* this and the next are a job's affair, and so no fault of a store */
+    FINDING_FLAGGED,
     FINDING_KIND_COUNT
 } finding_kind;
 

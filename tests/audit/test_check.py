@@ -135,3 +135,16 @@ def test_a_key_index_that_lost_a_key_fails(cli):
     run_sql(cli, "DELETE FROM key_pages WHERE id = 2047")
     texts = [f["text"] for f in check(cli, code=1).findings("tables")]
     assert len(texts) == 2 and "(5) of table key_pages" in texts[0] and "(2047)" in texts[1]
+
+
+def test_unfinished_plans_and_flagged_receipts_are_listed_and_fail_nothing(cli):
+    cli("plan", "p", "--items", 3, "--out", "p.plan")
+    cli("exec", "--plan", "p.plan", "--item", 1, "true")
+    cli("sync", "p.plan")
+    stray = cli.daemon.http.post("/v1/plans/p/receipts", item=0, seed=5, exit_status=0)
+    report = check(cli, "--public-key", "key")
+    assert report.verdicts == ["pass", "pass", "not checked", "not checked", "pass"]
+    assert report.findings("items", "unfinished")[0]["text"].endswith("2 of its 3 items: 0,2")
+    assert [f["record"] for f in report.findings("receipts", "flagged")] == [stray["record"]]
+    cli.export("p")
+    assert cli.verify(code=1).verdicts == ["pass", "pass", "fail", "fail"]

@@ -275,3 +275,27 @@ def test_a_long_replay_shows_progress_on_a_terminal(cli):
     assert re.search(rb"\rreplaying +\d+%", os.read(ours, 1000))
     os.close(ours)
     os.close(theirs)
+
+
+def test_verify_says_what_no_receipt_covers(cli):
+    def uncovered(*words):
+        cli.export("--all")
+        return [f["text"] for f in cli.verify(*words).findings("receipts", "not covered")]
+
+    draw(cli, "bits --shape 8")
+    cli("random64", "g")
+    assert uncovered() == []
+    cli("grant", "g", "--increment", 4)
+    cli("exec", "--key", "k", "true")
+    unnoted = [f"{what} with no receipt of a draw: 1 of " for what in ("grants", "items")]
+    assert uncovered() == [unnoted[0] + "2", unnoted[1] + "1"]
+
+    cli.save("p.swl", "p = uniform(shape=9)\nm = bernoulli(p)\noutput m\n")
+    grant = cli.json("run", "p.swl", "--generator", "g")
+    program, *rest = uncovered()
+    assert "program p.swl" in program and rest == [unnoted[0] + "3", unnoted[1] + "1"]
+    assert "as an output" in cli.verify().findings("receipts", "not checked")[0]["text"]
+    text = next(r["detail"]["program"] for r in cli.receipts() if "program" in r["detail"])
+    where = "--seed", grant["seed"], "--offset", grant["offset"]
+    cli.offline("run", cli.save("q.swl", text + "output p"), *where, "--out", "again")
+    assert tally(cli.verify("--input", "again/p.npy")) == [3, 0, 0, 0]
