@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* Gives a finished SQLite file its name, durably, and never over another file. */
@@ -53,8 +54,7 @@ sw_status command_backup(const options *o, sw_error *error)
     uint64_t size;
     sw_status status = o->store ? SW_OK : folder_open(o->state, &f, error);
     /* Grants come first. */
-    if (!status && nice(10) < 0)
-        status = sw_fail(error, SW_IO, "cannot lower the priority: %m");
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
     if (!status &&
         !(status = copy_ledger(options_location(o, &f, &room), partial.text, STORE_CREATE, &size,
                                error)) &&

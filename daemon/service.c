@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* Clients that ask for long answers and do not read them must not fill the memory. Past this, long
@@ -106,8 +107,7 @@ static void *work(void *context)
     service *s = context;
     worker w = {.identity = &s->identity};
     /* Grants come first. On Linux this lowers the priority of the calling thread alone. */
-    if (nice(5) < 0)
-        log_line(LOG_WARNING, "cannot lower a worker's priority: %m");
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 5);
     for (job *j; queue_take_one(&s->for_workers, &j);) {
         j->error.status = service_count_answer(s, j, run_on_worker(s, &w, j));
         job_list finished = {0};
