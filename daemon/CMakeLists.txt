@@ -6,7 +6,7 @@ add_library(sw_daemon STATIC
   backup.c check.c check_tables.c
   copy.c engines.c log.c metrics.c queue.c recent.c serve.c service.c state_folder.c
   tokens.c worker.c writer.c
-  book/book.c book/book_view.c book/cache.c book/chain.c book/history.c book/identity.c book/keys.c
+  book/book.c book/book_view.c book/cache.c book/chain.c book/gaps.c book/history.c book/identity.c book/keys.c
   book/operate.c book/rows.c book/tree.c book/walk.c
   http/connections.c http/exchange.c http/listener.c http/server.c
   routes/arena.c routes/exports.c routes/generators.c routes/mutations.c routes/plans.c routes/proofs.c

@@ -1,7 +1,5 @@
 #include "tokens.h"
 
-#include "book/rows.h"
-
 #include <stdlib.h>
 
 typedef struct token {
@@ -20,19 +18,19 @@ void tokens_read(book *b, buffer *list)
     enum {
         PAGE = 64
     };
-    view *v = book_view(b);
-    subject_name page[PAGE], after = {"", ""};
-    for (size_t count; (count = rows_list(book_store(b), SUBJECT_TOKEN, "", &after, page, PAGE));) {
+    listed_subject page[PAGE];
+    subject after = {0};
+    for (size_t count; (count = book_list(b, SUBJECT_TOKEN, "", &after, page, PAGE));) {
         for (size_t i = 0; i < count; i++) {
-            const subject *s = v->find(v, SUBJECT_TOKEN, page[i].name, NULL);
-            if (!s || s->retired)
+            const subject *s = &page[i].subject;
+            if (s->retired)
                 continue;
             token valid = {s->token.sha256, {.rights = (rights)s->token.rights}};
             memcpy(valid.who.name, s->name, sizeof s->name);
             memcpy(valid.who.prefix, s->token.prefix, sizeof s->token.prefix);
             buffer_add(list, &valid, sizeof valid);
         }
-        after = page[count - 1];
+        after = page[count - 1].subject;
     }
     if (list->failed)
         store_fail(book_store(b), SW_NO_MEMORY, "out of memory");

@@ -20,7 +20,7 @@ static void on_record(void *context, const record *r)
     if (r->subject != SUBJECT_GENERATOR)
         return;
     recent_invalidate(s->recent, r->name, r->device);
-    if (r->kind != RECORD_GRANT)
+    if (r->kind != RECORD_GRANT && r->kind != RECORD_RECEIPT)
         s->engines_changed = r->record + 1;
 }
 

@@ -12,7 +12,20 @@ static uint64_t max(uint64_t a, uint64_t b)
 bool registry_seed(view *v, uint64_t seed, seed_entry *out)
 {
     uint64_t seed32 = (uint32_t)seed;
-    return v->seed_first(v, seed32, seed32 + 1, out);
+    return v->seed_scan(v, seed32, seed32 + 1, out, 1);
+}
+
+const seed_entry *registry_next_seed(seed_walk *w, uint64_t low)
+{
+    const size_t capacity = sizeof w->page / sizeof *w->page;
+    while (w->at < w->count && w->page[w->at].seed32 < low)
+        w->at++;
+    if (w->at == w->count && !w->is_last_page) {
+        w->at = 0;
+        w->count = w->view->seed_scan(w->view, low, w->high, w->page, capacity);
+        w->is_last_page = w->count < capacity;
+    }
+    return w->at < w->count ? &w->page[w->at] : NULL;
 }
 
 static const subject *pool_of(view *v, uint64_t seed, uint64_t *position)
@@ -104,6 +117,15 @@ static void add_switch(view *v, const subject *before, const record *r, uint64_t
             INDEX_SWITCH, id_of(before, r), r->record, r->record, {r->state_index, state_count}});
 }
 
+/* The pool that holds a newly known seed must pass over it. */
+static void skip_seed(view *v, const record *r, uint64_t seed)
+{
+    uint64_t position;
+    const subject *pool = pool_of(v, seed, &position);
+    if (pool && position >= pool->pool.position)
+        index_add(v, INDEX_SKIP, pool->id, position, r);
+}
+
 /* Makes a seed known, held by `r` if it was not, and raises its marks. */
 static void mark_seed(view *v, const record *r, uint64_t seed, uint64_t state_index,
                       uint64_t offset, uint64_t draws)
@@ -111,10 +133,8 @@ static void mark_seed(view *v, const record *r, uint64_t seed, uint64_t state_in
     seed_entry entry;
     if (!registry_seed(v, seed, &entry)) {
         entry = (seed_entry){(uint32_t)seed, r->record, state_index, 0, 0};
-        uint64_t position;
-        const subject *pool = r->pool ? NULL : pool_of(v, seed, &position);
-        if (pool && position >= pool->pool.position)
-            index_add(v, INDEX_SKIP, pool->id, position, r);
+        if (!r->pool)
+            skip_seed(v, r, seed);
     } else if (offset <= entry.offset && draws <= entry.draws) {
         return;
     }
@@ -181,9 +201,20 @@ static void take_from_pool(view *v, const record *r)
 static void add_pool(view *v, const record *r)
 {
     pool_order order = {r->low, r->high, r->pool_key};
-    seed_entry entry;
-    for (uint64_t low = r->low; v->seed_first(v, low, r->high, &entry); low = entry.seed32 + 1)
-        index_add(v, INDEX_SKIP, r->record, pool_position(&order, (uint32_t)entry.seed32), r);
+    seed_walk known = {.view = v, .high = r->high};
+    for (const seed_entry *e = registry_next_seed(&known, r->low); e;
+         e = registry_next_seed(&known, e->seed32 + 1))
+        index_add(v, INDEX_SKIP, r->record, pool_position(&order, (uint32_t)e->seed32), r);
+}
+
+/* The record lists only seeds that were not known. */
+static void exclude(view *v, const record *r)
+{
+    for (size_t i = 0; i < list_size(r->seeds); i++) {
+        uint32_t seed = list_get(r->seeds, i);
+        skip_seed(v, r, seed);
+        v->seed_put(v, &(seed_entry){seed, r->record, 0, UINT64_MAX, UINT64_MAX});
+    }
 }
 
 static void add_receipt(view *v, const subject *before, const record *r)
@@ -246,8 +277,7 @@ void registry_apply(view *v, const subject *before, const record *r)
         add_pool(v, r);
         break;
     case RECORD_EXCLUDE:
-        for (size_t i = 0; i < list_size(r->seeds); i++)
-            mark_whole_seed(v, r, list_get(r->seeds, i));
+        exclude(v, r);
         break;
     case RECORD_PLAN:
     case RECORD_EXTEND:

@@ -10,6 +10,18 @@ void registry_apply(view *v, const subject *before, const record *r);
 
 bool registry_seed(view *v, uint64_t seed, seed_entry *out);
 
+/* Reads the known seeds below `high` in order, a page at a time. Set the first two members. */
+typedef struct seed_walk {
+    view *view;
+    uint64_t high;
+    bool is_last_page;
+    size_t at, count;
+    seed_entry page[32];
+} seed_walk;
+
+/* The first entry from `low` on, or NULL. `low` never falls from one call to the next. */
+const seed_entry *registry_next_seed(seed_walk *w, uint64_t low);
+
 /* Whether a pool has passed this seed, so that a plan or a state may hold it. */
 bool registry_is_issued(view *v, uint64_t seed);
 

@@ -112,6 +112,15 @@ static int compare_listed(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
+/* Whether a state or a plan has had the seed. `entry` is its own, if it has one. */
+static bool is_held(view *v, uint32_t seed, const seed_entry *entry)
+{
+    record run;
+    uint64_t item;
+    return (entry && v->index_scan(v, INDEX_SEED_USE, seed, 0, &(index_entry){0}, 1)) ||
+           registry_plan_of(v, seed, &run, &item);
+}
+
 /* A seed is known everywhere or nowhere, so an exclusion counts in whichever pool holds the seed.
  * A token with a prefix could drain other teams' pools that way, and is kept to the one it names.
  */
@@ -127,22 +136,20 @@ static sw_status exclude(ruling *r)
 
     /* The list shrinks in place: it is never written ahead of where it is read. */
     uint64_t clashes = 0, last = UINT64_MAX;
+    seed_walk known = {.view = v, .high = list_get(sorted, list_size(sorted) - 1) + UINT64_C(1)};
     fresh->size = 0;
     for (size_t i = 0; i < list_size(sorted); i++) {
         uint32_t seed = list_get(sorted, i);
         bool skipped =
             seed == last || (*r->who->prefix && !pool_holds(&r->subject->pool.order, seed));
         last = seed;
-        seed_entry entry;
-        index_entry use;
-        record run;
-        uint64_t item;
         if (skipped)
             continue;
-        if (v->index_scan(v, INDEX_SEED_USE, seed, 0, &use, 1) ||
-            registry_plan_of(v, seed, &run, &item))
+        const seed_entry *next = registry_next_seed(&known, seed);
+        bool is_known = next && next->seed32 == seed;
+        if (is_held(v, seed, is_known ? next : NULL))
             clashes++;
-        else if (!registry_seed(v, seed, &entry))
+        else if (!is_known)
             list_add(fresh, seed);
     }
     RECORD_SET(r->result, seeds, buffer_span(fresh));

@@ -1,5 +1,4 @@
-/* All that the rules may know beyond the request: the daemon answers from its store, and tests from
- * memory.
+/* All that the rules may know beyond the request: the daemon answers from its store.
  *
  * No call reports failure. One that fails answers "nothing there", and its owner remembers the
  * fault and throws away whatever was decided on that answer. Subjects and records that a call
@@ -37,6 +36,7 @@ typedef enum index_kind {
      * that position. So a state's past is one entry and a short walk away, for one entry a window.
      */
     INDEX_MILESTONE,
+    INDEX_KIND_COUNT
 } index_kind;
 
 enum {
@@ -56,8 +56,8 @@ struct view {
     /* The highest pool that holds any of [low, high), or NULL. */
     const subject *(*find_pool)(view *v, uint64_t low, uint64_t high);
     bool (*read)(view *v, uint64_t number, record *out);
-    /* The entry with the least seed in [low, high). */
-    bool (*seed_first)(view *v, uint64_t low, uint64_t high, seed_entry *out);
+    /* Up to `capacity` entries with seeds in [low, high), ascending. Returns how many. */
+    size_t (*seed_scan)(view *v, uint64_t low, uint64_t high, seed_entry *out, size_t capacity);
     /* Up to `capacity` entries from `position` on, ascending. Returns how many. */
     size_t (*index_scan)(view *v, index_kind kind, uint64_t owner, uint64_t position,
                          index_entry *out, size_t capacity);

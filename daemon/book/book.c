@@ -9,11 +9,6 @@
 #include <time.h>
 #include <xxhash.h>
 
-/* About 100 MiB of subjects. */
-enum {
-    CACHE_SUBJECTS = 1 << 17
-};
-
 store *book_store(book *b)
 {
     return b->store;
@@ -32,6 +27,22 @@ const identity *book_identity(const book *b)
 uint64_t book_size(const book *b)
 {
     return b->size;
+}
+
+size_t book_list(book *b, subject_kind kind, const char *prefix, const subject *after,
+                 listed_subject *out, size_t capacity)
+{
+    size_t count = rows_list(b->store, kind, prefix, after, out, capacity);
+    for (listed_subject *row = out; row < out + count; row++) {
+        const subject *newer = cache_peek(b->cache, kind, row->subject.name, row->subject.device);
+        if (!newer)
+            continue;
+        row->subject = *newer;
+        row->subject.states = NULL;
+        if (newer->states)
+            row->current = newer->states[newer->generator.state_index];
+    }
+    return count;
 }
 
 const subject *book_ledger(book *b)
@@ -124,6 +135,7 @@ void book_undo(book *b)
         b->starts.size = (b->size - b->edge.size) * sizeof(size_t);
         keys_truncate(b->keys, b->size);
         cache_undo(b->cache);
+        b->gaps = (gaps){0};
     }
     book_keep(b);
 }
@@ -145,10 +157,8 @@ static void announce(book *b, const record *r)
 /* The record's subject, which is added if this is its first. NULL after a fault. */
 static const subject *subject_of(book *b, const record *r)
 {
-    const subject *s = cache_find(b->cache, r->subject, r->name, r->device);
-    if (b->store->fault.status)
-        return NULL;
-    return s ? s : cache_add(b->cache, r->subject, r->name, r->device);
+    const subject *s = cache_get(b->cache, r->subject, r->name, r->device);
+    return b->store->fault.status ? NULL : s;
 }
 
 static void add(book *b, const subject *s, const record *r, span bytes)
@@ -160,8 +170,13 @@ static void add(book *b, const subject *s, const record *r, span bytes)
     b->size++;
 
     registry_apply(&b->view, s, r);
-    fold(b, record_is_grant(r) ? cache_edit(b->cache, s, false) : b->view.edit(&b->view, s), r);
-    cache_write_urgent(b->cache);
+    fold(b, cache_edit(b->cache, s, !record_is_grant(r)), r);
+    /* Pools are found by their interval, and tokens listed, from the tables. */
+    if (r->kind == RECORD_POOL || r->kind == RECORD_TOKEN) {
+        book_will_write(b);
+        cache_write(b->cache, s);
+        b->gaps = (gaps){0};
+    }
     announce(b, r);
 }
 
@@ -242,6 +257,7 @@ static void catch_up(book *b)
         if (chain_bytes(&b->chain, b->size, &bytes))
             merkle_append(&b->edge, 0, merkle_leaf(bytes), NULL, NULL);
     }
+    b->gaps = (gaps){0};
     b->is_unconfirmed = true;
 }
 
@@ -276,7 +292,7 @@ sw_status book_commit(book *b, sw_error *error)
     keys_write_some(b->keys, added);
     store_commit(b->store);
     b->pending.size = b->starts.size = 0;
-    cache_trim(b->cache, CACHE_SUBJECTS);
+    cache_trim(b->cache);
     return store_status(b->store, error);
 }
 

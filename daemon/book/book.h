@@ -10,8 +10,7 @@
 #define SW_BOOK_H
 
 #include "identity.h"
-#include "store/store.h"
-#include "view.h"
+#include "rows.h"
 
 typedef struct book book;
 
@@ -43,6 +42,10 @@ const identity *book_identity(const book *b);
 
 /* How many records there are, with those of the open group. */
 uint64_t book_size(const book *b);
+
+/* As rows_list, with each subject as it is now. One made in the open group may be left out. */
+size_t book_list(book *b, subject_kind kind, const char *prefix, const subject *after,
+                 listed_subject *out, size_t capacity);
 
 /* The subject of kind SUBJECT_LEDGER. NULL after a fault. */
 const subject *book_ledger(book *b);

@@ -5,6 +5,7 @@
 #include "book.h"
 #include "cache.h"
 #include "chain.h"
+#include "gaps.h"
 #include "keys.h"
 #include "ledger/merkle.h"
 
@@ -14,6 +15,7 @@ struct book {
     chain chain;
     keys *keys;
     cache *cache;
+    gaps gaps;
     identity identity;
     uint64_t hash_seed;
     bool is_unconfirmed; /* it has read records that it does not know to be on a standby */

@@ -17,8 +17,8 @@ static const subject *find(view *v, subject_kind kind, const char *name, const c
 
 static const subject *find_pool(view *v, uint64_t low, uint64_t high)
 {
-    const store_value *row = store_row(STORE_RUN(book_of(v)->store, SQL_POOL_BELOW, {high}), 0);
-    const subject *pool = row ? find(v, SUBJECT_POOL, row[0].text, NULL) : NULL;
+    const char *name = gaps_pool_below(&book_of(v)->gaps, book_of(v)->store, high);
+    const subject *pool = *name ? find(v, SUBJECT_POOL, name, NULL) : NULL;
     return pool && pool->pool.order.high > low ? pool : NULL;
 }
 
@@ -59,21 +59,31 @@ void book_free_copies(book *b)
     }
 }
 
-static bool seed_first(view *v, uint64_t low, uint64_t high, seed_entry *out)
+static size_t seed_scan(view *v, uint64_t low, uint64_t high, seed_entry *out, size_t capacity)
 {
-    return rows_seed_first(book_of(v)->store, low, high, out);
+    return rows_seed_scan(book_of(v)->store, low, high, out, capacity);
+}
+
+static bool copy_entry(const index_entry *found, index_entry *out)
+{
+    if (found)
+        *out = *found;
+    return found;
 }
 
 static size_t index_scan(view *v, index_kind kind, uint64_t owner, uint64_t position,
                          index_entry *out, size_t capacity)
 {
-    return rows_index_scan(book_of(v)->store, kind, owner, position, out, capacity);
+    book *b = book_of(v);
+    return capacity == 1 ? copy_entry(gaps_ceiling(&b->gaps, b->store, kind, owner, position), out)
+                         : rows_index_scan(b->store, kind, owner, position, out, capacity);
 }
 
 static bool index_floor(view *v, index_kind kind, uint64_t owner, uint64_t position,
                         index_entry *out)
 {
-    return rows_index_floor(book_of(v)->store, kind, owner, position, out);
+    book *b = book_of(v);
+    return copy_entry(gaps_floor(&b->gaps, b->store, kind, owner, position), out);
 }
 
 static uint64_t random_word(view *v)
@@ -86,7 +96,6 @@ static uint64_t random_word(view *v)
 
 static subject *edit(view *v, const subject *s)
 {
-    book_will_write(book_of(v));
     return cache_edit(book_of(v)->cache, s, true);
 }
 
@@ -99,11 +108,11 @@ static void seed_put(view *v, const seed_entry *entry)
 static void index_put(view *v, const index_entry *entry)
 {
     book_will_write(book_of(v));
-    rows_index_put(book_of(v)->store, entry);
+    gaps_put(&book_of(v)->gaps, book_of(v)->store, entry);
 }
 
 void book_view_init(book *b)
 {
-    b->view = (view){find,        find_pool,   read_record, seed_first, index_scan,
-                     index_floor, random_word, edit,        seed_put,   index_put};
+    b->view = (view){find,        find_pool,   read_record, seed_scan, index_scan,
+                     index_floor, random_word, edit,        seed_put,  index_put};
 }

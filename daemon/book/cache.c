@@ -18,6 +18,9 @@ enum {
     /* A sweep starts when the tables are this many records behind. More would make each row's write
      * serve more grants, and start-up after a crash slower. */
     SWEEP_RECORDS = 1 << 18,
+    /* About 100 MiB. A sweep starts too when this many have changed, since those cannot be dropped.
+     */
+    CACHE_SUBJECTS = 1 << 17,
     KEY_BYTES = 2 + NAME_BYTES + DEVICE_BYTES
 };
 
@@ -47,6 +50,7 @@ struct cache {
     store *store;
     uint64_t hash_seed;
     entry *entries;
+    size_t trim_at;                /* this many entries */
     buffer urgent, changed, sweep; /* of listed */
     uint64_t folded, sweep_began;
     uint64_t prompt_debt_ms; /* when the prompt writes so far will have been paid for */
@@ -147,7 +151,7 @@ static const subject *insert(cache *c, const entry_key *key, subject *s)
     return NULL;
 }
 
-/* An entry with no records is one whose making was undone. */
+/* An entry with no records says that there is no such subject. */
 static entry *look_up(cache *c, const entry_key *key)
 {
     entry *e;
@@ -155,26 +159,36 @@ static entry *look_up(cache *c, const entry_key *key)
     return e;
 }
 
-const subject *cache_find(cache *c, subject_kind kind, const char *name, const char *device)
+static entry *entry_of(const subject *s)
+{
+    return (entry *)(void *)((char *)s - offsetof(entry, subject));
+}
+
+const subject *cache_peek(cache *c, subject_kind kind, const char *name, const char *device)
+{
+    entry_key key;
+    make_key(c, kind, name, device, &key);
+    entry *e = look_up(c, &key);
+    return e && e->subject.records ? &e->subject : NULL;
+}
+
+const subject *cache_get(cache *c, subject_kind kind, const char *name, const char *device)
 {
     entry_key key;
     make_key(c, kind, name, device, &key);
     entry *e = look_up(c, &key);
     if (e)
-        return e->subject.records ? &e->subject : NULL;
+        return &e->subject;
     subject loaded;
     subject_init(&loaded, kind, name, device);
-    return rows_load_subject(c->store, &loaded) ? insert(c, &key, &loaded) : NULL;
+    rows_load_subject(c->store, &loaded);
+    return c->store->fault.status ? NULL : insert(c, &key, &loaded);
 }
 
-const subject *cache_add(cache *c, subject_kind kind, const char *name, const char *device)
+const subject *cache_find(cache *c, subject_kind kind, const char *name, const char *device)
 {
-    entry_key key;
-    subject blank;
-    make_key(c, kind, name, device, &key);
-    entry *e = look_up(c, &key);
-    subject_init(&blank, kind, name, device);
-    return e ? &e->subject : insert(c, &key, &blank);
+    const subject *s = cache_get(c, kind, name, device);
+    return s && s->records ? s : NULL;
 }
 
 static void remember(cache *c, entry *e)
@@ -192,7 +206,7 @@ static void remember(cache *c, entry *e)
 
 subject *cache_edit(cache *c, const subject *s, bool is_urgent)
 {
-    entry *e = (entry *)(void *)((char *)s - offsetof(entry, subject));
+    entry *e = entry_of(s);
     if (c->is_marking && !e->is_marked)
         remember(c, e);
     e->is_changed = true;
@@ -214,10 +228,9 @@ static void write_entry(cache *c, entry *e)
     e->is_changed = false;
 }
 
-void cache_write_urgent(cache *c)
+void cache_write(cache *c, const subject *s)
 {
-    for (entry *e; (e = pop(&c->urgent));)
-        write_entry(c, e);
+    write_entry(c, entry_of(s));
 }
 
 static int compare_descending(const void *a, const void *b)
@@ -251,8 +264,12 @@ static bool is_prompt(cache *c)
 
 uint64_t cache_write_some(cache *c, uint64_t size, uint64_t added)
 {
+    for (size_t at = 0; at < c->urgent.size; at += sizeof(listed))
+        write_entry(c, ((listed *)(void *)(c->urgent.data + at))->entry);
+    c->urgent.size = 0;
     if (!c->sweep.size) {
-        if (added && size - c->folded < SWEEP_RECORDS && !is_prompt(c))
+        if (added && size - c->folded < SWEEP_RECORDS &&
+            c->changed.size < CACHE_SUBJECTS * sizeof(listed) && !is_prompt(c))
             return c->folded;
         begin_sweep(c, size);
     }
@@ -276,16 +293,28 @@ bool cache_has_work(const cache *c)
     return c->changed.size || c->sweep.size;
 }
 
-void cache_follow(cache *c, const record *r)
+static void forget(cache *c, subject_kind kind, const char *name, const char *device)
 {
     entry_key key;
-    make_key(c, r->subject, r->name, r->device, &key);
+    make_key(c, kind, name, device, &key);
     entry *e = look_up(c, &key);
-    /* A grant changes its generator alone. Anything else may change a pool or a token too. */
-    if (!record_is_grant(r) || (e && subject_apply(&e->subject, r, NULL) != SW_OK))
-        cache_trim(c, 0);
-    else if (e)
-        e->written_until = r->record + 1;
+    if (e)
+        drop(c, e);
+}
+
+void cache_follow(cache *c, const record *r)
+{
+    /* These change their own subject alone, and come in streams. */
+    bool folds = record_is_grant(r) || r->kind == RECORD_RECEIPT;
+    const subject *s = folds ? cache_peek(c, r->subject, r->name, r->device) : NULL;
+    if (s && subject_apply(&entry_of(s)->subject, r, NULL) == SW_OK)
+        entry_of(s)->written_until = r->record + 1;
+    else
+        forget(c, r->subject, r->name, r->device);
+    if (r->pool)
+        forget(c, SUBJECT_POOL, r->pool, NULL);
+    if (r->pool && r->caller)
+        forget(c, SUBJECT_TOKEN, r->caller, NULL);
 }
 
 void cache_mark(cache *c)
@@ -320,12 +349,16 @@ void cache_keep(cache *c)
     end_mark(c, false);
 }
 
-void cache_trim(cache *c, size_t limit)
+void cache_trim(cache *c)
 {
+    if (HASH_COUNT(c->entries) < c->trim_at)
+        return;
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's links
-    for (entry *e = c->entries, *next; e && HASH_COUNT(c->entries) > limit; e = next) {
+    for (entry *e = c->entries, *next; e && HASH_COUNT(c->entries) > CACHE_SUBJECTS; e = next) {
         next = e->hh.next;
         if (!e->is_listed)
             drop(c, e);
     }
+    /* The walk passes over all that are listed, so it must not come with every commit. */
+    c->trim_at = HASH_COUNT(c->entries) + CACHE_SUBJECTS / 16;
 }

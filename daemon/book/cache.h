@@ -5,8 +5,7 @@
  * are left behind and written later by a sweep, in table order. Each ledger row notes the `folded`
  * record from which that may be so, and start-up folds those records again.
  *
- * Pointers to subjects stay valid until cache_trim. Failures become the store's
- * fault. */
+ * Pointers to subjects stay valid until cache_trim. Failures become the store's fault. */
 #ifndef SW_CACHE_H
 #define SW_CACHE_H
 
@@ -21,13 +20,17 @@ void cache_free(cache *c);
 /* NULL if it does not exist. */
 const subject *cache_find(cache *c, subject_kind kind, const char *name, const char *device);
 
-/* Adds a subject with no records. NULL if memory ran out. */
-const subject *cache_add(cache *c, subject_kind kind, const char *name, const char *device);
+/* The same, but NULL too if it is not in memory: its rows are then up to date. */
+const subject *cache_peek(cache *c, subject_kind kind, const char *name, const char *device);
 
-/* Announces a change to one of the cache's subjects. An urgent one is written by the next
- * cache_write_urgent, and any other by cache_write_some. */
+/* The same as cache_find, but one that does not exist comes with no records. NULL after a fault. */
+const subject *cache_get(cache *c, subject_kind kind, const char *name, const char *device);
+
+/* Announces a change to one of the cache's subjects. An urgent one is written in this commit. */
 subject *cache_edit(cache *c, const subject *s, bool is_urgent);
-void cache_write_urgent(cache *c);
+
+/* Writes a subject's changes at once. */
+void cache_write(cache *c, const subject *s);
 
 /* Writes what is due in a commit that adds `added` records and brings the ledger to `size`. One
  * that adds none is idle, and catches up. Returns the `folded` that holds after it. */
@@ -43,7 +46,7 @@ void cache_mark(cache *c);
 void cache_undo(cache *c);
 void cache_keep(cache *c);
 
-/* Drops written subjects, oldest first, until no more than `limit` are left. */
-void cache_trim(cache *c, size_t limit);
+/* Drops written subjects, oldest first, if there are too many. */
+void cache_trim(cache *c);
 
 #endif

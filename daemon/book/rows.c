@@ -19,7 +19,7 @@ typedef struct member {
     MEMBER(id), MEMBER(name), MEMBER(records), MEMBER(links), MEMBER(restore), MEMBER(retired)
 
 static const struct {
-    statement put, get, names;
+    statement put, get, list;
     member members[STORE_VALUES_LIMIT];
 } tables[SUBJECT_KIND_COUNT] = {
     [SUBJECT_LEDGER] = {SQL_ORIGIN_PUT,
@@ -28,21 +28,21 @@ static const struct {
                         {COMMON, MEMBER(ledger.origin_record)}},
     [SUBJECT_GENERATOR] = {SQL_GENERATOR_PUT,
                            SQL_GENERATOR_GET,
-                           SQL_GENERATOR_NAMES,
+                           SQL_GENERATOR_LIST,
                            {COMMON, MEMBER(device), MEMBER(generator.state_index),
                             MEMBER(generator.first_seed), MEMBER(state_count)}},
     [SUBJECT_POOL] = {SQL_POOL_PUT,
                       SQL_POOL_GET,
-                      SQL_POOL_NAMES,
+                      SQL_POOL_LIST,
                       {COMMON, MEMBER(pool.order.low), MEMBER(pool.order.high),
                        MEMBER(pool.order.key), MEMBER(pool.position)}},
     [SUBJECT_PLAN] = {SQL_PLAN_PUT,
                       SQL_PLAN_GET,
-                      SQL_PLAN_NAMES,
+                      SQL_PLAN_LIST,
                       {COMMON, MEMBER(plan.pool), MEMBER(plan.items)}},
     [SUBJECT_TOKEN] = {SQL_TOKEN_PUT,
                        SQL_TOKEN_GET,
-                       SQL_TOKEN_NAMES,
+                       SQL_TOKEN_LIST,
                        {COMMON, MEMBER(token.prefix), MEMBER(token.rights), MEMBER(token.sha256),
                         MEMBER(token.seeds)}},
 };
@@ -84,14 +84,10 @@ static bool load_states(store *s, subject *out)
     return out->states;
 }
 
-bool rows_load_subject(store *s, subject *out)
+/* Returns the values that follow the subject's own. */
+static const store_value *read_subject(const store_value *row, subject *out)
 {
-    statement get = tables[out->kind].get;
-    const store_value *row =
-        store_row(STORE_RUN(s, get, {.text = out->name}, {.text = out->device}), 0);
-    if (!row)
-        return false;
-    const char *types = statements[get].columns;
+    const char *types = statements[tables[out->kind].get].columns;
     for (size_t i = 0; types[i] != 'c'; i++) {
         member m = tables[out->kind].members[i];
         char *to = (char *)out + m.offset_bytes;
@@ -103,6 +99,16 @@ bool rows_load_subject(store *s, subject *out)
             memcpy(to, row[i].bytes.data, m.size_bytes);
     }
     convert_links(out);
+    return row + strlen(types);
+}
+
+bool rows_load_subject(store *s, subject *out)
+{
+    const store_value *row = store_row(
+        STORE_RUN(s, tables[out->kind].get, {.text = out->name}, {.text = out->device}), 0);
+    if (!row)
+        return false;
+    read_subject(row, out);
     return out->kind != SUBJECT_GENERATOR || load_states(s, out);
 }
 
@@ -133,32 +139,34 @@ void rows_save_subject(store *s, const subject *from, uint64_t since)
     }
 }
 
-size_t rows_list(store *s, subject_kind kind, const char *prefix, const subject_name *after,
-                 subject_name *out, size_t capacity)
+size_t rows_list(store *s, subject_kind kind, const char *prefix, const subject *after,
+                 listed_subject *out, size_t capacity)
 {
     /* Names are ASCII below the tilde, and every device sorts after the - that stands for none. */
     char end[NAME_BYTES + 2];
     snprintf(end, sizeof end, "%s~", prefix);
     bool resumes = *after->name && strcmp(after->name, prefix) >= 0;
     const char *device = !resumes ? "" : *after->device ? after->device : "-";
-    store_rows rows = STORE_RUN(s, tables[kind].names, {.text = resumes ? after->name : prefix},
+    store_rows rows = STORE_RUN(s, tables[kind].list, {.text = resumes ? after->name : prefix},
                                 {.text = device}, {.text = end}, {capacity});
     for (size_t i = 0; i < rows.count; i++) {
-        const store_value *row = store_row(rows, i);
-        read_text(out[i].name, sizeof out[i].name, row[0].text);
-        read_text(out[i].device, sizeof out[i].device,
-                  kind == SUBJECT_GENERATOR ? row[1].text : "");
+        subject_init(&out[i].subject, kind, NULL, NULL);
+        const store_value *state = read_subject(store_row(rows, i), &out[i].subject);
+        if (kind == SUBJECT_GENERATOR)
+            rows_read_state(state, &out[i].current);
     }
     return rows.count;
 }
 
-bool rows_seed_first(store *s, uint64_t low, uint64_t high, seed_entry *out)
+size_t rows_seed_scan(store *s, uint64_t low, uint64_t high, seed_entry *out, size_t capacity)
 {
-    const store_value *row = store_row(STORE_RUN(s, SQL_SEED_FIRST, {low}, {high}), 0);
-    if (row)
-        *out =
+    store_rows rows = STORE_RUN(s, SQL_SEED_SCAN, {low}, {high}, {capacity});
+    for (size_t i = 0; i < rows.count; i++) {
+        const store_value *row = store_row(rows, i);
+        out[i] =
             (seed_entry){row[0].number, row[1].number, row[2].number, row[3].number, row[4].number};
-    return row;
+    }
+    return rows.count;
 }
 
 void rows_seed_put(store *s, const seed_entry *e)
@@ -193,6 +201,13 @@ bool rows_index_floor(store *s, index_kind kind, uint64_t owner, uint64_t positi
 {
     position = position < INT64_MAX ? position : INT64_MAX;
     return read_entries(STORE_RUN(s, SQL_LOOKUP_FLOOR, {kind}, {owner}, {position}), out);
+}
+
+size_t rows_index_around(store *s, index_kind kind, uint64_t owner, uint64_t position,
+                         index_entry out[2])
+{
+    position = position < INT64_MAX ? position : INT64_MAX;
+    return read_entries(STORE_RUN(s, SQL_LOOKUP_AROUND, {kind}, {owner}, {position}), out);
 }
 
 void rows_index_put(store *s, const index_entry *e)

@@ -1,15 +1,13 @@
 /* What generators, pools, plans and tokens are now: one, or a page of them. */
 #include "routes.h"
 
-#include "book/rows.h"
 #include "rules.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-static void write_generator(buffer *out, const subject *s)
+static void write_generator(buffer *out, const subject *s, const generator_state *current)
 {
-    const generator_state *current = &s->states[s->generator.state_index];
     json_out_text(out, "device", s->device);
     json_out_wide(out, "seed", current->seed);
     json_out_wide(out, "offset", current->offset);
@@ -21,12 +19,12 @@ static void write_generator(buffer *out, const subject *s)
         json_out_text(out, "reuse", current->reuse);
 }
 
-void subject_write(buffer *out, book *b, const subject *s)
+static void write_subject(buffer *out, book *b, const subject *s, const generator_state *current)
 {
     json_out_text(out, "name", s->name);
     switch (s->kind) {
     case SUBJECT_GENERATOR:
-        write_generator(out, s);
+        write_generator(out, s, current);
         break;
     case SUBJECT_POOL:
         json_out_small(out, "low", s->pool.order.low);
@@ -48,6 +46,11 @@ void subject_write(buffer *out, book *b, const subject *s)
     json_out_flag(out, "sealed", ledger && rules_is_sealed(s, ledger->restore));
     if (s->restore)
         json_out_small(out, "restore", s->restore);
+}
+
+void subject_write(buffer *out, book *b, const subject *s)
+{
+    write_subject(out, b, s, s->states ? &s->states[s->generator.state_index] : NULL);
 }
 
 sw_status subject_begin_answer(request *r, book *b, const subject **out)
@@ -73,7 +76,7 @@ sw_status route_pool(request *r)
     return request_read_subject(r, subject_answer);
 }
 
-static void read_after(const char *text, subject_name *out)
+static void read_after(const char *text, subject *out)
 {
     size_t size = strcspn(text, "/");
     snprintf(out->name, sizeof out->name, "%.*s", (int)size, text);
@@ -84,26 +87,24 @@ static sw_status answer_list(job *j, book *b)
 {
     request *r = request_of(j);
     subject_kind kind = r->route->subject;
-    subject_name after, *page = malloc((r->limit + 1) * sizeof *page);
+    subject after;
+    listed_subject *page = malloc((r->limit + 1) * sizeof *page);
     if (!page)
         return sw_fail_no_memory(&j->error);
     read_after(request_text(r, "after") ? request_text(r, "after") : "", &after);
-    size_t count = rows_list(book_store(b), kind, r->scope.name, &after, page, r->limit + 1);
+    size_t count = book_list(b, kind, r->scope.name, &after, page, r->limit + 1);
 
-    view *v = book_view(b);
     json_out_open(&r->answer, NULL, '{');
     json_out_open(&r->answer, strrchr(r->route->path, '/') + 1, '[');
     for (size_t i = 0; i < count && i < r->limit; i++) {
-        const subject *s = v->find(v, kind, page[i].name, page[i].device);
         json_out_open(&r->answer, NULL, '{');
-        if (s)
-            subject_write(&r->answer, b, s);
+        write_subject(&r->answer, b, &page[i].subject, &page[i].current);
         json_out_close(&r->answer, '}');
     }
     json_out_close(&r->answer, ']');
     if (count > r->limit) {
-        const subject_name *last = &page[r->limit - 1];
-        char next[sizeof *last];
+        const subject *last = &page[r->limit - 1].subject;
+        char next[sizeof last->name + sizeof last->device];
         snprintf(next, sizeof next, "%s%s%s", last->name, *last->device ? "/" : "", last->device);
         json_out_text(&r->answer, "next", next);
     }

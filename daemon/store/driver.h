@@ -7,7 +7,7 @@
 enum {
     /* Raised, with a migration, whenever the tables change. */
     SCHEMA_VERSION = 1,
-    STORE_VALUES_LIMIT = 16 /* parameters or columns of one statement */
+    STORE_VALUES_LIMIT = 16 /* parameters of one statement */
 };
 
 /* None is called once there is a fault, but for close, which also rolls back. */

@@ -18,10 +18,13 @@
 #define UPDATE_SUBJECT ON_CONFLICT("id") SET("records") SET("links") SET("restore") SET("retired")
 #define VALUES_7 "VALUES ($1, $2, $3, $4, $5, $6, $7"
 
-/* As SQL_GENERATOR_NAMES, with - in place of a device. */
-#define NAMES(table)               \
-    "SELECT name, '-' FROM " table \
-    " WHERE (name, '-') > ($1, $2) AND name < $3 ORDER BY name LIMIT $4"
+/* As SQL_GENERATOR_LIST, with - in place of a device. */
+#define LIST(table)                                                                     \
+    "SELECT * FROM " table " WHERE name >= $1 AND (name, '-') > ($1, $2) AND name < $3" \
+    " ORDER BY name LIMIT $4"
+#define BOTH(one, other) "SELECT * FROM (" one ") a UNION ALL SELECT * FROM (" other ") b"
+#define LOOKUPS "SELECT * FROM lookups WHERE kind = $1 AND owner = $2 AND position "
+#define LOOKUP_FLOOR LOOKUPS "<= $3 ORDER BY position DESC LIMIT 1"
 #define PAGE(table, key, after) \
     "SELECT * FROM " table " WHERE (" key ") > (" after ") ORDER BY " key " LIMIT 1000"
 
@@ -64,9 +67,11 @@ const statement_info statements[SQL_COUNT] = {
         UPDATE_SUBJECT SET("state_index") SET("states")},
     [SQL_GENERATOR_GET] = {"tt", GENERATOR,
         "SELECT * FROM generators WHERE name = $1 AND device = $2"},
-    [SQL_GENERATOR_NAMES] = {"ttti", "tt",
-        "SELECT name, device FROM generators WHERE (name, device) > ($1, $2) AND name < $3"
-        " ORDER BY name, device LIMIT $4"},
+    [SQL_GENERATOR_LIST] = {"ttti", GENERATOR STATE,
+        "SELECT * FROM (SELECT * FROM generators WHERE (name, device) > ($1, $2) AND name < $3"
+        " ORDER BY name, device LIMIT $4) g"
+        " JOIN states s ON s.generator = g.id AND s.state_index = g.state_index"
+        " ORDER BY name, device"},
     [SQL_STATE_PUT] = {STATE, "",
         "INSERT INTO states " VALUES_7 ", $8, $9, $10)" ON_CONFLICT("generator, state_index")
         SET("seed") SET("\"offset\"") SET("draws") SET("engine_record") SET("since") SET("record")
@@ -88,34 +93,34 @@ const statement_info statements[SQL_COUNT] = {
     [SQL_POOL_PUT] = {POOL, "",
         "INSERT INTO pools " VALUES_7 ", $8, $9, $10, $11)" UPDATE_SUBJECT SET("position")},
     [SQL_POOL_GET] = {"t", POOL, "SELECT * FROM pools WHERE name = $1"},
-    [SQL_POOL_NAMES] = {"ttti", "tt", NAMES("pools")},
-    [SQL_POOL_BELOW] = {"i", "t", "SELECT name FROM pools WHERE low < $1 ORDER BY low DESC LIMIT 1"},
+    [SQL_POOL_LIST] = {"ttti", POOL, LIST("pools")},
+    [SQL_POOLS_AROUND] = {"i", "it",
+        BOTH("SELECT low, name FROM pools WHERE low < $1 ORDER BY low DESC LIMIT 1",
+             "SELECT low, name FROM pools WHERE low >= $1 ORDER BY low LIMIT 1")},
 
     [SQL_PLAN_PUT] = {PLAN, "",
         "INSERT INTO plans " VALUES_7 ", $8, $9)" UPDATE_SUBJECT SET("items")},
     [SQL_PLAN_GET] = {"t", PLAN, "SELECT * FROM plans WHERE name = $1"},
-    [SQL_PLAN_NAMES] = {"ttti", "tt", NAMES("plans")},
+    [SQL_PLAN_LIST] = {"ttti", PLAN, LIST("plans")},
 
     [SQL_TOKEN_PUT] = {TOKEN, "",
         "INSERT INTO tokens " VALUES_7 ", $8, $9, $10, $11)" UPDATE_SUBJECT SET("seeds")},
     [SQL_TOKEN_GET] = {"t", TOKEN, "SELECT * FROM tokens WHERE name = $1"},
-    [SQL_TOKEN_NAMES] = {"ttti", "tt", NAMES("tokens")},
+    [SQL_TOKEN_LIST] = {"ttti", TOKEN, LIST("tokens")},
 
     [SQL_SEED_PUT] = {SEED, "",
         "INSERT INTO seeds VALUES ($1, $2, $3, $4, $5, $6)" ON_CONFLICT("seed32")
         SET("\"offset\"") SET("draws")},
-    [SQL_SEED_FIRST] = {"ii", SEED,
-        "SELECT * FROM seeds WHERE seed32 >= $1 AND seed32 < $2 ORDER BY seed32 LIMIT 1"},
+    [SQL_SEED_SCAN] = {"iii", SEED,
+        "SELECT * FROM seeds WHERE seed32 >= $1 AND seed32 < $2 ORDER BY seed32 LIMIT $3"},
 
     [SQL_LOOKUP_PUT] = {LOOKUP, "",
         "INSERT INTO lookups " VALUES_7 ")" ON_CONFLICT("kind, owner, position")
         SET("record") SET("value0") SET("value1")},
-    [SQL_LOOKUP_SCAN] = {"iiii", LOOKUP,
-        "SELECT * FROM lookups WHERE kind = $1 AND owner = $2 AND position >= $3"
-        " ORDER BY position LIMIT $4"},
-    [SQL_LOOKUP_FLOOR] = {"iii", LOOKUP,
-        "SELECT * FROM lookups WHERE kind = $1 AND owner = $2 AND position <= $3"
-        " ORDER BY position DESC LIMIT 1"},
+    [SQL_LOOKUP_SCAN] = {"iiii", LOOKUP, LOOKUPS ">= $3 ORDER BY position LIMIT $4"},
+    [SQL_LOOKUP_FLOOR] = {"iii", LOOKUP, LOOKUP_FLOOR},
+    [SQL_LOOKUP_AROUND] = {"iii", LOOKUP,
+        BOTH(LOOKUP_FLOOR, LOOKUPS "> $3 ORDER BY position LIMIT 1")},
 
     [SQL_ORIGIN_PAGE] = {"i", ORIGIN, PAGE("origins", "id", "$1")},
     [SQL_GENERATOR_PAGE] = {"i", GENERATOR, PAGE("generators", "id", "$1")},

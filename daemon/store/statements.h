@@ -24,26 +24,27 @@ typedef enum statement {
     SQL_ORIGIN_GET,
     SQL_GENERATOR_PUT,
     SQL_GENERATOR_GET,
-    SQL_GENERATOR_NAMES,
+    SQL_GENERATOR_LIST,
     SQL_STATE_PUT,
     SQL_STATES_GET,
     SQL_ENGINE_PUT,
     SQL_ENGINES_STALE,
     SQL_POOL_PUT,
     SQL_POOL_GET,
-    SQL_POOL_NAMES,
-    SQL_POOL_BELOW,
+    SQL_POOL_LIST,
+    SQL_POOLS_AROUND,
     SQL_PLAN_PUT,
     SQL_PLAN_GET,
-    SQL_PLAN_NAMES,
+    SQL_PLAN_LIST,
     SQL_TOKEN_PUT,
     SQL_TOKEN_GET,
-    SQL_TOKEN_NAMES,
+    SQL_TOKEN_LIST,
     SQL_SEED_PUT,
-    SQL_SEED_FIRST,
+    SQL_SEED_SCAN,
     SQL_LOOKUP_PUT,
     SQL_LOOKUP_SCAN,
     SQL_LOOKUP_FLOOR,
+    SQL_LOOKUP_AROUND,
     /* Whole tables, a page at a time, for copying and checking a store. */
     SQL_ORIGIN_PAGE,
     SQL_GENERATOR_PAGE,
@@ -58,8 +59,9 @@ typedef enum statement {
 } statement;
 
 /* Types, a letter for each value: i an integer, t text, b bytes, w a 64-bit number kept as decimal
- * text, and c a checksum of the values before it, which the store adds and checks. A statement with
- * no columns writes. Parameters first appear in the order of their numbers, as SQLite needs. */
+ * text, and c a checksum of the values since the last one, which the store adds and checks. A
+ * statement with no columns writes. Parameters first appear in the order of their numbers, as
+ * SQLite needs. */
 typedef struct statement_info {
     const char *parameters, *columns, *sql;
 } statement_info;

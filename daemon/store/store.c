@@ -89,10 +89,13 @@ static uint64_t checksum(const char *types, const store_value *values)
 /* Points a row's values into `contents`, and checks it. */
 static bool finish_row(const char *types, store_value *row, const uint8_t **contents)
 {
-    for (size_t i = 0; types[i]; i++) {
-        if (types[i] == 'c')
-            return row[i].number == checksum(types, row);
-        if (types[i] == 'i')
+    for (size_t i = 0, first = 0; types[i]; i++) {
+        if (types[i] == 'c') {
+            if (row[i].number != checksum(types + first, row + first))
+                return false;
+            first = i + 1;
+        }
+        if (store_driver_type(types[i]) == 'i')
             continue;
         span bytes = {*contents, row[i].bytes.size};
         *contents += bytes.size + 1;

@@ -61,7 +61,7 @@ static inline const store_value *store_row(store_rows rows, size_t index)
     return index < rows.count ? rows.values + index * rows.width : NULL;
 }
 
-/* STORE_RUN(s, SQL_SEED_FIRST, {low}, {high}) */
+/* STORE_RUN(s, SQL_TREE_GET, {id}) */
 #define STORE_RUN(s, id, ...) store_run((s), (id), (const store_value[]){__VA_ARGS__})
 
 #endif

@@ -211,6 +211,19 @@ def test_the_list_is_paged_and_filtered(http):
         assert listed == [name for name in names if name.startswith(prefix)]
 
 
+def test_the_list_shows_current_states_whose_rows_are_behind_or_not_in_memory(any_daemon):
+    names = [f"g{i:02}" for i in range(40)]
+    for op, fields in (("create", {}), ("register", {}), ("grant", {"increment": 8})):
+        operations = [{"op": op, "name": name, "device": "cpu", **fields} for name in names]
+        results = any_daemon.http.post("/v1/batch", operations=operations)["results"]
+    expected = [(result["seed"], "8", 1, 2) for result in results]
+    for _ in range(2):
+        listed = any_daemon.http.get("/v1/generators")["generators"]
+        assert [(g["seed"], g["offset"], g["state_index"], g["states"]) for g in listed] == expected
+        any_daemon.stop()
+        any_daemon.start()
+
+
 def test_a_batch_is_all_or_nothing_and_can_be_retried(http):
     about = {"name": "model", "device": "cuda:0"}
     operations = [

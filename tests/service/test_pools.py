@@ -1,5 +1,8 @@
 """Pools, plans, claims and receipts over plain HTTP, on both stores."""
 
+import random
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -175,3 +178,69 @@ def test_draw_receipts_are_flagged_outside_their_grant_or_on_contradiction(http)
         {"grant": other["record"], "seed": other["seed"]},
     ):
         assert flag(**wrong) == "outside-grant"
+
+
+class SeedModel:
+    """What a daemon must know of the seeds below 1,200, kept as plain sets."""
+
+    def __init__(self):
+        self.pools, self.held, self.excluded, self.plans = {}, set(), set(), {}
+
+    def left(self, pool):
+        return len(set(self.pools[pool]) - self.held - self.excluded)
+
+    def request(self, rng, name):
+        low, seed = 100 * rng.randrange(12), rng.randrange(1200)
+        choices = [
+            {"op": "pool", "name": f"p{low}", "low": low, "high": low + 90},
+            {"op": "create", "name": name, "device": "cpu", "seed": seed},
+        ]
+        for pool in rng.sample(sorted(self.pools), min(2, len(self.pools))):
+            seeds = [rng.randrange(1200) for _ in range(rng.choice([1, 2, 12]))]
+            choices.append({"op": "plan", "name": name, "pool": pool, "items": rng.randint(1, 5)})
+            choices.append({"op": "exclude", "name": pool, "seeds": seeds, "reason": "old"})
+        return rng.choice(choices)
+
+    def check(self, request, answer):
+        done = None if answer.problem else answer["results"][0]
+        if request["op"] == "pool":
+            assert done
+            self.pools[request["name"]] = range(request["low"], request["high"])
+        elif request["op"] == "create":
+            is_known = request["seed"] in self.held | self.excluded
+            assert answer.problem == ("reuse" if is_known else None)
+            self.held |= set() if is_known else {request["seed"]}
+        elif request["op"] == "exclude":
+            seeds = set(request["seeds"])
+            assert done["clashes"] == len(seeds & self.held)
+            assert done["excluded"] == len(seeds - self.held - self.excluded)
+            self.excluded |= seeds - self.held
+        elif self.left(request["pool"]) < request["items"]:
+            assert answer.problem == "exhausted"
+        else:
+            seeds = set(run_seeds(done))
+            assert len(seeds) == request["items"] and not seeds & (self.held | self.excluded)
+            self.held |= seeds
+            self.plans[request["name"]] = request["items"]
+
+
+def test_random_work_through_any_daemon_agrees_with_sets_of_seeds(any_daemon, make_daemon):
+    daemons = [any_daemon] + [
+        make_daemon(*any_daemon.options).start() for _ in any_daemon.options[:1]
+    ]
+    clients = [daemon.client(validate=False) for daemon in daemons]
+    rng, model = random.Random(9), SeedModel()
+    for step in range(500):
+        http, request = rng.choice(clients), model.request(rng, f"n{step}")
+        if step % 3 == 0:
+            doomed = [model.request(rng, f"undone{i}") for i in range(3)]
+            doomed.append({"op": "extend", "name": "absent", "items": 1})
+            assert http.call("POST", "/v1/batch", {"operations": doomed}).problem
+        model.check(request, http.call("POST", "/v1/batch", {"operations": [request]}))
+    assert len(model.pools) == 12 and min(map(model.left, model.pools)) < 5
+    for http in clients:
+        plans = http.get("/v1/plans?limit=1000")["plans"]
+        assert {plan["name"]: plan["items"] for plan in plans} == model.plans
+    place = any_daemon.options or ["--state", any_daemon.state]
+    checked = subprocess.run([any_daemon.program, "check", *place], capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stdout

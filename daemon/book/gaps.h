@@ -1,0 +1,35 @@
+/* Look-ups in the sorted tables, which remember the gap between two rows that they last fell into.
+ *
+ * The rules and the fold ask much the same thing, and so does the next request: a pool's next known
+ * seed, the run of a plan's next item, the pool of the next seed on a list. On PostgreSQL each
+ * question is a round trip. Failures become the store's fault. */
+#ifndef SW_GAPS_H
+#define SW_GAPS_H
+
+#include "store/store.h"
+#include "view.h"
+
+/* All zeros knows nothing: clear it whenever rows change other than through these calls. */
+typedef struct gaps {
+    struct index_gap {
+        bool is_known, has_below, has_above;
+        uint64_t owner;
+        index_entry below, above;
+    } index[INDEX_KIND_COUNT];
+    struct pool_gap {
+        uint64_t low, next_low; /* no pool starts between the two */
+        char name[NAME_BYTES + 1];
+    } pool;
+} gaps;
+
+/* The last entry at or before a position, and the first at or after it. NULL if there is none. */
+const index_entry *gaps_floor(gaps *g, store *s, index_kind kind, uint64_t owner,
+                              uint64_t position);
+const index_entry *gaps_ceiling(gaps *g, store *s, index_kind kind, uint64_t owner,
+                                uint64_t position);
+void gaps_put(gaps *g, store *s, const index_entry *entry);
+
+/* The name of the last pool that starts below `high`, or "". */
+const char *gaps_pool_below(gaps *g, store *s, uint64_t high);
+
+#endif
