@@ -19,7 +19,7 @@ typedef struct kernel_span {
 } kernel_span;
 
 enum {
-    KERNEL_CONSTANT_WORDS = 39
+    KERNEL_CONSTANT_WORDS = 49
 };
 
 /* Plain data: copy it freely, share it between threads, and free nothing. It holds no data pointer,

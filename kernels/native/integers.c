@@ -5,6 +5,12 @@
 
 #include <seedwell/maths/functions.h>
 
+/* Past these two, the errors of the series and of f32 would begin to show in 10^12 draws. */
+enum {
+    POISSON_SERIES_FROM = 40,
+    POISSON_F32_UP_TO = 4096
+};
+
 static int log2_size(const sw_call *call)
 {
     return __builtin_ctzll(dtype_size(call->out->dtype));
@@ -79,18 +85,19 @@ sw_status prepare_randint(const sw_call *call, kernel *out, sw_error *error)
 static void fill_poisson_table(double rate, native_constants *c)
 {
     int32_t *limits = c->poisson_table.limits;
-    double mass = lane_exp64(-rate) * 0x1p32, sum = mass;
+    double mass = c->poisson_table.first_mass = lane_exp64(-rate) * 0x1p32;
     int count = 0, likely = 1, least = 0;
-    for (int k = 1; sum < 0x1p32 - 0.5; k++) {
-        int64_t threshold = (int64_t)(sum + 0.5);
-        if (threshold == 0)
+    int64_t words = 0;
+    for (int k = 1; mass >= 1 || !words; mass *= rate / k++) {
+        words += (int64_t)mass;
+        if (words == 0)
             least++;
         else
-            limits[count++] = (int32_t)(threshold - 1 + INT32_MIN);
-        likely += sum < 0x1p32 - 0x1p23;
-        mass *= rate / k;
-        sum += mass;
+            limits[count++] = (int32_t)(words - 1 + INT32_MIN);
+        likely += words && words < (INT64_C(1) << 32) - (1 << 23);
     }
+    c->poisson_table.rate = rate;
+    c->poisson_table.spare_words = (uint32_t)((INT64_C(1) << 32) - words);
     c->poisson_table.likely = likely;
     c->poisson_table.count = count;
     c->poisson_table.least = least;
@@ -120,10 +127,10 @@ static void fill_poisson_series(double rate, native_constants *c)
             sum = sum * inverse + series[n][k];
         c->poisson_series.terms[n] = sum * power;
     }
-    /* The sampler rounds to nearest, and adds the whole part as an integer. */
+    /* The sampler takes the floor, and adds the whole part as an integer. */
     c->poisson_series.whole = (uint64_t)rate;
     c->least = -(double)c->poisson_series.whole;
-    c->poisson_series.terms[0] += rate + c->least - 0.5;
+    c->poisson_series.terms[0] += rate + c->least;
 }
 
 sw_status prepare_poisson(const sw_call *call, kernel *out, sw_error *error)
@@ -133,12 +140,13 @@ sw_status prepare_poisson(const sw_call *call, kernel *out, sw_error *error)
     if (!(rate >= 0 && rate <= (is_wide(call) ? 0x1p62 : 0x1p30)))
         return native_refuse(call, 0, "from 0 to 2^30 for i32, or to 2^62 for i64", error);
     c->base = 0;
-    if (rate < 24) {
+    if (rate < POISSON_SERIES_FROM) {
         fill_poisson_table(rate, c);
         return native_choose(call, NATIVE_poisson_table_i32 + is_wide(call), out);
     }
     fill_poisson_series(rate, c);
-    int family = rate <= 0x1p16 ? NATIVE_poisson_series32_i32 : NATIVE_poisson_series64_i32;
+    int family =
+        rate <= POISSON_F32_UP_TO ? NATIVE_poisson_series32_i32 : NATIVE_poisson_series64_i32;
     return native_choose(call, family + is_wide(call), out);
 }
 

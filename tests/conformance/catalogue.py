@@ -42,6 +42,9 @@ RANGES = [(0, 1), (0, 100), (-7, 8), (0, 256), (-128, 128), (0, 1000), (0, 50257
 RANGES += [(-(10**9), 10**9), (0, 3 * 10**9), (0, 2**32), (-(10**18), 10**12), (0, 3 * 2**62)]
 RANGES += [(-(2**63), 2**63), (0, 2**63 + 1), (0, 2**64)]
 PROBABILITIES = [0, 1, 0.5, 0.3, 1e-4, 1.5 / 256, 1 - 2.0**-30, 5e-324]
+SEED, OFFSET = 0x0123456789ABCDEF, 2**34 + 12
+# Poisson's retries are too rare to meet by chance. At each of these rates, that element has one.
+POISSON_RETRIES = {7.7: 40083313, 39.9: 40083313, 100.3: 280636, 1e9: 124910}
 
 
 def noise(dtype, count):
@@ -78,8 +81,8 @@ def integer_calls():
             if limits.min <= low and high - 1 <= limits.max:
                 yield "randint", dtype, 3001, (low, high)
     for dtype in ("i32", "i64"):
-        for rate in (0, 1e-3, 0.37, 4, 23.9, 24, 100.3, 2**16, 2**16 + 0.5, 1e9):
-            yield "poisson", dtype, 601 if rate > 2**16 else 10001, (rate,)
+        for rate in (0, 1e-3, 0.37, 4, 23.9, 39.9, 40, 100.3, 2**12, 2**12 + 0.5, 1e9):
+            yield "poisson", dtype, 601 if rate > 2**12 else 10001, (rate,)
         for weights in FLOATS:
             for count in (1, 3, 16, 17, 1000):
                 yield "categorical", dtype, 1001, (fractions(weights, count),)
@@ -109,7 +112,11 @@ def by_op_and_dtype():
     """Each group ends with its second call again, as two slices far into a huge draw."""
     groups = defaultdict(list)
     for op, dtype, shape, args in (*float_calls(), *integer_calls(), *mask_calls()):
-        groups[f"{op} {dtype}"].append(Draw(op, dtype, shape, args, 0x0123456789ABCDEF, 2**34 + 12))
+        groups[f"{op} {dtype}"].append(Draw(op, dtype, shape, args, SEED, OFFSET))
+    for dtype in ("i32", "i64"):
+        for rate, at in POISSON_RETRIES.items():
+            draw = Draw("poisson", dtype, 99, (rate,), SEED, OFFSET, 2**30, at - 50)
+            groups[f"poisson {dtype}"].append(draw)
     for draws in groups.values():
         model = draws[min(1, len(draws) - 1)]
         whole = 2**31 - 1 if model.op == "randperm" and "32" in model.dtype else 2**52 + 3

@@ -75,7 +75,7 @@ def test_the_check_finds_the_bias_of_both_shortcuts(native):
 
 @pytest.mark.parametrize("dtype", ["i32", "i64"])
 @pytest.mark.parametrize(
-    "rate", [1e-4, 0.3, 1, 4, 10, 23.9, 24, 33.3, 100, 1e3, 2**16, 2**16 + 1, 1e7, 1e9]
+    "rate", [1e-4, 0.3, 1, 4, 10, 23.9, 39.9, 40, 100, 1e3, 2**12, 2**12 + 1, 1e7, 1e9]
 )
 def test_poisson_counts_follow_the_law(native, dtype, rate):
     sample = native.values("poisson", dtype, COUNT, rate)

@@ -61,7 +61,7 @@ RANDOM_CALLS = {
     "exponential": (FLOATS, lambda rng: (size(rng),)),
     "gamma": (FLOATS, lambda rng: (size(rng), size(rng))),
     "truncated_normal": (FLOATS, lambda rng: (number(rng), size(rng), *interval(rng))),
-    "poisson": (("i64",), lambda rng: (rng.choice([size(rng), rng.uniform(0, 30)]),)),
+    "poisson": (("i64",), lambda rng: (rng.choice([size(rng), rng.uniform(0, 50)]),)),
     "randint": (("i64",), integer_range),
     "randperm": (("i64",), lambda _: ()),
     "bernoulli": (

@@ -248,45 +248,79 @@ static long double poisson_below(double rate, int count)
     return sum;
 }
 
-static void low_poisson_rates_round_each_step_to_the_nearest_word(void **state)
+/* How many words give `count` or less at one attempt. Both attempts keep their words in order. */
+static long double poisson_words_up_to(const native_constants *c, unsigned attempt, uint32_t count)
+{
+    uint64_t low = 0, high = (uint64_t)1 << 32;
+    while (low < high) {
+        uint32_t word = (uint32_t)((low + high) / 2), got;
+        if (sample_poisson_table((sampler_step){c, attempt, &word, NULL, &got}) || got > count)
+            high = word;
+        else
+            low = (uint64_t)word + 1;
+    }
+    return low;
+}
+
+static void low_poisson_rates_give_each_count_its_chance_to_14_digits(void **state)
 {
     (void)state;
-    for (int step = 0; step <= 240; step++) {
-        double rate = step < 240 ? step / 10.0 : nextafter(24, 0);
-        native_constants c = CONSTANTS("poisson", SW_I32, rate);
-        assert_true(c.poisson_table.count <= POISSON_LIMITS);
-        for (int count = 1; count < 70; count++) {
-            long long first_word = llroundl(ldexpl(poisson_below(rate, count), 32));
-            uint32_t word = (uint32_t)first_word, before = word - 1, got;
-            sample_poisson_table((sampler_step){&c, 0, &word, NULL, &got});
-            assert_true(first_word > UINT32_MAX || (int)got >= count);
-            sample_poisson_table((sampler_step){&c, 0, &before, NULL, &got});
-            assert_true(first_word == 0 || (int)got < count);
+    static const double rates[] = {0, 1e-13, 1e-10, 1e-9, 1e-4,  0.37,
+                                   4, 22.18, 22.19, 31.7, 39.999};
+    for (size_t r = 0; r < sizeof rates / sizeof *rates; r++) {
+        native_constants c = CONSTANTS("poisson", SW_I32, rates[r]);
+        long double retried = 0x1p32L - poisson_words_up_to(&c, 0, UINT32_MAX);
+        for (uint32_t count = 0; count < 120; count++) {
+            long double words = poisson_words_up_to(&c, 0, count) +
+                                retried * poisson_words_up_to(&c, 1, count) * 0x1p-32L;
+            assert_true(fabsl(words * 0x1p-32L - poisson_below(rates[r], (int)count + 1)) < 2e-15);
         }
+    }
+    for (int step = 0; step < 4000; step++)
+        assert_true(CONSTANTS("poisson", SW_I32, step / 100.0).poisson_table.count <=
+                    POISSON_LIMITS);
+}
+
+/* The series is inverted by bisection, which gives the law that exact normals would. No test on
+ * n draws can tell two laws apart unless n times their chi-square distance is well above 1. */
+static void high_poisson_rates_would_pass_any_test_of_a_trillion_draws(void **state)
+{
+    (void)state;
+    static const double rates[] = {40, 40.5, 47.7, 100, 1000.25};
+    for (size_t r = 0; r < sizeof rates / sizeof *rates; r++) {
+        native_constants c = CONSTANTS("poisson", SW_I32, rates[r]);
+        long double variation = 0, chi_square = 0, previous = 0, mass = expl(-rates[r]), exact = 0;
+        for (int count = 1; count < rates[r] || mass > 1e-17;
+             mass *= rates[r] / (long double)count++) {
+            double low = -9, high = 9;
+            for (int step = 0; step < 60; step++) {
+                double z = (low + high) / 2;
+                double x = lane_horner64(z, c.poisson_series.terms, POISSON_TERMS);
+                *(x < count + c.least ? &low : &high) = z;
+            }
+            exact += mass;
+            long double excess = erfcl(-low / sqrtl(2)) / 2 - exact, error = excess - previous;
+            variation += fabsl(error) / 2;
+            chi_square += error * error / fmaxl(mass, 1e-17);
+            previous = excess;
+        }
+        print_message("poisson at %g: total variation %.2Lg, chi-square %.2Lg\n", rates[r],
+                      variation, chi_square);
+        assert_true(variation < 1e-8 && chi_square < 1e-12);
     }
 }
 
-/* The series is inverted by bisection, which gives the law that exact normals would. */
-static void high_poisson_rates_are_within_1e_7_in_total_variation(void **state)
+/* Rounding to nearest would take ties to even, and f32 has many ties this far from the rate. */
+static void even_poisson_counts_are_not_favoured(void **state)
 {
     (void)state;
-    static const double rates[] = {24, 24.5, 31.7, 100, 1000.25};
-    for (size_t r = 0; r < sizeof rates / sizeof *rates; r++) {
-        native_constants c = CONSTANTS("poisson", SW_I32, rates[r]);
-        long double distance = 0, previous = 0;
-        for (int count = 1; count < 4 * rates[r]; count++) {
-            double low = -6.7, high = 6.7, goal = count - 0.5 + c.least;
-            for (int step = 0; step < 60; step++) {
-                double z = (low + high) / 2;
-                *(lane_horner64(z, c.poisson_series.terms, POISSON_TERMS) < goal ? &low : &high) =
-                    z;
-            }
-            long double excess = erfcl(-low / sqrtl(2)) / 2 - poisson_below(rates[r], count);
-            distance += fabsl(excess - previous) / 2;
-            previous = excess;
-        }
-        print_message("poisson at %g: %.2Lg\n", rates[r], distance);
-        assert_true(distance < 1e-7);
+    native_constants c = CONSTANTS("poisson", SW_I32, 4096);
+    for (int tie = 0; tie < 8; tie++) {
+        memset(c.poisson_series.terms, 0, sizeof c.poisson_series.terms);
+        c.poisson_series.terms[0] = tie / 2.0 - 2;
+        uint32_t words[2] = {1u << 31, 0}, counts[2];
+        sample_poisson_series32((sampler_step){&c, 0, words, NULL, counts});
+        assert_int_equal(counts[0], 4094 + tie / 2);
     }
 }
 
@@ -378,8 +412,9 @@ int main(void)
         cmocka_unit_test(uniforms_stay_in_range_for_extreme_words),
         cmocka_unit_test(every_sampler_stays_in_its_support_for_extreme_words),
         cmocka_unit_test(more_than_half_of_all_proposals_are_accepted),
-        cmocka_unit_test(low_poisson_rates_round_each_step_to_the_nearest_word),
-        cmocka_unit_test(high_poisson_rates_are_within_1e_7_in_total_variation),
+        cmocka_unit_test(low_poisson_rates_give_each_count_its_chance_to_14_digits),
+        cmocka_unit_test(high_poisson_rates_would_pass_any_test_of_a_trillion_draws),
+        cmocka_unit_test(even_poisson_counts_are_not_favoured),
         cmocka_unit_test(ties_are_settled_by_every_digit_of_p),
         cmocka_unit_test(short_fields_give_each_integer_equally_often),
         cmocka_unit_test(long_fields_are_rejected_exactly_when_they_would_bias),

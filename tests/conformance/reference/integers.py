@@ -7,7 +7,7 @@ import numpy as np
 
 from ..dtypes import STORAGE, widen
 from .page import POISSON_SERIES
-from .reals import Reals
+from .reals import LN2, Reals
 
 
 def bits(stream, dtype):
@@ -34,14 +34,27 @@ def randint(stream, _, low, high):
     return low + lemire(stream, n, np.full(len(stream.indices), span, object))
 
 
-def poisson_thresholds(rate):
-    mass = float(Reals("f64").exp(-rate)) * 2**32
-    total, thresholds = mass, []
-    while total < 2**32 - 0.5:
-        thresholds.append(math.floor(total + 0.5))
-        mass *= rate / len(thresholds)
-        total += mass
-    return thresholds
+def poisson_from_masses(stream, rate):
+    masses = [float(Reals("f64").exp(-rate)) * 2**32]
+    while (mass := masses[-1] * (rate / len(masses))) >= 2**-32:
+        masses.append(mass)
+    totals = np.cumsum(np.floor(masses))
+    spare = 2**32 - int(totals[-1])
+
+    def from_fractions(field):
+        left = float(int(field) * spare)
+        for k, mass in enumerate(masses):
+            if (left := left - mass % 1 * 2**32) < 0:
+                return k
+        return len(masses)
+
+    def sampler(attempt, field):
+        if attempt.t == 0:
+            return np.searchsorted(totals, field, "right"), field >= totals[-1]
+        counts = np.array([from_fractions(word) for word in field])
+        return counts, counts == len(masses)
+
+    return stream.sample(sampler, 4)
 
 
 def poisson_coefficients(rate):
@@ -52,17 +65,21 @@ def poisson_coefficients(rate):
             total = total * inverse + term
         c.append(total * power)
         power *= step
-    c[0] += rate - math.floor(rate) - 0.5
+    c[0] += rate - math.floor(rate)
     return c
 
 
 def poisson(stream, _, rate):
-    if rate < 24:
-        return np.searchsorted(poisson_thresholds(rate), bits(stream, "u32"), "right")
-    m = Reals("f32" if rate <= 2**16 else "f64")
-    z = stream.sample(lambda _, a, b: [(z, False) for z in m.normals(a, b)], m.size, 2, pairs=True)
-    whole = math.floor(rate)
-    return whole + np.rint(m.max(m.poly(z, *poisson_coefficients(rate)), -whole)).astype(np.int64)
+    if rate < 40:
+        return poisson_from_masses(stream, rate)
+    m = Reals("f32" if rate <= 2**12 else "f64")
+
+    def sampler(attempt, a, b):
+        e = m.fma(m.real(16 * attempt.t), LN2, m.E(a))
+        return [(z, a < 2 ** (m.W - 16)) for z in m.polar(e, b | 1, b & 1, a & 1)]
+
+    z, whole = stream.sample(sampler, m.size, 2, pairs=True), math.floor(rate)
+    return whole + np.floor(m.max(m.poly(z, *poisson_coefficients(rate)), -whole)).astype(np.int64)
 
 
 def categorical(stream, _, weights):

@@ -3,43 +3,43 @@
 #define SEEDWELL_MATHS_CATALOGUE_H
 
 /* X(name, then the members of `sampler` from `lanes` on) */
-#define NATIVE_SAMPLERS(X)                             \
-    X(bits, LANES8, 1, 1, 1, 0, false)                 \
-    X(uniform16, LANES32, 2, 1, 4, 0, false)           \
-    X(normal16, LANES32, 4, 2, 4, 0, true)             \
-    X(lognormal16, LANES32, 4, 2, 4, 0, true)          \
-    X(uniform32, LANES32, 4, 1, 4, 0, false)           \
-    X(uniform64, LANES64, 8, 1, 8, 0, false)           \
-    X(normal32, LANES32, 8, 2, 4, 0, false)            \
-    X(normal64, LANES64, 16, 2, 8, 0, false)           \
-    X(lognormal32, LANES32, 8, 2, 4, 0, false)         \
-    X(lognormal64, LANES64, 16, 2, 8, 0, false)        \
-    X(exponential32, LANES32, 4, 1, 4, 0, false)       \
-    X(exponential64, LANES64, 8, 1, 8, 0, false)       \
-    X(gumbel32, LANES32, 4, 1, 4, 0, false)            \
-    X(gumbel64, LANES64, 8, 1, 8, 0, false)            \
-    X(trimmed32, LANES32, 8, 2, 4, 0, true)            \
-    X(trimmed64, LANES64, 16, 2, 8, 0, true)           \
-    X(narrow32, LANES32, 8, 1, 4, 0, true)             \
-    X(narrow64, LANES64, 16, 1, 8, 0, true)            \
-    X(tail32, LANES32, 8, 1, 4, 0, true)               \
-    X(tail64, LANES64, 16, 1, 8, 0, true)              \
-    X(poisson_series32, LANES32, 8, 2, 4, 0, false)    \
-    X(poisson_series64, LANES64, 16, 2, 8, 0, false)   \
-    X(gamma32, LANES32, 16, 2, 4, 0, true)             \
-    X(gamma64, LANES64, 16, 1, 8, 0, true)             \
-    X(boosted32, LANES32, 16, 2, 4, 0, true)           \
-    X(boosted64, LANES64, 16, 1, 8, 0, true)           \
-    X(poisson_table, POISSON_LANES, 4, 1, 4, 0, false) \
-    X(randint16, LANES32, 2, 1, 4, 0, true)            \
-    X(randint32, LANES32, 4, 1, 4, 0, true)            \
-    X(randint_long, LANES32, 8, 1, 4, 0, true)         \
-    X(randint64, LANES64, 8, 1, 8, 0, true)            \
-    X(categorical, 1, 8, 1, 4, 0, false)               \
-    X(bernoulli, BERNOULLI_LANES, 1, 1, 1, 0, true)    \
-    X(below_f16, LANES32, 1, 1, 1, 2, true)            \
-    X(below_bf16, LANES32, 1, 1, 1, 2, true)           \
-    X(below_f32, LANES32, 1, 1, 1, 4, true)            \
+#define NATIVE_SAMPLERS(X)                            \
+    X(bits, LANES8, 1, 1, 1, 0, false)                \
+    X(uniform16, LANES32, 2, 1, 4, 0, false)          \
+    X(normal16, LANES32, 4, 2, 4, 0, true)            \
+    X(lognormal16, LANES32, 4, 2, 4, 0, true)         \
+    X(uniform32, LANES32, 4, 1, 4, 0, false)          \
+    X(uniform64, LANES64, 8, 1, 8, 0, false)          \
+    X(normal32, LANES32, 8, 2, 4, 0, false)           \
+    X(normal64, LANES64, 16, 2, 8, 0, false)          \
+    X(lognormal32, LANES32, 8, 2, 4, 0, false)        \
+    X(lognormal64, LANES64, 16, 2, 8, 0, false)       \
+    X(exponential32, LANES32, 4, 1, 4, 0, false)      \
+    X(exponential64, LANES64, 8, 1, 8, 0, false)      \
+    X(gumbel32, LANES32, 4, 1, 4, 0, false)           \
+    X(gumbel64, LANES64, 8, 1, 8, 0, false)           \
+    X(trimmed32, LANES32, 8, 2, 4, 0, true)           \
+    X(trimmed64, LANES64, 16, 2, 8, 0, true)          \
+    X(narrow32, LANES32, 8, 1, 4, 0, true)            \
+    X(narrow64, LANES64, 16, 1, 8, 0, true)           \
+    X(tail32, LANES32, 8, 1, 4, 0, true)              \
+    X(tail64, LANES64, 16, 1, 8, 0, true)             \
+    X(poisson_series32, LANES32, 8, 2, 4, 0, true)    \
+    X(poisson_series64, LANES64, 16, 2, 8, 0, true)   \
+    X(gamma32, LANES32, 16, 2, 4, 0, true)            \
+    X(gamma64, LANES64, 16, 1, 8, 0, true)            \
+    X(boosted32, LANES32, 16, 2, 4, 0, true)          \
+    X(boosted64, LANES64, 16, 1, 8, 0, true)          \
+    X(poisson_table, POISSON_LANES, 4, 1, 4, 0, true) \
+    X(randint16, LANES32, 2, 1, 4, 0, true)           \
+    X(randint32, LANES32, 4, 1, 4, 0, true)           \
+    X(randint_long, LANES32, 8, 1, 4, 0, true)        \
+    X(randint64, LANES64, 8, 1, 8, 0, true)           \
+    X(categorical, 1, 8, 1, 4, 0, false)              \
+    X(bernoulli, BERNOULLI_LANES, 1, 1, 1, 0, true)   \
+    X(below_f16, LANES32, 1, 1, 1, 2, true)           \
+    X(below_bf16, LANES32, 1, 1, 1, 2, true)          \
+    X(below_f32, LANES32, 1, 1, 1, 4, true)           \
     X(below_f64, BELOW_F64_LANES, 1, 1, 1, 8, true)
 
 /* X(name, values in one step). With none, the sampler's values are the output. */

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 enum {
-    POISSON_LIMITS = 64,
+    POISSON_LIMITS = 80,
     POISSON_TERMS = 9,
     SHUFFLE_LIMIT = 256 /* permutations up to this size are shuffled exactly */
 };
@@ -44,8 +44,10 @@ typedef struct __attribute__((may_alias)) native_constants {
         } randint;
 
         struct {
-            int likely, count; /* how many limits most words need, and how many there are */
-            uint32_t least;    /* the counts below this are too rare for any word */
+            double rate, first_mass; /* the chance of a 0, in words: 2^32 of them are certainty */
+            uint32_t spare_words;    /* those after the last limit */
+            int likely, count;       /* how many limits most words need, and how many there are */
+            uint32_t least;          /* the counts below this have no word of their own */
             int32_t limits[POISSON_LIMITS]; /* the last word of each count, less 2^31 */
         } poisson_table;
 

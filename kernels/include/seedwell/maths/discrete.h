@@ -130,15 +130,29 @@ LANE_FN uint64_t sample_randint64(sampler_step s)
     return lane_signs64(lane_mask64((carry << 32 | (lowest & UINT32_MAX)) < s.c->randint.reject));
 }
 
-/* Poisson counts at a low rate: how many steps of the distribution function the word passes.
- * Limits come in fours, and all but the likely ones are seldom needed. */
+/* ---- Poisson counts at a low rate. Each count has as many of the 2^32 words as its chance covers
+ * in full. The few words left over are pending, and stand for the fractions of a word. ---- */
+
 #define POISSON_WAYS (LANES32 > 1 ? 4 : 1)
 #define POISSON_LANES (POISSON_WAYS * LANES32)
 
-LANE_FN uint64_t sample_poisson_table(sampler_step s)
+/* Finds a word's place among those fractions. True if rounding has left it past them all. */
+LANE_FN bool poisson_from_fractions(const native_constants *c, uint32_t word, uint32_t *count)
+{
+    double left = (double)((uint64_t)word * c->poisson_table.spare_words);
+    double mass = c->poisson_table.first_mass;
+    for (*count = 0; mass >= 0x1p-32; mass *= c->poisson_table.rate / ++*count) {
+        left = fma(fma(floor(mass), -1.0, mass), -0x1p32, left);
+        if (left < 0)
+            return false;
+    }
+    return true;
+}
+
+/* How many limits each word passes. They come in fours, and all but the likely are seldom read. */
+LANE_FN void poisson_from_limits(sampler_step s, lane_u32 counts[POISSON_WAYS])
 {
     lane_i32 words[POISSON_WAYS]; /* signed, since that order is cheaper to test */
-    lane_u32 counts[POISSON_WAYS];
     SW_UNROLL
     for (int w = 0; w < POISSON_WAYS; w++) {
         words[w] = (lane_i32)(lane_load32(s.fields, w) ^ 0x80000000);
@@ -157,10 +171,29 @@ LANE_FN uint64_t sample_poisson_table(sampler_step s)
         if (k + 4 >= s.c->poisson_table.likely && !lane_signs32(passed_all))
             break;
     }
+}
+
+LANE_FN uint64_t sample_poisson_table(sampler_step s)
+{
+    uint64_t pending = 0;
+    if (s.attempt) {
+        for (int k = 0; k < POISSON_LANES; k++) {
+            uint32_t word, count;
+            memcpy(&word, (const char *)s.fields + k * sizeof word, sizeof word);
+            pending |= (uint64_t)poisson_from_fractions(s.c, word, &count) << k;
+            memcpy((char *)s.values + k * sizeof count, &count, sizeof count);
+        }
+        return pending;
+    }
+    lane_u32 counts[POISSON_WAYS];
+    uint32_t last = s.c->poisson_table.least + (uint32_t)s.c->poisson_table.count - 1;
+    poisson_from_limits(s, counts);
     SW_UNROLL
-    for (int w = 0; w < POISSON_WAYS; w++)
+    for (int w = 0; w < POISSON_WAYS; w++) {
         lane_store32(s.values, w, counts[w]);
-    return 0;
+        pending |= lane_signs32(last - counts[w]) << w * LANES32;
+    }
+    return pending;
 }
 
 /* ---- Categories ---- */

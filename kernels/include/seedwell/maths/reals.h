@@ -159,20 +159,27 @@ LANE_FN lane_word PRECISE(lane_gamma)(const native_constants *c, bool boosted, l
     return word_mask(debt > real_of(0));
 }
 
-/* Poisson counts at a high rate: the quantile as a series in a normal variate, rounded. */
+/* Poisson counts at a high rate: the floor of the quantile, as a series in a normal variate. As in
+ * the 16-bit normals, a radius in the last 2^-16 of its mass starts again from there. */
 LANE_FN uint64_t PRECISE(sample_poisson_series)(sampler_step s)
 {
+    lane_word a, b, whole = word_of(s.c->poisson_series.whole);
+    word_split(word_load(s.fields, 0), word_load(s.fields, 1), &a, &b);
     lane_real z[2], rounder = real_of(1.5 * FRACTION_SCALE);
-    lane_word whole = word_of(s.c->poisson_series.whole);
-    PRECISE(sampler_normals)(s, z);
+    lane_real exponential =
+        real_fma(real_of(16 * s.attempt), real_of(LANE_LN2), PRECISE(lane_exponential)(a));
+    PRECISE(lane_polar)(exponential, b | 1, b << (WORD_BITS - 1), a << (WORD_BITS - 1), z);
     SW_UNROLL
     for (int k = 0; k < 2; k++) {
         lane_real x = PRECISE(lane_horner)(z[k], s.c->poisson_series.terms, POISSON_TERMS);
-        x = real_max(x, real_of(s.c->least)) + rounder;
-        z[k] = real_from_bits(real_bits(x) - real_bits(rounder) + whole);
+        x = real_max(x, real_of(s.c->least));
+        lane_real nearest = x + rounder;
+        lane_word step_down = word_mask(nearest - rounder > x);
+        z[k] = real_from_bits(real_bits(nearest) - real_bits(rounder) + step_down + whole);
     }
     PRECISE(sampler_store_pair)(s, z);
-    return 0;
+    lane_word far = (a >> (WORD_BITS - 16)) - 1, pending[2] = {far, far};
+    return PRECISE(sampler_pending_pair)(pending);
 }
 
 #endif
