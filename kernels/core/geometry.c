@@ -71,3 +71,17 @@ void geometry_of(const sw_call *call, geometry *out)
         append_axis(out, out->count, unit);
     }
 }
+
+void geometry_of_tensor(const sw_tensor *tensor, geometry *out)
+{
+    geometry_of(&(sw_call){.op = &(sw_op){0}, .out = tensor}, out);
+}
+
+void geometry_keep_rows_consecutive(geometry *shape)
+{
+    if (shape->strides[GEOMETRY_INDEX][shape->ndim - 1] == 1)
+        return;
+    for (int row = 0; row < GEOMETRY_ROWS; row++)
+        shape->strides[row][shape->ndim] = 1;
+    shape->shape[shape->ndim++] = 1;
+}

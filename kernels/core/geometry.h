@@ -30,6 +30,13 @@ typedef struct geometry {
  * and of the output's shape, with its values shared equally among the elements. */
 void geometry_of(const sw_call *call, geometry *out);
 
+/* The same for one tensor, which takes the output's place. */
+void geometry_of_tensor(const sw_tensor *tensor, geometry *out);
+
+/* A shard one element wide has lost its last axis. This puts it back, for callers that need the
+ * elements of a row to have consecutive indices. */
+void geometry_keep_rows_consecutive(geometry *shape);
+
 /* The number of elements in the whole tensor, of which the output may be a shard. */
 int64_t geometry_whole_count(const sw_call *call);
 

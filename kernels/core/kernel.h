@@ -91,8 +91,8 @@ sw_status call_run(const sw_call *call, sw_error *error);
  * cursor, and passes strided tensors through small contiguous buffers. */
 sw_status kernel_walk(const kernel *self, const sw_call *call, sw_error *error);
 
-/* The seed and offset of a CPU call. If it has a cursor, the caller adds the cost on success. */
-sw_status kernel_read_cursor(const kernel *self, const sw_call *call, uint64_t *seed,
+/* The seed and offset of a CPU call that has passed all its checks. A cursor is moved past them. */
+sw_status kernel_take_offset(const kernel *self, const sw_call *call, uint64_t *seed,
                              uint64_t *offset, sw_error *error);
 
 /* Member by member, because a wide load of an offset that the caller has just stored would stall.

@@ -6,7 +6,7 @@
 #include "cpu/lanes.h"
 #include "cpu/philox.h"
 #include "cpu/tile.h"
-#include "fail.h"
+#include "native/prepare.h"
 
 #include <seedwell/maths/permutation.h>
 
@@ -212,7 +212,7 @@ static sw_status check_probabilities(const kernel *self, const kernel_span *span
         : dtype == SW_BF16 ? any_improbable16(p, count, sw_f32_to_bf16(1))
         : dtype == SW_F32  ? any_improbable32(p, count, sw_f32_bits(1))
                            : any_improbable64(p, count, sw_f64_bits(1)))
-        return sw_fail(error, SW_INVALID, "bernoulli: p holds NaN or a value outside 0 to 1");
+        return native_refuse_probabilities(error);
     return SW_OK;
 }
 

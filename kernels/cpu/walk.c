@@ -1,6 +1,7 @@
 /* The CPU's driver: from a call's tensors, whatever their strides, to contiguous spans.
  * It works patch by patch, and a tensor that is not contiguous over a patch goes through a buffer.
  */
+#include "core/cursor.h"
 #include "core/span.h"
 #include "cpu/parallel.h"
 #include "cpu/patch.h"
@@ -148,13 +149,7 @@ static void plan_patches(walk *w, bool needs_indices)
 static void plan(walk *w, const sw_call *call)
 {
     geometry *g = &w->geometry;
-    if (g->strides[GEOMETRY_INDEX][g->ndim - 1] != 1) {
-        /* A shard one element wide lost its last axis. Rows need it, to have consecutive indices.
-         */
-        for (int which = 0; which < GEOMETRY_ROWS; which++)
-            g->strides[which][g->ndim] = 1;
-        g->shape[g->ndim++] = 1;
-    }
+    geometry_keep_rows_consecutive(g);
     w->length = g->shape[g->ndim - 1];
     w->data[GEOMETRY_OUT] = call->out->data;
     w->size[GEOMETRY_OUT] = dtype_size(call->out->dtype);
@@ -168,13 +163,26 @@ static void plan(walk *w, const sw_call *call)
     plan_patches(w, call->op->flags & SW_OP_RANDOM);
 }
 
-__attribute__((noinline)) static sw_status walk_all(const kernel *self, const sw_call *call,
-                                                    const kernel_span *span, sw_error *error)
+sw_status kernel_take_offset(const kernel *self, const sw_call *call, uint64_t *seed,
+                             uint64_t *offset, sw_error *error)
 {
-    walk w = {.kernel = self, .seed = span->seed, .offset = span->offset, .error = error};
+    sw_device_cursor *cursor = call->op->flags & SW_OP_RANDOM ? call->draw.cursor : NULL;
+    *seed = cursor ? cursor->seed : call->draw.seed;
+    *offset = call->draw.offset;
+    if (!cursor || cursor_take(cursor, self->cost, offset))
+        return SW_OK;
+    return sw_fail(error, SW_EXHAUSTED,
+                   "the cursor has no room for a draw at offset %" PRIu64 ": take another grant",
+                   *offset);
+}
+
+__attribute__((noinline)) static sw_status walk_all(const kernel *self, const sw_call *call,
+                                                    sw_error *error)
+{
+    walk w = {.kernel = self, .error = error};
     geometry_of(call, &w.geometry);
     if (w.geometry.count == 0)
-        return SW_OK;
+        return kernel_take_offset(self, call, &w.seed, &w.offset, error);
     plan(&w, call);
 
     int64_t unit = w.rows > 1 ? w.length : 1;
@@ -184,42 +192,18 @@ __attribute__((noinline)) static sw_status walk_all(const kernel *self, const sw
         walk_range(&w, 0, w.geometry.count / unit);
         w.checking = false;
     }
-    if (!w.status)
+    if (!w.status && !(w.status = kernel_take_offset(self, call, &w.seed, &w.offset, error)))
         parallel_for(call->exec.threads, w.geometry.count / unit, grain, walk_range, &w);
     return w.status;
-}
-
-static sw_device_cursor *cursor_of(const sw_call *call)
-{
-    return call->op->flags & SW_OP_RANDOM ? call->draw.cursor : NULL;
-}
-
-sw_status kernel_read_cursor(const kernel *self, const sw_call *call, uint64_t *seed,
-                             uint64_t *offset, sw_error *error)
-{
-    sw_device_cursor *cursor = cursor_of(call);
-    *seed = cursor ? cursor->seed : call->draw.seed;
-    *offset = cursor ? cursor->offset : call->draw.offset;
-    if (!cursor || (*offset % SW_DRAW_COST == 0 && *offset <= cursor->end &&
-                    cursor->end - *offset >= self->cost))
-        return SW_OK;
-    cursor->refused++;
-    return sw_fail(error, SW_EXHAUSTED,
-                   "the cursor has no room for a draw at offset %" PRIu64 ": take another grant",
-                   *offset);
 }
 
 sw_status kernel_walk(const kernel *self, const sw_call *call, sw_error *error)
 {
     kernel_span span;
-    sw_status status = kernel_read_cursor(self, call, &span.seed, &span.offset, error);
-    if (status)
-        return status;
     if (!span_of_call(call, &span))
-        status = walk_all(self, call, &span, error);
-    else if (!self->check || !(status = self->check(self, &span, error)))
+        return walk_all(self, call, error);
+    sw_status status = self->check ? self->check(self, &span, error) : SW_OK;
+    if (!status && !(status = kernel_take_offset(self, call, &span.seed, &span.offset, error)))
         self->run(self, &span);
-    if (!status && cursor_of(call))
-        call->draw.cursor->offset += self->cost;
     return status;
 }

@@ -87,6 +87,13 @@ DEVICE_FN element packet_get(packet p, sw_dtype dtype, int k)
     return x;
 }
 
+/* An f16, bf16, f32 or f64 in memory. */
+DEVICE_FN double load_real(const char *from, sw_dtype dtype)
+{
+    element x = packet_get(packet_load(from, dtype_bytes(dtype)), dtype, 0);
+    return dtype == SW_F64 ? sw_f64_from_bits(x.low) : element_f32(dtype, x);
+}
+
 /* The place of element `k` must hold zeros. */
 DEVICE_FN void packet_put(packet *p, sw_dtype dtype, int k, element x)
 {

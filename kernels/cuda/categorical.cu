@@ -1,15 +1,15 @@
 /* categorical: the running totals of each row of weights, then a search for each element. */
+#undef NDEBUG /* the assertion is the only way to refuse inside a graph */
 #include "cuda/access.h"
 #include "cuda/native.h"
+#include "cuda/verdict.h"
 
 #include <seedwell/maths/discrete.h>
 #include <seedwell/philox.h>
 
 DEVICE_FN double weight_at(const weights_job *job, const row_place *place, uint64_t k)
 {
-    packet p = packet_load(row_address(&job->rows, place, TRACK_IN, k), dtype_bytes(job->dtype));
-    element x = packet_get(p, job->dtype, 0);
-    return job->dtype == SW_F64 ? sw_f64_from_bits(x.low) : element_f32(job->dtype, x);
+    return load_real(row_address(&job->rows, place, TRACK_IN, k), job->dtype);
 }
 
 DEVICE_KERNEL(categorical_weights, weights_job)
@@ -33,12 +33,16 @@ DEVICE_KERNEL(categorical_weights, weights_job)
 
         for (uint64_t run = 0; run < job->runs.value; run++)
             greatest = lane_max64(greatest, job->greatest[first_run + run]);
-        bool good = greatest > 0 && greatest < INFINITY;
+        if (!(greatest > 0 && greatest < INFINITY)) {
+            assert(job->verdict && "weights must be finite, not negative and not all zero");
+            verdict_record(job->verdict, row);
+            continue;
+        }
         uint64_t sum = 0;
         for (uint64_t run = first_run; job->pass == PASS_SUMS && run < item; run++)
             sum += job->totals[run];
         for (uint64_t k = begin; k < end; k++) {
-            sum += good ? categorical_integer(weight_at(job, &place, k), greatest, unit) : 0;
+            sum += categorical_integer(weight_at(job, &place, k), greatest, unit);
             if (job->pass == PASS_SUMS)
                 job->sums[row * job->count + k] = sum;
         }
@@ -63,12 +67,9 @@ DEVICE_KERNEL(draw_categorical, categorical_job)
         c.categorical.sums = job->sums + divide(item, &job->samples) * job->count;
         c.categorical.guide = NULL;
         c.categorical.count = job->count;
-        packet category = {{UINT32_MAX, UINT32_MAX}};
-        if (c.categorical.sums[job->count - 1]) {
-            sampler_step step = {&c, 0, field, NULL, &category.words[0]};
-            sample_categorical(step);
-            category.words[1] = 0;
-        }
+        packet category = {{0}};
+        sampler_step step = {&c, 0, field, NULL, &category.words[0]};
+        sample_categorical(step);
         packet_store(row_address(&job->rows, &place, TRACK_OUT, place.item), job->out_bytes,
                      category);
     }

@@ -1,6 +1,18 @@
 #include "cuda/cursor.h"
 
-sw_status draw_source_advance(const cuda_target *target, const draw_source *source, sw_error *error)
+draw_source draw_source_of(const sw_call *call, uint64_t cost)
 {
-    return cuda_target_launch(target, &cursor_advance, source->cursor != NULL, source, error);
+    uint64_t owner = sw_tensor_count(call->out) ? (uintptr_t)call->out->data : 0;
+    return (draw_source){call->draw.seed, call->draw.offset, call->draw.cursor, cost, owner};
+}
+
+sw_status draw_source_claim(const cuda_target *target, const draw_source *source, sw_error *error)
+{
+    return cuda_target_launch(target, &cursor_claim, source->cursor != NULL, source, error);
+}
+
+sw_status draw_source_release(const cuda_target *target, const draw_source *source, sw_error *error)
+{
+    return cuda_target_launch(target, &cursor_release, source->cursor && source->owner, source,
+                              error);
 }

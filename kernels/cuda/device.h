@@ -66,6 +66,7 @@ typedef struct device_api {
      * graph instead of running them. */
     sw_status (*capture_begin)(device_stream stream, sw_error *error);
     sw_status (*capture_end)(device_stream stream, device_graph **out, sw_error *error);
+    sw_status (*is_capturing)(device_stream stream, bool *out, sw_error *error);
     sw_status (*graph_launch)(device_stream stream, device_graph *graph, sw_error *error);
     /* Its launches must have finished. */
     void (*graph_free)(device_graph *graph);

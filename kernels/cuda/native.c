@@ -1,7 +1,8 @@
 /* Launches the native random kernels. */
 #include "cuda/native.h"
 
-#include "core/kernel.h"
+#include "cuda/verdict.h"
+#include "native/prepare.h"
 
 #include <math.h>
 #include <string.h>
@@ -33,14 +34,9 @@ static uint64_t blocks_per_row(const geometry *shape, uint64_t elements)
 static sw_status launch_blocks(const kernel *self, const sw_call *call, const cuda_target *target,
                                geometry *shape, sw_error *error)
 {
-    if (shape->strides[GEOMETRY_INDEX][shape->ndim - 1] != 1) {
-        /* A shard one element wide lost its last axis, and rows need consecutive indices. */
-        for (int which = 0; which < GEOMETRY_ROWS; which++)
-            shape->strides[which][shape->ndim] = 1;
-        shape->shape[shape->ndim++] = 1;
-    }
+    geometry_keep_rows_consecutive(shape);
     block_size size = block_sizes[self->variant];
-    native_job job = {.source = draw_source_of(&call->draw, self->cost),
+    native_job job = {.source = draw_source_of(call, self->cost),
                       .length = shape->shape[shape->ndim - 1]};
     memcpy(&job.constants, self->constants, sizeof job.constants);
     row_map_init(&job.rows, shape, blocks_per_row(shape, size.elements));
@@ -73,48 +69,63 @@ static weights_job plan_weights(const sw_tensor *weights)
     return job;
 }
 
-static sw_status launch_categorical(const kernel *self, const sw_call *call,
-                                    const cuda_target *target, const geometry *shape,
-                                    sw_error *error)
+/* Makes each row's running totals, in scratch memory that the caller frees even after a failure. */
+static sw_status sum_weights(const cuda_target *target, const sw_tensor *weights, void **scratch,
+                             sw_error *error)
 {
-    weights_job table = plan_weights(call->args[0].tensor);
-    uint64_t runs = table.rows.items, rows = runs / table.runs.value;
-    void *scratch;
+    weights_job job = plan_weights(weights);
+    uint64_t runs = job.rows.items, count = (uint64_t)sw_tensor_count(weights), verdict;
     sw_status status = target->api->scratch_new(
-        target->stream, (2 * runs + rows * table.count) * sizeof(uint64_t), &scratch, error);
+        target->stream, (count + 2 * runs) * sizeof(uint64_t), scratch, error);
     if (status)
         return status;
-    table.greatest = scratch;
-    table.totals = (uint64_t *)scratch + runs;
-    table.sums = table.totals + runs;
-    for (; !status && table.pass < PASS_COUNT; table.pass++)
-        status = cuda_target_launch(target, &categorical_weights, runs, &table, error);
+    job.sums = *scratch;
+    job.totals = job.sums + count;
+    job.greatest = (double *)(job.totals + runs);
+    status = verdict_open(target, &job.verdict, error);
+    for (; !status && job.pass < PASS_COUNT; job.pass++)
+        status = cuda_target_launch(target, &categorical_weights, runs, &job, error);
+    status = verdict_close(target, job.verdict, status, &verdict, error);
+    return status || verdict == VERDICT_GOOD ? status
+                                             : native_refuse_weights((int64_t)verdict, error);
+}
 
-    categorical_job job = {.source = draw_source_of(&call->draw, self->cost),
+static sw_status launch_categorical(const kernel *self, const sw_call *call,
+                                    const cuda_target *target, const geometry *shape,
+                                    const uint64_t *sums, sw_error *error)
+{
+    const sw_tensor *weights = call->args[0].tensor;
+    int64_t count = weights->shape[weights->ndim - 1], rows = sw_tensor_count(weights) / count;
+    categorical_job job = {.source = draw_source_of(call, self->cost),
                            .samples = divisor_of(shape->count / rows),
-                           .sums = table.sums,
-                           .count = table.count,
+                           .sums = sums,
+                           .count = (uint32_t)count,
                            .out_bytes = (int)sw_dtype_size(call->out->dtype)};
     row_map_init(&job.rows, shape, shape->shape[shape->ndim - 1]);
     follow_output(&job.rows, call, shape);
-    if (!status)
-        status = cuda_target_launch(target, &draw_categorical, job.rows.items, &job, error);
-    target->api->scratch_free(target->stream, scratch);
-    return status;
+    return cuda_target_launch(target, &draw_categorical, job.rows.items, &job, error);
 }
 
 sw_status cuda_execute_native(const kernel *self, const sw_call *call, sw_error *error)
 {
     cuda_target target;
+    sw_status status = cuda_target_open(call, &target, error);
+    if (status)
+        return status;
     geometry shape;
     geometry_of(call, &shape);
-    sw_status status = cuda_target_open(call, &target, error);
-    if (!status && shape.count) {
-        if (self->variant == NATIVE_categorical_i32 || self->variant == NATIVE_categorical_i64)
-            status = launch_categorical(self, call, &target, &shape, error);
-        else
-            status = launch_blocks(self, call, &target, &shape, error);
-    }
-    draw_source source = draw_source_of(&call->draw, self->cost);
-    return status ? status : draw_source_advance(&target, &source, error);
+    bool weighs =
+        self->variant == NATIVE_categorical_i32 || self->variant == NATIVE_categorical_i64;
+    void *sums = NULL;
+    if (shape.count && weighs)
+        status = sum_weights(&target, call->args[0].tensor, &sums, error);
+    else if (shape.count && self->check)
+        status = cuda_check_probabilities(&target, call, error);
+
+    draw_source source = draw_source_of(call, self->cost);
+    if (!status && !(status = draw_source_claim(&target, &source, error)) && shape.count)
+        status = weighs ? launch_categorical(self, call, &target, &shape, sums, error)
+                        : launch_blocks(self, call, &target, &shape, error);
+    target.api->scratch_free(target.stream, sums);
+    return status ? status : draw_source_release(&target, &source, error);
 }

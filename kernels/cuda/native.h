@@ -43,9 +43,10 @@ typedef struct weights_job {
     row_map rows;
     divisor runs; /* in a row */
     uint32_t count, run_length;
-    double *greatest; /* of each run; infinite if it has a bad weight */
-    uint64_t *totals; /* of each run */
-    uint64_t *sums;   /* the sampler's table for each row: all zeros if the row is bad */
+    double *greatest;  /* of each run; infinite if it has a bad weight */
+    uint64_t *totals;  /* of each run */
+    uint64_t *sums;    /* the sampler's table for each row */
+    uint64_t *verdict; /* see verdict.h; a place is a row */
 } weights_job;
 
 /* An item is an element of the output. */

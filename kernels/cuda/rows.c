@@ -26,6 +26,15 @@ void row_map_follow(row_map *map, int track, const geometry *shape, int which, u
         map->strides[axis][track] = shape->strides[which][map->outer_axes - axis] * scale;
 }
 
+void row_map_of_tensor(row_map *map, const sw_tensor *tensor)
+{
+    geometry shape;
+    geometry_of_tensor(tensor, &shape);
+    row_map_init(map, &shape, (uint64_t)shape.shape[shape.ndim - 1]);
+    row_map_follow(map, 0, &shape, GEOMETRY_OUT, (uintptr_t)tensor->data,
+                   (int64_t)sw_dtype_size(tensor->dtype));
+}
+
 bool row_map_is_aligned(const row_map *map, int track, uint64_t size)
 {
     uint64_t bits = map->origin[track];

@@ -53,6 +53,9 @@ void row_map_init(row_map *map, const geometry *shape, uint64_t items_per_row);
 void row_map_follow(row_map *map, int track, const geometry *shape, int which, uint64_t origin,
                     int64_t scale);
 
+/* A map whose items are the elements of one tensor, not empty, with their addresses as track 0. */
+void row_map_of_tensor(row_map *map, const sw_tensor *tensor);
+
 /* Whether every row starts at a multiple of `size`, a power of two. */
 bool row_map_is_aligned(const row_map *map, int track, uint64_t size);
 

@@ -233,6 +233,16 @@ static sw_status capture_end(device_stream stream, device_graph **out, sw_error 
     return status;
 }
 
+static sw_status is_capturing(device_stream stream, bool *out, sw_error *error)
+{
+    enum cudaStreamCaptureStatus found = cudaStreamCaptureStatusNone;
+    sw_status status = ON_DEVICE(stream.device, cudaStreamIsCapturing(stream.handle, &found),
+                                 "asking whether a stream captures", error);
+    if (!status)
+        *out = found != cudaStreamCaptureStatusNone;
+    return status;
+}
+
 static sw_status graph_launch(device_stream stream, device_graph *graph, sw_error *error)
 {
     return ON_DEVICE(stream.device, cudaGraphLaunch((cudaGraphExec_t)graph, stream.handle),
@@ -274,6 +284,7 @@ static const device_api runtime = {
     .event_record = event_record,
     .capture_begin = capture_begin,
     .capture_end = capture_end,
+    .is_capturing = is_capturing,
     .graph_launch = graph_launch,
     .graph_free = graph_free,
     .launch = launch,

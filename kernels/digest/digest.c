@@ -69,12 +69,8 @@ void digester_add(digester *d, const void *data, size_t size_bytes)
 /* The tensor is not empty. */
 static void locate_pairs(const sw_tensor *tensor, pair_source *out)
 {
-    geometry shape;
-    geometry_of(&(sw_call){.op = &(sw_op){0}, .out = tensor}, &shape);
+    row_map_of_tensor(&out->rows, tensor);
     out->element_bytes = (int)sw_dtype_size(tensor->dtype);
-    row_map_init(&out->rows, &shape, (uint64_t)shape.shape[shape.ndim - 1]);
-    row_map_follow(&out->rows, 0, &shape, GEOMETRY_OUT, (uintptr_t)tensor->data,
-                   out->element_bytes);
     uint64_t size_bytes = digest_size_of(tensor);
     bool is_dense = sw_tensor_is_contiguous(tensor) && (uintptr_t)tensor->data % PAIR_BYTES == 0;
     out->pairs = (size_bytes + PAIR_BYTES - 1) / PAIR_BYTES;

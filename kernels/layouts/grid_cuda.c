@@ -1,5 +1,5 @@
 /* Queues the GPU layouts' kernel. */
-#include "cuda/target.h"
+#include "cuda/verdict.h"
 #include "fail.h"
 #include "layouts/grid_kernel.h"
 #include "layouts/layouts.h"
@@ -40,19 +40,20 @@ sw_status grid_execute_cuda(const kernel *self, const sw_call *call, sw_error *e
     geometry shape;
     geometry_of(call, &shape);
     sw_status status = cuda_target_open(call, &target, error);
-    if (status != SW_OK)
+    if (status == SW_OK && shape.count && self->check)
+        status = cuda_check_probabilities(&target, call, error);
+    grid_job job = {.source = draw_source_of(call, self->cost)};
+    if (status != SW_OK || (status = draw_source_claim(&target, &job.source, error)) ||
+        !shape.count)
         return status;
 
-    grid_job job = {.source = draw_source_of(&call->draw, self->cost)};
     memcpy(&job.plan, self->constants, sizeof job.plan);
-    if (shape.count > 0) {
-        map_rows(&job, call, &shape);
-        grid_range run = {shape.first, shape.first + shape.count};
-        status = shape.ndim == 1 && shape.strides[GEOMETRY_INDEX][0] == 1
-                     ? launch_blocks(&target, &job, run, error)
-                     : cuda_target_launch(&target, &grid_kernel, shape.count, &job, error);
-    }
-    return status == SW_OK ? draw_source_advance(&target, &job.source, error) : status;
+    map_rows(&job, call, &shape);
+    grid_range run = {shape.first, shape.first + shape.count};
+    status = shape.ndim == 1 && shape.strides[GEOMETRY_INDEX][0] == 1
+                 ? launch_blocks(&target, &job, run, error)
+                 : cuda_target_launch(&target, &grid_kernel, shape.count, &job, error);
+    return status == SW_OK ? draw_source_release(&target, &job.source, error) : status;
 }
 
 #else

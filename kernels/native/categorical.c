@@ -183,19 +183,14 @@ static sw_status execute(const kernel *self, const sw_call *call, sw_error *erro
     int64_t rows = sw_tensor_count(call->out) ? sw_tensor_count(weights) / j.categories : 0;
     for (int64_t row = 0, place[SW_MAX_DIMS]; row < rows; row++)
         if (!sum_row(&j, find_row(weights, row, place), NULL))
-            return sw_fail(error, SW_INVALID,
-                           "categorical: row %lld of the weights must be finite, not negative and "
-                           "not all zero",
-                           (long long)row);
+            return native_refuse_weights(row, error);
 
-    sw_status status = kernel_read_cursor(self, call, &j.draw.seed, &j.draw.offset, error);
+    sw_status status = kernel_take_offset(self, call, &j.draw.seed, &j.draw.offset, error);
     j.draw.cursor = NULL;
     if (!status && rows) {
         j.samples = sw_tensor_count(call->out) / rows;
         status = sample_all(&j, rows, error);
     }
-    if (!status && call->draw.cursor)
-        call->draw.cursor->offset += self->cost;
     return status;
 }
 

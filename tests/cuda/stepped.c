@@ -442,6 +442,13 @@ static sw_status capture_end(device_stream stream, device_graph **out, sw_error 
     return SW_OK;
 }
 
+static sw_status is_capturing(device_stream stream, bool *out, sw_error *error)
+{
+    (void)error;
+    LOCKED(*out = queue_of(stream)->capture != NULL);
+    return SW_OK;
+}
+
 static sw_status graph_launch(device_stream stream, device_graph *graph, sw_error *error)
 {
     sw_status status = admit(0, SW_DEVICE, error);
@@ -468,8 +475,9 @@ static void graph_free(device_graph *graph)
 }
 
 static const device_api stepped = {
-    probe,        reaches,       memory_new,    memory_free,  scratch_new, scratch_free, copy,
-    stream_new,   stream_free,   stream_finish, stream_await, stream_call, event_new,    event_free,
-    event_record, capture_begin, capture_end,   graph_launch, graph_free,  launch};
+    probe,        reaches,    memory_new,   memory_free,   scratch_new,  scratch_free,
+    copy,         stream_new, stream_free,  stream_finish, stream_await, stream_call,
+    event_new,    event_free, event_record, capture_begin, capture_end,  is_capturing,
+    graph_launch, graph_free, launch};
 
 const device_api *const device_linked = &stepped;

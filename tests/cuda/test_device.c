@@ -5,6 +5,11 @@
 
 #include <seedwell/random.h>
 
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 static const device_api *api;
 
 static void division_by_multiplying_is_exact(void **state)
@@ -43,12 +48,13 @@ static void memory_of_another_card_is_refused(void **state)
     api->memory_free(1, out.data);
 }
 
-static void a_draw_that_fails_at_any_step_leaks_nothing_and_leaves_the_cursor(void **state)
+static void
+a_draw_that_fails_at_any_step_leaks_nothing_and_never_moves_the_cursor_back(void **state)
 {
     (void)state;
     device_stream stream = {0, NULL};
     sw_tensor weights = device_vector(0, SW_F32, 3), out = device_vector(0, SW_I32, 10);
-    sw_tensor holder = device_vector(0, SW_U64, 4);
+    sw_tensor holder = device_vector(0, SW_U8, sizeof(sw_device_cursor));
     sw_device_cursor cursor = {.end = 100};
     const float ones[] = {1, 1, 1};
     api->copy(stream, weights.data, ones, sizeof ones, NULL);
@@ -56,19 +62,51 @@ static void a_draw_that_fails_at_any_step_leaks_nothing_and_leaves_the_cursor(vo
 
     int steps = 0;
     for (sw_status status = SW_DEVICE; status; steps++) {
+        uint64_t before = cursor.offset;
         stepped_fail_after(steps);
         status = sw_categorical(&out, &weights, &(sw_draw){.cursor = holder.data}, NULL, NULL);
         assert_int_equal(stepped_failure_is_pending(), status == SW_OK);
         stepped_fail_after(-1);
         api->copy(stream, &cursor, holder.data, sizeof cursor, NULL);
         assert_int_equal(api->stream_finish(stream, NULL), SW_OK);
-        assert_int_equal(cursor.offset, status ? 0 : SW_DRAW_COST);
+        assert_in_range(cursor.offset, before + (status ? 0 : SW_DRAW_COST), before + SW_DRAW_COST);
         assert_int_equal(stepped_live_count(), 3);
     }
     assert_true(steps > 2);
+    for (int k = 0; k < SW_CURSOR_CLAIMS; k++)
+        assert_int_equal(cursor.claims[k].owner, 0);
     api->memory_free(0, weights.data);
     api->memory_free(0, out.data);
     api->memory_free(0, holder.data);
+}
+
+/* The stepped device's assertions are the host's, so this runs in a child. */
+static void a_bad_value_in_a_graph_fails_an_assertion(void **state)
+{
+    (void)state;
+    static const char *const ops[] = {"bernoulli", "categorical"};
+    for (int k = 0; k < 2; k++) {
+        pid_t child = fork();
+        if (child == 0) {
+            device_stream stream;
+            device_graph *graph;
+            sw_tensor input = device_vector(0, SW_F32, 1),
+                      out = device_vector(0, k ? SW_I32 : SW_U8, 1);
+            close(STDERR_FILENO);
+            setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+            api->stream_new(0, &stream, NULL);
+            api->copy(stream, input.data, &(float){-1}, sizeof(float), NULL);
+            api->capture_begin(stream, NULL);
+            sw_call call = {
+                sw_op_find(ops[k]), &out, {sw_arg_tensor(&input)}, .exec = {0, stream.handle}};
+            if (!sw_call_run(&call, NULL) && !api->capture_end(stream, &graph, NULL))
+                api->graph_launch(stream, graph, NULL);
+            _exit(api->stream_finish(stream, NULL));
+        }
+        int status;
+        assert_int_equal(waitpid(child, &status, 0), child);
+        assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
+    }
 }
 
 static void count(void *counter)
@@ -99,9 +137,11 @@ static void a_fault_skips_host_functions_and_fails_the_wait(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_bad_value_in_a_graph_fails_an_assertion), /* before any thread starts */
         cmocka_unit_test(division_by_multiplying_is_exact),
         cmocka_unit_test(memory_of_another_card_is_refused),
-        cmocka_unit_test(a_draw_that_fails_at_any_step_leaks_nothing_and_leaves_the_cursor),
+        cmocka_unit_test(
+            a_draw_that_fails_at_any_step_leaks_nothing_and_never_moves_the_cursor_back),
         cmocka_unit_test(a_fault_skips_host_functions_and_fails_the_wait),
     };
     return device_open(0, &api, NULL) || cmocka_run_group_tests(tests, NULL, NULL);

@@ -67,7 +67,7 @@ def compiled(commands, tmp_path_factory):
     def compile_one(name):
         out = folder / f"{name}.ptx"
         ptx = to_ptx(commands[name], out)
-        nvcc = shlex.split(commands[name]["command"])[0]
+        nvcc = next(w for w in shlex.split(commands[name]["command"]) if w.endswith("nvcc"))
         report = subprocess.run(
             [nvcc, "-cubin", "-arch=sm_90", "-Xptxas=-v", out, "-o", f"{out}.cubin"],
             capture_output=True,
@@ -85,7 +85,7 @@ def test_no_operation_is_approximate_flushing_or_contractable(compiled):
     ptx = compiled[0]
     assert {"fma.rn.f32", "mul.rn.f32", "add.rn.f64", "sqrt.rn.f32"} <= instructions(ptx)
     assert inexact(ptx) == set()
-    assert ".extern .func" not in ptx
+    assert set(re.findall(r"\.extern \.func (\w+)", ptx)) == {"__assertfail"}
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,8 @@ static void check_cursor(void)
 {
     harness_reset();
     sw_tensor out = harness_tensor(SW_F32, 1, (int64_t[]){3000}, DENSE);
-    sw_device_cursor *cursor = harness_tensor(SW_U64, 1, (int64_t[]){4}, DENSE).data;
+    sw_device_cursor *cursor =
+        harness_tensor(SW_U64, 1, (int64_t[]){sizeof(sw_device_cursor) / 8}, DENSE).data;
     *cursor = (sw_device_cursor){.seed = 5, .offset = 8, .end = 28};
     sw_call call = {.op = sw_op_find("uniform"),
                     .out = &out,

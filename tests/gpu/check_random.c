@@ -165,21 +165,47 @@ static void every_op_and_kernel_was_reached(void)
         harness_expect(reached[variant], "no example leads to the kernel %s", names[variant]);
 }
 
-/* The CPU refuses these. The device cannot without waiting, so it gives what no good input does. */
-static void a_bad_row_of_weights_gives_minus_one(void)
+/* Both devices must give the same error, and leave the output and the cursor as they were. */
+static void expect_refusal(const char *op, sw_layout layout, sw_tensor out, sw_tensor values)
 {
-    static const float rows[5][3] = {
-        {0, 1, 0}, {1, -1, 1}, {0, 0, 0}, {1, NAN, 1}, {1, 1, INFINITY}};
-    harness_reset();
-    sw_tensor weights = harness_tensor(SW_F32, 2, (int64_t[]){5, 3}, DENSE);
-    sw_tensor out = harness_tensor(SW_I64, 1, (int64_t[]){5}, DENSE);
-    memcpy(weights.data, rows, sizeof rows);
-    sw_tensor device_weights = harness_on_device(&weights), device_out = harness_on_device(&out);
+    sw_device_cursor *cursor =
+        harness_tensor(SW_U64, 1, (int64_t[]){sizeof *cursor / 8}, DENSE).data;
+    *cursor = (sw_device_cursor){.end = 100};
+    char before[64];
+    memcpy(before, out.data, sizeof before);
+    sw_error expected = {0}, got = {0};
+    sw_call call = {sw_op_find(op), &out, {sw_arg_tensor(&values)}, .draw = {.layout = layout}};
+    EXPECT(sw_call_run(&call, &expected) == SW_INVALID);
+
+    const void *written = out.data;
+    out = harness_on_device(&out);
+    values = harness_on_device(&values);
+    call.draw.cursor = harness_twin(cursor);
+    call.exec.stream = gpu.stream.handle;
     harness_upload();
-    harness_require(sw_categorical(&device_out, &device_weights, &(sw_draw){0},
-                                   &(sw_exec){.stream = gpu.stream.handle}, &harness_error));
+    EXPECT(sw_call_run(&call, &got) == SW_INVALID && !strcmp(got.message, expected.message));
     harness_download();
-    EXPECT(!memcmp(out.data, (int64_t[]){1, -1, -1, -1, -1}, 5 * sizeof(int64_t)));
+    EXPECT(!memcmp(before, written, sizeof before) && cursor->offset == 0);
+}
+
+static void bad_probabilities_and_weights_are_refused_as_on_the_cpu(void)
+{
+    static const float bad[] = {-1e-40f, NAN, INFINITY, 1.0000001f};
+    for (int k = 0; k < 4; k++) {
+        harness_reset();
+        sw_tensor p = harness_tensor(SW_F32, 2, (int64_t[]){64, 8}, DENSE);
+        sw_tensor mask = harness_tensor(SW_U8, 2, p.shape, DENSE);
+        sw_tensor packed = harness_tensor(SW_U8, 1, p.shape, DENSE);
+        harness_fill(&p, 0.1, 1, NULL, 0);
+        ((float *)p.data)[300] = ((float *)p.data)[511] = bad[k];
+        expect_refusal("bernoulli", SW_NATIVE, mask, p);
+        expect_refusal("bernoulli_packed", SW_NATIVE, packed, p);
+        if (SW_HAVE_CUDA)
+            expect_refusal("bernoulli", SW_TORCH_CUDA, mask, p);
+        if (k == 3) /* which is a good weight */
+            memset((float *)p.data + 40, 0, 8 * sizeof(float));
+        expect_refusal("categorical", SW_NATIVE, harness_tensor(SW_I64, 1, p.shape, DENSE), p);
+    }
 }
 
 static void a_fill_of_more_than_2_to_the_32_elements_ends_right(void)
@@ -215,7 +241,7 @@ int main(int argc, char **argv)
         for (size_t s = 0; s < setting_count; s++)
             compare_in_every_dtype(&examples[e], &settings[s]);
     every_op_and_kernel_was_reached();
-    a_bad_row_of_weights_gives_minus_one();
+    bad_probabilities_and_weights_are_refused_as_on_the_cpu();
     if (!gpu.quick)
         a_fill_of_more_than_2_to_the_32_elements_ends_right();
     return harness_end();

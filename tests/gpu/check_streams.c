@@ -86,10 +86,10 @@ static void a_cursor_moves_as_on_the_cpu(void)
 
 static void a_spent_or_damaged_cursor_writes_nothing(void)
 {
-    static const sw_device_cursor cases[] = {{SEED, 8, 11, 0},
-                                             {SEED, 12, 8, 0},
-                                             {SEED, 2, 100, 0},
-                                             {SEED, UINT64_MAX - 3, UINT64_MAX, 0}};
+    static const sw_device_cursor cases[] = {{.offset = 8, .end = 11},
+                                             {.offset = 12, .end = 8},
+                                             {.offset = 2, .end = 100},
+                                             {.offset = UINT64_MAX - 3, .end = UINT64_MAX}};
     for (size_t k = 0; k < sizeof cases / sizeof cases[0]; k++) {
         harness_reset();
         static const uint8_t zeros[COUNT];
@@ -104,6 +104,60 @@ static void a_spent_or_damaged_cursor_writes_nothing(void)
         EXPECT(!memcmp(out.data, zeros, COUNT));
         EXPECT(cursor->offset == cases[k].offset && cursor->refused == 1);
     }
+}
+
+static void streams_that_share_a_cursor_never_get_the_same_offset(void)
+{
+    enum {
+        STREAMS = 4,
+        DRAWS = 200
+    };
+    harness_reset();
+    sw_tensor all = harness_tensor(SW_U64, 2, (int64_t[]){DRAWS, COUNT}, DENSE);
+    sw_device_cursor *cursor = vector(SW_U64).data;
+    *cursor = (sw_device_cursor){.seed = SEED, .end = DRAWS * SW_DRAW_COST};
+    harness_upload();
+    device_stream streams[STREAMS];
+    for (int k = 0; k < STREAMS; k++)
+        harness_require(gpu.api->stream_new(0, &streams[k], error));
+    for (int k = 0; k < DRAWS; k++) {
+        sw_tensor row = sw_vector_of((uint64_t *)all.data + k * COUNT, SW_U64, COUNT);
+        row = harness_on_device(&row);
+        harness_require(sw_bits(&row, &(sw_draw){.cursor = harness_twin(cursor)},
+                                &(sw_exec){.stream = streams[k % STREAMS].handle}, error));
+    }
+    for (int k = 0; k < STREAMS; k++) {
+        harness_require(gpu.api->stream_finish(streams[k], error));
+        gpu.api->stream_free(streams[k]);
+    }
+    harness_download();
+    EXPECT(cursor->offset == cursor->end && cursor->refused == 0);
+
+    sw_tensor wanted = vector(SW_U64);
+    for (uint64_t offset = 0; offset < DRAWS * SW_DRAW_COST; offset += SW_DRAW_COST) {
+        harness_require(sw_bits(&wanted, &(sw_draw){.seed = SEED, .offset = offset}, NULL, error));
+        int found = 0;
+        for (int k = 0; k < DRAWS; k++)
+            found +=
+                !memcmp((uint64_t *)all.data + k * COUNT, wanted.data, COUNT * sizeof(uint64_t));
+        EXPECT(found == 1);
+    }
+}
+
+static void a_draw_that_finds_every_claim_taken_writes_nothing(void)
+{
+    harness_reset();
+    sw_tensor out = vector(SW_U64), twin = harness_on_device(&out);
+    sw_device_cursor *cursor = vector(SW_U64).data;
+    *cursor = (sw_device_cursor){.end = 100};
+    for (int k = 0; k < SW_CURSOR_CLAIMS; k++)
+        cursor->claims[k].owner = 1;
+    uint64_t before = *(uint64_t *)out.data;
+    harness_upload();
+    harness_require(sw_bits(&twin, &(sw_draw){.cursor = harness_twin(cursor)},
+                            &(sw_exec){.stream = gpu.stream.handle}, error));
+    harness_download();
+    EXPECT(*(uint64_t *)out.data == before && cursor->offset == 0 && cursor->refused == 1);
 }
 
 typedef struct gate {
@@ -178,6 +232,8 @@ int main(int argc, char **argv)
     a_graph_draws_fresh_numbers_until_the_grant_ends();
     a_cursor_moves_as_on_the_cpu();
     a_spent_or_damaged_cursor_writes_nothing();
+    streams_that_share_a_cursor_never_get_the_same_offset();
+    a_draw_that_finds_every_claim_taken_writes_nothing();
     if (getenv("CUDA_LAUNCH_BLOCKING"))
         puts("skipped the check that draws are asynchronous: CUDA_LAUNCH_BLOCKING is set");
     else

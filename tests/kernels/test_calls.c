@@ -8,6 +8,7 @@
 
 #include <fenv.h>
 #include <float.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -297,6 +298,39 @@ static void a_cursor_moves_on_and_stops_at_its_end(void **state)
     }
 }
 
+enum {
+    SHARED_DRAWS = 20000
+};
+
+typedef struct sharer {
+    sw_device_cursor *cursor;
+    uint64_t sum; /* of all that it drew */
+} sharer;
+
+static void *draw_until_refused(void *argument)
+{
+    sharer *self = argument;
+    uint64_t word;
+    sw_tensor out = sw_vector_of(&word, SW_U64, 1);
+    while (sw_bits(&out, &(sw_draw){.cursor = self->cursor}, NULL, NULL) == SW_OK)
+        self->sum += word;
+    return NULL;
+}
+
+static void threads_that_share_a_cursor_get_each_offset_once(void **state)
+{
+    (void)state;
+    sw_device_cursor together = {.end = 4 * SHARED_DRAWS}, alone = together;
+    sharer first = {&together, 0}, second = first, expected = {&alone, 0};
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, draw_until_refused, &second), 0);
+    draw_until_refused(&first);
+    pthread_join(thread, NULL);
+    draw_until_refused(&expected);
+    assert_int_equal(first.sum + second.sum, expected.sum);
+    assert_int_equal(together.refused, 2);
+}
+
 /* Rounding upwards and trapping on overflow would both show in this draw. */
 static void the_callers_floating_point_mode_is_ignored_and_kept(void **state)
 {
@@ -401,6 +435,7 @@ int main(void)
         cmocka_unit_test(each_plain_function_is_its_op),
         cmocka_unit_test(results_and_costs_are_known_without_data),
         cmocka_unit_test(a_cursor_moves_on_and_stops_at_its_end),
+        cmocka_unit_test(threads_that_share_a_cursor_get_each_offset_once),
         cmocka_unit_test(the_callers_floating_point_mode_is_ignored_and_kept),
         cmocka_unit_test(numbers_are_read_exactly_or_refused),
         cmocka_unit_test(names_go_there_and_back),

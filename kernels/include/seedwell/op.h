@@ -36,11 +36,19 @@ typedef struct sw_shard {
     int64_t start[SW_MAX_DIMS];
 } sw_shard;
 
+enum {
+    SW_CURSOR_CLAIMS = 32 /* CUDA draws that can be running from one cursor at the same moment */
+};
+
 /* A grant kept in the memory of the output's device. Each draw takes its seed and offset from here
  * and moves the offset on, in stream order, so a captured CUDA graph draws fresh numbers at each
- * replay. A draw that would pass `end` writes nothing and adds one to `refused`. */
+ * replay. Threads and streams may share it, and no two draws get the same offset. A draw that would
+ * pass `end`, or finds no claim free, writes nothing and adds one to `refused`. */
 typedef struct sw_device_cursor {
     uint64_t seed, offset, end, refused;
+    struct {
+        uint64_t owner, offset;
+    } claims[SW_CURSOR_CLAIMS]; /* private, and zeros at first */
 } sw_device_cursor;
 
 /* Zeros, apart from the seed and offset, ask for the whole tensor in the native layout. */
@@ -58,8 +66,9 @@ typedef struct sw_draw {
 /* ---- How an op runs. The output's device says where. None of this changes a bit. ---- */
 
 typedef struct sw_exec {
-    int threads;  /* CPU: the most to use; 0 means 1 */
-    void *stream; /* CUDA: a cudaStream_t. The call returns once the work is queued. */
+    int threads; /* CPU: the most to use; 0 means 1 */
+    void
+        *stream; /* CUDA: a cudaStream_t. Only a call with a tensor of p or weights waits for it. */
 } sw_exec;
 
 /* "scalar", "avx2", "avx512" or "neon": the best that this CPU has, unless SEEDWELL_ISA names
