@@ -63,7 +63,7 @@ def check_a_generator_on_a_grant() -> None:
     ours = DRAW.uniform(1000, layout="torch-cuda", grid_cap=1000)
     assert torch.equal(theirs.cpu(), torch.from_numpy(ours))
     try:
-        with swt.generator(grant, "cuda:0") as made:
+        with swt.generator(grant.again(), "cuda:0") as made:
             for _ in range(2):
                 torch.rand(1000, device="cuda", generator=made)
     except seedwell.ExhaustedError:

@@ -1,5 +1,6 @@
 """The package under test is the one that the build leaves in its folder `python`."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -37,6 +38,19 @@ def cursor():
     import seedwell
 
     return lambda increment=2**40: seedwell.Grant("g/cpu", 42, 400, increment, 1).cursor()
+
+
+@pytest.fixture
+def in_fork():
+    """Runs a function in a forked child, where it must not raise."""
+
+    def run(function):
+        process = multiprocessing.get_context("fork").Process(target=function)
+        process.start()
+        process.join()
+        assert process.exitcode == 0
+
+    return run
 
 
 @pytest.fixture

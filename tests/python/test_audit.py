@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import multiprocessing
 import sys
 
 import numpy as np
@@ -34,6 +33,20 @@ def test_receipts_carry_the_python_line_and_replay_to_the_same_values(client, cl
     assert np.array_equal(np.load("again.npy"), values[0])
 
 
+def test_a_numpy_generator_leaves_one_receipt_that_replays(client):
+    cursor = client.cursor(key="k")
+    rng = cursor.numpy()
+    with seedwell.Auditor("receipts", client.cursor(key="k"), one_in=1):
+        line = inspect.currentframe().f_lineno
+        rng.standard_gamma(2, 10**5)
+        rng.random()
+    assert client.sync("receipts") == (1, 1, 0)
+    (receipt,) = (r for r in client.records() if r["kind"] == "receipt")
+    assert __file__ in receipt["detail"] and str(line + 1) in receipt["detail"]
+    client.export("all.bundle")
+    assert seedwell.verify("all.bundle", client.public_key()).receipts == "pass"
+
+
 def test_a_bundle_fails_under_another_key(client, make_daemon):
     other = make_daemon().start()
     client.cursor()
@@ -49,22 +62,16 @@ def test_a_program_under_exec_leaves_its_receipts_when_it_ends(client, cli):
     assert client.sync("drawn") == (1, 1, 0)
 
 
-def test_forked_workers_leave_their_receipts_when_they_end(client):
+def test_forked_workers_leave_their_receipts_when_they_end(client, in_fork):
     workers = client.cursor(key="k").children(2)
 
     def draw_with_own_auditor():
         seedwell.Auditor("own", workers[1])
         workers[1].at(0).uniform(5)
 
-    def run(target):
-        process = multiprocessing.get_context("fork").Process(target=target)
-        process.start()
-        process.join()
-        assert process.exitcode == 0
-
     for cursor in workers:
         cursor.address()
     with seedwell.Auditor("inherited", workers[0]):
-        run(lambda: workers[0].at(0).uniform(5))
-    run(draw_with_own_auditor)
+        in_fork(lambda: workers[0].at(0).uniform(5))
+    in_fork(draw_with_own_auditor)
     assert client.sync("inherited").receipts == client.sync("own").receipts == 1

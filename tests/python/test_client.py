@@ -39,7 +39,8 @@ def test_states_move_whole(client):
 def test_an_engine_stops_at_the_end_of_its_grant(client):
     grant = client.generator("g").create(5).engine_grant(10)
     engine = grant.engine()
-    assert np.array_equal(np.r_[engine.uniform(4), engine.uniform(5)], grant.engine().uniform(9))
+    whole = grant.again().engine().uniform(9)
+    assert np.array_equal(np.r_[engine.uniform(4), engine.uniform(5)], whole)
     with pytest.raises(seedwell.ExhaustedError):
         engine.uniform(2)
     assert engine.draws_left == 1

@@ -77,6 +77,6 @@ def test_a_cuda_generator_stands_at_its_grant_and_an_overrun_is_caught(monkeypat
         (12, contextlib.nullcontext()),
         (16, pytest.raises(seedwell.ExhaustedError)),
     ):
-        with outcome, swt.generator(grant, "cuda:0") as made:
+        with outcome, swt.generator(grant.again(), "cuda:0") as made:
             assert (made.seed, made.offset) == (2**50, 404)
             made.offset += taken

@@ -95,19 +95,46 @@ def test_a_split_or_addressed_copy_needs_no_resume(cursor):
     assert [child.offset for child in cursor(64).children(2)] == [400, 432]
 
 
-def test_a_fork_refuses_sequential_draws(cursor):
-    c, results = cursor(), multiprocessing.SimpleQueue()
+def test_a_fork_refuses_sequential_draws_until_resumed(cursor, in_fork):
+    c, used, results = cursor(), cursor(), multiprocessing.SimpleQueue()
+    engine = seedwell.Engine(((1,) * 312, 0), 9)
+    used.next()
 
     def in_child():
-        with pytest.raises(ReuseError, match="fork"):
-            c.bits(1)
+        for source in c, used, engine:
+            with pytest.raises(ReuseError, match="fork"):
+                source.uniform(1)
+        assert used.resume().next().offset == 404
         results.put(c.child(3).next().offset)
 
-    process = multiprocessing.get_context("fork").Process(target=in_child)
-    process.start()
-    process.join()
-    assert process.exitcode == 0
+    in_fork(in_child)
     assert results.get() == c.child(3).offset
+
+
+def test_two_users_of_one_cursor_cannot_both_take_its_children(cursor):
+    c = cursor()
+    _, second = c.children(2)
+    with pytest.raises(ReuseError, match="already"):
+        c.children(2)
+    assert c.child(1).offset == second.offset
+
+
+def test_a_grant_or_an_item_opens_once(client):
+    g = client.generator()
+    for held, open_it in [
+        (g.grant(8), lambda grant: grant.cursor()),
+        (g.grant(8), lambda grant: np.random.Generator(seedwell.BitGenerator(grant))),
+        (g.engine_grant(8), lambda grant: grant.engine()),
+        (client.claim("k"), lambda item: item.cursor()),
+    ]:
+        with seedwell.Auditor("receipts", held):
+            first = open_it(held)
+        shape = () if isinstance(first, np.random.Generator) else (1,)
+        for same in held, copied(held):
+            with pytest.raises(ReuseError, match=r"again\(\)"):
+                open_it(same)
+        assert held.again() == held
+        assert open_it(held.again()).uniform(*shape) == first.uniform(*shape)
 
 
 def test_a_blob_resumes_exactly_and_damage_is_refused(cursor):

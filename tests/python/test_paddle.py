@@ -36,7 +36,7 @@ def test_paddle_draws_from_an_engine_grant_what_our_layout_does(client):
     g = client.generator("g").create()
     g.engine_grant(12345)
     grant, outside = g.engine_grant(5000), swp.get_state()
-    engine = grant.engine()
+    engine = grant.again().engine()
     with swp.use(grant):
         assert np.array_equal(paddle.rand([1000]).numpy(), engine.uniform(1000))
         assert np.array_equal(
@@ -51,7 +51,9 @@ def test_one_draw_past_the_grant_is_caught(client):
     grant = client.generator().engine_grant(700)
     with swp.use(grant):
         paddle.rand([700])
-    with pytest.raises(ExhaustedError), swp.use(grant):
+    with pytest.raises(ReuseError, match="opened before"), swp.use(grant):
+        pass
+    with pytest.raises(ExhaustedError), swp.use(grant.again()):
         paddle.rand([701])
 
 

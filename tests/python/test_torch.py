@@ -145,7 +145,7 @@ def test_layers_cannot_share_masks_by_accident(cursor):
     with pytest.raises(ReuseError, match="own child"):
         swt.Sampler(10, layer.cursor, 2)
     twin = copy.deepcopy(layer)
-    with pytest.raises(ReuseError, match="copy"):
+    with pytest.raises(ReuseError, match="copied"):
         twin(torch.ones(4))
     twin.cursor.resume()
     assert torch.equal(twin(torch.ones(99)), layer(torch.ones(99)))
@@ -196,12 +196,65 @@ def test_a_recomputation_that_cannot_be_placed_is_an_error_unless_steps_are_give
     assert torch.equal(x.grad != 0, layer(x, step=7) != 0)
 
 
-def test_a_compiled_model_drops_as_an_eager_one(cursor):
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_a_recomputed_block_draws_the_same_numbers_or_none(cursor, reentrant):
+    def gradient(noise):
+        x = torch.ones(9, requires_grad=True)
+        checkpoint(lambda x: x * noise(), x, use_reentrant=reentrant).sum().backward()
+        return x.grad.numpy()
+
+    moving, split, addressed = cursor(), cursor().split(5), cursor().address()
+    for noise in (
+        lambda: moving.normal(out=torch.empty(9)),
+        lambda: torch.from_numpy(moving.normal(9)),
+        lambda: swt.dropout(torch.ones(9), moving.next()),
+    ):
+        with pytest.raises(seedwell.ConflictError, match="recomputed"):
+            gradient(noise)
+    for source in lambda: split.child(3), lambda: addressed.at(3):
+        found = gradient(lambda source=source: source().normal(out=torch.empty(9)))
+        assert np.array_equal(found, source().normal(9))
+
+
+def test_an_untested_release_of_pytorch_is_served_by_public_calls(python):
+    script = """
+        import pytest, seedwell, torch
+        from torch.utils.checkpoint import checkpoint
+        torch.__version__ = "99.0"
+        cursor, x = seedwell.Grant("g", 1, 0, 400, 1).cursor(), torch.ones(3, requires_grad=True)
+        assert seedwell._pytorch.note_write is torch.autograd.graph.increment_version
+        noise = torch.ones(3)
+        loss = (x * noise).sum()
+        cursor.normal(out=noise)
+        pytest.raises(RuntimeError, loss.backward).match("inplace")
+        y = checkpoint(lambda x: x * cursor.normal(out=torch.empty(3)), x, use_reentrant=True)
+        pytest.raises(seedwell.ConflictError, y.sum().backward)
+    """
+    python(script)
+
+
+def test_processes_that_share_a_model_do_not_share_its_masks(cursor, in_fork, monkeypatch):
+    layer, x = swt.Dropout(0.5, cursor()), torch.ones(4)
+
+    def in_child():
+        pytest.raises(ReuseError, layer, x).match("forked")
+        layer(x, Shard((8,), (4,)))
+        layer.cursor.resume()
+        layer(x)
+
+    in_fork(in_child)
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    pytest.raises(ReuseError, layer, x).match("init_process_group")
+    pytest.raises(ReuseError, swt.Sampler, 8, cursor(), 4).match("init_process_group")
+
+
+@pytest.mark.parametrize("backend", ["eager", "aot_eager"])
+def test_a_compiled_model_drops_as_an_eager_one(cursor, backend):
     def outputs(wrap):
         model = wrap(torch.nn.Sequential(torch.nn.Tanh(), swt.Dropout(0.5, cursor())))
         return torch.stack([model(torch.ones(50)) for _ in range(3)])
 
-    assert torch.equal(outputs(lambda m: torch.compile(m, backend="eager")), outputs(lambda m: m))
+    assert torch.equal(outputs(lambda m: torch.compile(m, backend=backend)), outputs(lambda m: m))
 
 
 def test_a_draws_site_is_the_line_that_called_the_module(cursor):
@@ -274,6 +327,15 @@ def test_a_sample_gets_the_same_values_with_any_workers(cursor):
     assert two_epochs(loader, data.set_epoch) == alone
 
 
+def test_a_dataset_that_cannot_know_the_epoch_says_so(cursor):
+    order, noise = cursor().children(2)
+    data = swt.SeededDataset(range(8), noise, add_noise)
+    part = torch.utils.data.Subset(data, [0, 2, 4, 6])
+    for loader in DataLoader(data), DataLoader(part, batch_sampler=swt.Sampler(4, order, 2)):
+        with pytest.raises(ReuseError, match="set_epoch"):
+            list(loader)
+
+
 def test_spawned_workers_get_those_values_too(python, tmp_path):
     (tmp_path / "job.py").write_text("""
 import seedwell, seedwell.torch as swt, torch
@@ -300,12 +362,34 @@ if __name__ == "__main__":
 def test_a_grant_gets_a_cpu_seed_of_its_own(client):
     g, seeds = client.generator(), []
     grants = [g.grant(4) for _ in range(3)]
-    for grant in [*grants, grants[0]]:
+    for grant in [*grants, grants[0].again()]:
         with swt.generator(grant, client=client) as made:
             seeds.append(made.initial_seed())
     assert seeds[0] == seeds[3] and len({s % 2**32 for s in [*seeds, grants[0].seed]}) == 4
+    for opened in grants[0], client.claim("k"):
+        with pytest.raises(ReuseError, match="opened before"):
+            for _ in range(2):
+                with swt.generator(opened, client=client):
+                    pass
     with pytest.raises(InvalidError, match="client"), swt.generator(grants[0]):
         pass
+
+
+def test_a_recomputed_fork_needs_its_states_set_back(client):
+    tracker, x = swt.Tracker(client, "job"), torch.ones(9, requires_grad=True)
+    tracker.add("model-parallel-rng", 1)
+
+    def block(x, states=None):
+        if states:
+            tracker.set_states(states)
+        with tracker.fork():
+            return x * torch.rand(9)
+
+    y = checkpoint(block, x, tracker.get_states(), use_reentrant=True)
+    y.sum().backward()
+    assert torch.equal(x.grad, y)
+    with pytest.raises(seedwell.ConflictError, match="set_states"):
+        checkpoint(block, x, use_reentrant=True).sum().backward()
 
 
 def test_the_tracker_forks_and_finds_a_duplicate_in_another_process(client, daemon, python):

@@ -1,6 +1,8 @@
 /* The base of seedwell.Cursor. The GIL guards a cursor, except while it waits for a refill. */
 #include "sources.h"
 
+#include "client/forks.h"
+
 #include <structmember.h>
 
 static PyTypeObject cursor_type;
@@ -8,12 +10,16 @@ static PyTypeObject cursor_type;
 /* Takes over `cursor`. `client` is the capsule that it borrows, or None. */
 static PyObject *cursor_wrap(PyObject *type, sw_cursor *cursor, PyObject *client)
 {
-    cursor_source *self = (cursor_source *)PyType_GenericAlloc((PyTypeObject *)type, 0);
+    int is_in_backward = backward_look_afresh();
+    cursor_source *self =
+        is_in_backward < 0 ? NULL : (cursor_source *)PyType_GenericAlloc((PyTypeObject *)type, 0);
     if (!self) {
         sw_cursor_free(cursor);
         return NULL;
     }
     self->base.kind = SOURCE_CURSOR;
+    self->base.generation = forks_generation;
+    self->is_from_backward = is_in_backward;
     self->cursor = cursor;
     self->client = client == Py_None ? NULL : Py_NewRef(client);
     return (PyObject *)self;
@@ -62,7 +68,7 @@ static bool stays_inside_fence(const cursor_source *self, uint64_t offset, uint6
     return false;
 }
 
-bool cursor_next(cursor_source *self, uint64_t increment, sw_draw *draw)
+static bool may_move_on(const cursor_source *self)
 {
     if (self->is_copy) {
         raise_status(SW_REUSE,
@@ -70,6 +76,18 @@ bool cursor_next(cursor_source *self, uint64_t increment, sw_draw *draw)
                      "resume() if it takes the original's place, or give each worker child(i)");
         return false;
     }
+    int is_refused = self->is_from_backward ? 0 : backward_is_running();
+    if (is_refused > 0)
+        raise_status(SW_CONFLICT,
+                     "a backward pass takes no sequential draw, since a recomputed block would get "
+                     "other numbers than it had: use at(step), or child(step) inside the block");
+    return !is_refused;
+}
+
+bool cursor_next(cursor_source *self, uint64_t increment, sw_draw *draw)
+{
+    if (!may_move_on(self))
+        return false;
     trip t;
     sw_cursor *cursor = cursor_of((PyObject *)self);
     if (self->client || self->fence) {
@@ -156,7 +174,8 @@ static PyObject *cursor_load(PyObject *type, PyObject *args)
     return cursor_wrap(type, cursor, capsule);
 }
 
-/* Lets an unpickled cursor draw again, and refill through the client if there is one. */
+/* Lets an unpickled or inherited cursor draw again, and refill through the client if there is one.
+ */
 static PyObject *cursor_resume(PyObject *object, PyObject *capsule)
 {
     cursor_source *self = (cursor_source *)object;
@@ -164,17 +183,19 @@ static PyObject *cursor_resume(PyObject *object, PyObject *capsule)
     sw_client *client;
     sw_cursor *cursor;
     sw_error error;
-    if (!to_optional_client(capsule, &client))
-        return NULL;
-    if (client && !self->client) {
-        if (!succeeded(sw_cursor_save(self->cursor, &blob, &error), &error) ||
+    bool gains_client = capsule != Py_None && !self->client;
+    if (gains_client || self->base.generation != forks_generation) {
+        capsule = self->client ? self->client : capsule;
+        if (!to_optional_client(capsule, &client) ||
+            !succeeded(sw_cursor_save(self->cursor, &blob, &error), &error) ||
             !succeeded(sw_cursor_resume(blob.bytes, blob.size, NULL, client, &cursor, &error),
                        &error))
             return NULL;
         sw_cursor_free(self->cursor);
         self->cursor = cursor;
-        self->client = Py_NewRef(capsule);
+        self->client = gains_client ? Py_NewRef(capsule) : self->client;
     }
+    self->base.generation = forks_generation;
     self->is_copy = false;
     Py_RETURN_NONE;
 }
@@ -265,6 +286,11 @@ static PyObject *cursor_describe(PyObject *object, PyObject *Py_UNUSED(args))
                          c.record, c.plan, c.item, c.children, PyBool_FromLong(c.refills));
 }
 
+static PyObject *cursor_is_inherited(PyObject *object, void *Py_UNUSED(closure))
+{
+    return PyBool_FromLong(((source *)object)->generation != forks_generation);
+}
+
 #define WITH_KEYWORDS(function) \
     (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS
 
@@ -293,6 +319,7 @@ static PyTypeObject cursor_type = {
     .tp_base = &source_type,
     .tp_dealloc = cursor_dealloc,
     .tp_methods = cursor_methods,
+    .tp_getset = (PyGetSetDef[]){{.name = "_is_inherited", .get = cursor_is_inherited}, {0}},
     .tp_members = (PyMemberDef[]){{"_is_copy", T_BOOL, offsetof(cursor_source, is_copy), 0, NULL},
                                   {"_fence", T_ULONGLONG, offsetof(cursor_source, fence), 0, NULL},
                                   {0}},

@@ -130,8 +130,9 @@ PyMODINIT_FUNC PyInit__native(void)
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "seedwell._native",
                                      .m_size = -1};
     static bool (*const parts[])(PyObject *) = {
-        audit_init,    client_init, generators_init, observers_init, plans_init,   programs_init,
-        receipts_init, sites_init,  sources_init,    stream_init,    tensors_init, ops_init};
+        audit_init,  backward_init, client_init,   generators_init, observers_init,
+        plans_init,  programs_init, receipts_init, sites_init,      sources_init,
+        stream_init, tensors_init,  ops_init};
     import_array();
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddStringConstant(module, "VERSION", SW_VERSION) ||

@@ -19,6 +19,7 @@
 
 /* Each adds its file's functions and types to the module, and is false after an exception. */
 bool audit_init(PyObject *module);
+bool backward_init(PyObject *module);
 bool client_init(PyObject *module);
 bool generators_init(PyObject *module);
 bool observers_init(PyObject *module);

@@ -1,6 +1,8 @@
 /* The types Source, Draw and Engine. */
 #include "sources.h"
 
+#include "client/forks.h"
+
 #include <structmember.h>
 
 PyTypeObject source_type = {
@@ -17,8 +19,8 @@ PyObject *draw_new(const sw_draw *draw, uint64_t increment)
 {
     draw_source *self = PyObject_New(draw_source, &draw_type);
     if (self)
-        *self =
-            (draw_source){{self->base.ob_base, SOURCE_DRAW}, draw->seed, draw->offset, increment};
+        *self = (draw_source){
+            {self->base.ob_base, SOURCE_DRAW, 0}, draw->seed, draw->offset, increment};
     return (PyObject *)self;
 }
 
@@ -72,6 +74,7 @@ static PyObject *engine_construct(PyTypeObject *type, PyObject *args, PyObject *
     if (!self)
         return NULL;
     self->base.kind = SOURCE_ENGINE;
+    self->base.generation = forks_generation;
     if (!PyArg_ParseTuple(args, "O&O&", to_engine, &self->engine, to_u64, &self->draws_left))
         Py_CLEAR(self);
     return (PyObject *)self;
@@ -141,10 +144,13 @@ static bool take_draw(const draw_source *self, uint64_t increment, sw_draw *draw
 
 static bool take_engine(engine_source *self, uint64_t increment, sw_draw *draw)
 {
-    if (increment || self->is_busy) {
-        raise_status(increment ? SW_INVALID : SW_REUSE,
-                     increment ? "an engine has no offsets: it serves only the layout paddle-cpu"
-                               : "another thread is drawing from this engine: give each its own");
+    if (increment) {
+        raise_status(SW_INVALID, "an engine has no offsets: it serves only the layout paddle-cpu");
+        return false;
+    }
+    if (self->base.generation != forks_generation || self->is_busy) {
+        raise_status(SW_REUSE, "this engine crossed a fork, or another thread is drawing from it: "
+                               "give each worker an engine grant of its own");
         return false;
     }
     self->is_busy = true;

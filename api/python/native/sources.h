@@ -15,6 +15,7 @@ typedef enum source_kind {
 typedef struct source {
     PyObject ob_base;
     source_kind kind;
+    uint32_t generation; /* of the process that opened it, unless it is a draw */
 } source;
 
 typedef struct draw_source {
@@ -29,6 +30,7 @@ typedef struct cursor_source {
     PyObject *client;         /* the capsule that the cursor borrows for refills, or NULL */
     pid_t refilling;          /* the process in which a thread is using it without the GIL, or 0 */
     char is_copy;             /* it was unpickled, and others may stand at the same place */
+    bool is_from_backward;    /* it was opened during a backward pass, which may repeat that */
     unsigned long long fence; /* if not 0, the offsets from here on are kept for children */
 } cursor_source;
 
@@ -54,6 +56,12 @@ static inline void source_release(source *s)
 bool cursors_init(PyObject *module);
 bool cursor_next(cursor_source *self, uint64_t increment, sw_draw *draw);
 int to_cursor(PyObject *object, void *out);
+
+/* Whether this thread is in a backward pass of PyTorch: 1 or 0, or -1 after an exception. */
+int backward_is_running(void);
+
+/* The same, and it first looks whether PyTorch has been imported since the last time. */
+int backward_look_afresh(void);
 
 PyObject *draw_new(const sw_draw *draw, uint64_t increment);
 

@@ -1,10 +1,13 @@
 /* The words behind seedwell.BitGenerator: one native draw of `bits`, read in order.
  *
  * A draw holds 2^56 words and costs 4 offsets, so no sampler, however many words it rejects, can
- * leave the grant. NumPy takes the stream as its lock, which is how a fork gets noticed. */
+ * leave the grant. NumPy takes the stream as its lock, which is where a copy is refused. That
+ * happens at the release, if words were read, since NumPy also locks to build or pickle a sampler.
+ */
 #include "native.h"
 
 #include "client/forks.h"
+#include "client/pact.h"
 
 #include <numpy/random/bitgen.h>
 #include <seedwell/random.h>
@@ -14,10 +17,19 @@ enum {
     MOST_REFILL_WORDS = 1024
 };
 
+typedef struct place {
+    uint64_t position; /* in words */
+    bool has_half;
+    uint32_t half;
+} place;
+
 typedef struct stream {
     PyObject ob_base;
     PyObject *acquire, *release; /* of an RLock */
-    uint32_t generation;         /* of the process that opened it */
+    pact taken;                  /* once, by a process that draws or by a pickle that leaves */
+    uint32_t generation;         /* of the process that took it to draw, or 0 */
+    unsigned trial_depth;        /* acquisitions by a process that has not taken it */
+    place before_trial;
     bool has_half;
     uint32_t half; /* the high part of a word whose low part was handed out */
     uint64_t seed, offset;
@@ -26,17 +38,23 @@ typedef struct stream {
     uint64_t words[MOST_REFILL_WORDS];
 } stream;
 
+static sw_status compute(const stream *s, uint64_t start, size_t count, uint64_t *words,
+                         sw_error *error)
+{
+    sw_tensor out = sw_vector_of(words, SW_U64, (int64_t)count);
+    sw_shard shard = {1, {SW_MAX_ELEMENTS}, {(int64_t)start}};
+    return sw_bits(&out, &(sw_draw){.seed = s->seed, .offset = s->offset, .shard = &shard}, NULL,
+                   error);
+}
+
 __attribute__((noinline)) static void refill(stream *s)
 {
     s->start += s->count;
     s->count = Py_MIN(Py_MAX(2 * s->count, LEAST_REFILL_WORDS), MOST_REFILL_WORDS);
     s->next = 0;
-    sw_tensor out = sw_vector_of(s->words, SW_U64, (int64_t)s->count);
-    sw_shard shard = {1, {SW_MAX_ELEMENTS}, {(int64_t)s->start}};
     sw_error error;
     bool was_muted = sw_observers_mute(true);
-    sw_status status = sw_bits(
-        &out, &(sw_draw){.seed = s->seed, .offset = s->offset, .shard = &shard}, NULL, &error);
+    sw_status status = compute(s, s->start, s->count, s->words, &error);
     sw_observers_mute(was_muted);
     /* NumPy has no way to hear of a failure. Seeking has made the same call, and left a year's
      * room. */
@@ -68,6 +86,32 @@ static double next_double(void *state)
     return (double)(int64_t)(next_u64(state) >> 11) * 0x1p-53;
 }
 
+static place place_of(const stream *s)
+{
+    return (place){s->start + s->next, s->has_half, s->half};
+}
+
+static void move_to(stream *s, place p)
+{
+    s->before_trial = p;
+    s->start = p.position;
+    s->next = s->count = 0;
+    s->has_half = p.has_half;
+    s->half = p.half;
+}
+
+/* Makes it a stream that nobody has taken. */
+static bool renew(stream *s)
+{
+    pact fresh;
+    if (!pact_open(&fresh))
+        return PyErr_NoMemory();
+    pact_close(&s->taken);
+    s->taken = fresh;
+    s->generation = 0;
+    return true;
+}
+
 static PyObject *stream_construct(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
 {
     PyObject *capsule, *lock;
@@ -77,7 +121,7 @@ static PyObject *stream_construct(PyTypeObject *type, PyObject *args, PyObject *
         !(bitgen = PyCapsule_GetPointer(capsule, "BitGenerator")) ||
         !(s = (stream *)type->tp_alloc(type, 0)))
         return NULL;
-    if ((s->acquire = PyObject_GetAttrString(lock, "acquire")) &&
+    if (renew(s) && (s->acquire = PyObject_GetAttrString(lock, "acquire")) &&
         (s->release = PyObject_GetAttrString(lock, "release")))
         *bitgen = (bitgen_t){s, next_u64, next_u32, next_double, next_u64};
     else
@@ -87,6 +131,7 @@ static PyObject *stream_construct(PyTypeObject *type, PyObject *args, PyObject *
 
 static void stream_dealloc(PyObject *object)
 {
+    pact_close(&((stream *)object)->taken);
     Py_XDECREF(((stream *)object)->acquire);
     Py_XDECREF(((stream *)object)->release);
     Py_TYPE(object)->tp_free(object);
@@ -112,11 +157,7 @@ static PyObject *stream_seek(PyObject *object, PyObject *args)
     }
     s->seed = draw.seed;
     s->offset = draw.offset;
-    s->start = position;
-    s->next = s->count = 0;
-    s->has_half = half.given;
-    s->half = (uint32_t)half.value;
-    s->generation = forks_generation;
+    move_to(s, (place){position, half.given, (uint32_t)half.value});
     Py_RETURN_NONE;
 }
 
@@ -127,20 +168,78 @@ static PyObject *stream_tell(PyObject *object, PyObject *Py_UNUSED(args))
                          s->has_half ? PyLong_FromUnsignedLong(s->half) : Py_NewRef(Py_None));
 }
 
+static bool take(stream *s)
+{
+    return !atomic_exchange(s->taken.word, 1);
+}
+
+static PyObject *stream_take(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    return PyBool_FromLong(take((stream *)object));
+}
+
+static PyObject *stream_is_taken(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    return PyBool_FromLong(*((stream *)object)->taken.word != 0);
+}
+
+static PyObject *stream_renew(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    return none_if(renew((stream *)object));
+}
+
+/* Observers see a stream as one call, of its first words, on the line that first draws from it. So
+ * it leaves one receipt however long it runs. */
+static bool claim(stream *s)
+{
+    if (s->generation == forks_generation)
+        return true;
+    if (!take(s)) {
+        raise_status(SW_REUSE,
+                     "this generator was copied, pickled or forked, and another copy has its "
+                     "numbers: give each task one from spawn() or cursor.child(i).numpy(), or call "
+                     "bit_generator.resume() if it takes the original's place");
+        return false;
+    }
+    s->generation = forks_generation;
+    if (!sw_observers_listen(SW_SCOPE_KERNEL))
+        return true;
+    uint64_t words[LEAST_REFILL_WORDS];
+    trip t;
+    trip_begin(&t, false);
+    return trip_end(&t, compute(s, 0, LEAST_REFILL_WORDS, words, &t.error));
+}
+
+static PyObject *stream_claim(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    return none_if(claim((stream *)object));
+}
+
 static PyObject *stream_acquire(PyObject *object, PyObject *const *args, Py_ssize_t count)
 {
-    const stream *s = (stream *)object;
-    if (s->generation == forks_generation)
-        return PyObject_Vectorcall(s->acquire, args, count, NULL);
-    raise_status(SW_REUSE, "the generator crossed a fork, so its next numbers are the parent's: "
-                           "spawn one for each worker, and pass it as an argument");
-    return NULL;
+    stream *s = (stream *)object;
+    PyObject *is_held = PyObject_Vectorcall(s->acquire, args, count, NULL);
+    if (is_held == Py_True && (s->trial_depth || s->generation != forks_generation) &&
+        !s->trial_depth++)
+        s->before_trial = place_of(s);
+    return is_held;
 }
 
 static PyObject *stream_release(PyObject *object, PyObject *const *Py_UNUSED(args),
                                 Py_ssize_t Py_UNUSED(count))
 {
-    return PyObject_CallNoArgs(((stream *)object)->release);
+    stream *s = (stream *)object;
+    bool ends_trial = s->trial_depth && !--s->trial_depth;
+    place now = place_of(s), before = s->before_trial;
+    if (!ends_trial || (now.position == before.position && now.has_half == before.has_half) ||
+        claim(s))
+        return PyObject_CallNoArgs(s->release);
+    move_to(s, before);
+    PyObject *type, *refusal, *traceback;
+    PyErr_Fetch(&type, &refusal, &traceback);
+    Py_XDECREF(PyObject_CallNoArgs(s->release));
+    PyErr_Restore(type, refusal, traceback);
+    return NULL;
 }
 
 #define FAST(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL
@@ -152,6 +251,10 @@ static PyTypeObject stream_type = {
     .tp_dealloc = stream_dealloc,
     .tp_methods = (PyMethodDef[]){{"seek", stream_seek, METH_VARARGS, NULL},
                                   {"tell", stream_tell, METH_NOARGS, NULL},
+                                  {"take", stream_take, METH_NOARGS, NULL},
+                                  {"claim", stream_claim, METH_NOARGS, NULL},
+                                  {"is_taken", stream_is_taken, METH_NOARGS, NULL},
+                                  {"renew", stream_renew, METH_NOARGS, NULL},
                                   {"acquire", FAST(stream_acquire), NULL},
                                   {"release", FAST(stream_release), NULL},
                                   {"__enter__", FAST(stream_acquire), NULL},

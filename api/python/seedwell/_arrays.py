@@ -52,8 +52,9 @@ def framework_of(kind: type) -> Framework | None:
     if exchange is None:
         return None
     if _is_tensor_of(kind, "torch"):
-        torch = sys.modules["torch"]
-        getter, note_write = torch.Tensor.requires_grad, torch._C._increment_version
+        from ._pytorch import note_write
+
+        getter = sys.modules["torch"].Tensor.requires_grad
         return Framework(exchange, getter, True, _check_lazy_sign, note_write)
     if _is_tensor_of(kind, "paddle"):
         getter = sys.modules["paddle"].Tensor.stop_gradient

@@ -56,7 +56,7 @@ class Auditor:
             if isinstance(each, EngineGrant):
                 _native.auditor_hold_engine(self._handle, *astuple(each)[:6])
             else:
-                cursor = each.cursor() if isinstance(each, Grant | Item) else each
+                cursor = each.again().cursor() if isinstance(each, Grant | Item) else each
                 _native.auditor_hold_cursor(self._handle, cursor)
 
     def flush(self, client: Client | None = None) -> int:

@@ -48,7 +48,7 @@ class Cursor(_native.Cursor):
     (`child()`). Its first use decides which, and it stays so.
     """
 
-    __slots__ = ()
+    __slots__ = ("_gave_children",)
 
     @classmethod
     def load(cls, blob: bytes, client: Client | None = None) -> Cursor:
@@ -56,7 +56,7 @@ class Cursor(_native.Cursor):
         return cls._load(bytes(blob), "given to Cursor.load", client and client._handle)
 
     def resume(self, client: Client | None = None) -> Cursor:
-        """Declares that this unpickled cursor takes the original's place, and returns it."""
+        """Declares that this copy, from a pickle or a fork, takes the original's place."""
         self._resume(client and client._handle)
         return self
 
@@ -95,7 +95,13 @@ class Cursor(_native.Cursor):
 
     def children(self, count: int) -> list[Cursor]:
         """Splits the cursor and gives every part: `init, noise, order = cursor.children(3)`."""
+        if hasattr(self, "_gave_children"):
+            raise ReuseError(
+                "the cursor has given its children already, and would give the same ones: pass "
+                "each user a child of its own, or ask for one again with child(i)"
+            )
         self.split(count)
+        self._gave_children = True
         return [self._child(index) for index in range(count)]
 
     def branch(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._once import OpensOnce
 from .cursor import DEFAULT_INCREMENT, Cursor
 from .errors import InvalidError
 
@@ -42,7 +43,7 @@ class GeneratorInfo(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Grant:
+class Grant(OpensOnce):
     """The offsets from `offset` up to `offset + increment`, in every subsequence of `seed`."""
 
     generator: str
@@ -54,7 +55,8 @@ class Grant:
     restore: int = 0  # how many restores from a backup came before it
 
     def cursor(self) -> Cursor:
-        """Open one cursor only: a second gives the same numbers."""
+        """A grant opens once; see again()."""
+        self._mark_open()
         return Cursor._on_grant(self.generator, self.seed, self.offset, self.increment, self.record)
 
 
@@ -69,7 +71,7 @@ class Engine(_native.Engine):
 
 
 @dataclass(frozen=True)
-class EngineGrant:
+class EngineGrant(OpensOnce):
     """The `count` draws that an engine makes after the first `draws` from `seed`."""
 
     generator: str
@@ -82,7 +84,8 @@ class EngineGrant:
     restore: int = 0
 
     def engine(self) -> Engine:
-        """Open one engine only: a second gives the same numbers."""
+        """A grant opens once; see again()."""
+        self._mark_open()
         return Engine(self.start, self.count)
 
 

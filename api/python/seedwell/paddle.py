@@ -66,6 +66,7 @@ def use(grant: EngineGrant | Grant, device: str | None = None) -> Iterator[None]
             "Paddle draws from an engine grant on the CPU, and from a grant on a GPU"
         )
     generator = _default_generator(device)
+    grant._mark_open()
     outer = generator.get_state()
     if isinstance(grant, EngineGrant):
         set_state(State(grant.seed, engine=grant.start), device)

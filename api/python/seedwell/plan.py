@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._once import OpensOnce
 from ._paths import Path, receipts_folder
 from .cursor import Cursor
 from .errors import InvalidError
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Item:
+class Item(OpensOnce):
     """No other item of the ledger has the same low 32 bits in its seed, which are `seed32`."""
 
     plan: str
@@ -39,7 +40,8 @@ class Item:
         return cls(*_native.item_inherit())
 
     def cursor(self) -> Cursor:
-        """Open one cursor only: a second gives the same numbers."""
+        """An item opens once; see again()."""
+        self._mark_open()
         return Cursor._on_item(self.plan, self.item, self.seed)
 
     def leave_receipt(self, to: Path | Client, exit_status: int = 0, detail: Any = None) -> None:
@@ -53,12 +55,15 @@ class Item:
 
     @contextlib.contextmanager
     def task(self, receipts: Path | Client) -> Iterator[Cursor]:
-        """What `seedwell exec` does for a program: gives the cursor, and leaves a receipt."""
+        """What `seedwell exec` does for a program: gives the cursor, and leaves a receipt.
+
+        Each call is another attempt at the same task, on the same numbers.
+        """
         if isinstance(receipts, str | os.PathLike):
             receipts = os.fsdecode(receipts_folder(receipts))
         exit_status = 1
         try:
-            yield self.cursor()
+            yield self.again().cursor()
             exit_status = 0
         except SystemExit as leaving:
             exit_status = (

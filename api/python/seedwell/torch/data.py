@@ -1,31 +1,41 @@
 """Sample order and per-sample draws that depend on neither the world size nor the workers."""
 
+import functools
+import itertools
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 import torch.utils.data
 
 from .._native import DRAW_COST
 from ..cursor import Cursor
-from ..errors import ExhaustedError, InvalidError
+from ..errors import ExhaustedError, InvalidError, ReuseError
 from ..kernels import Shard
 from .shards import place_in
 
 _INDICES_AT_ONCE = 2**16
+_NO_EPOCH = -1
 
 
 class _Index(int):
     """A sample's index that also tells a worker, however long it has lived, which epoch it is."""
 
-    epoch: int
+    __slots__ = ()
+    epoch: ClassVar[int]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _index_of, (self.epoch, int(self))
 
 
-def _indices(values: list[int], epoch: int) -> list[int]:
-    indices = list(map(_Index, values))
-    for index in indices:
-        index.epoch = epoch
-    return list(indices)
+@functools.lru_cache(4)
+def _index_type(epoch: int) -> type[int]:
+    """A class for each epoch, since an attribute on each index would cost several times as much."""
+    return type("Index", (_Index,), {"__slots__": (), "epoch": epoch})
+
+
+def _index_of(epoch: int, value: int) -> int:
+    return _index_type(epoch)(value)
 
 
 class Sampler(torch.utils.data.Sampler[list[int]]):
@@ -75,24 +85,32 @@ class Sampler(torch.utils.data.Sampler[list[int]]):
 
     def __iter__(self) -> Iterator[list[int]]:
         epoch, first = divmod(self.step, self.steps_per_epoch)
-        draw = self.cursor.at(epoch)
-        at_once = max(_INDICES_AT_ONCE // self.batch_size, 1)
-        for batch in range(first, self.steps_per_epoch):
-            start = (batch - first) % at_once * self.batch_size
-            if not start:
-                done = batch * self.batch_size
-                count = min(at_once * self.batch_size, self.size - done)
-                order = draw.randperm(count, shard=Shard((self.size,), (done,)))
-            rows = self.rows(batch)
-            self.step = epoch * self.steps_per_epoch + batch + 1
-            yield _indices(order[start + rows.start : start + rows.stop].tolist(), epoch)
+        draw, index_type = self.cursor.at(epoch), _index_type(epoch)
+        at_once = max(_INDICES_AT_ONCE // self.batch_size, 1) * self.batch_size
+        end = min(self.steps_per_epoch * self.batch_size, self.size)
+        steps = itertools.count(self.step + 1)
+        for done in range(first * self.batch_size, end, at_once):
+            order = draw.randperm(min(at_once, end - done), shard=Shard((self.size,), (done,)))
+            for batch in self._own_parts(order, done // self.batch_size):
+                self.step = next(steps)
+                yield list(map(index_type, batch))
+
+    def _own_parts(self, order: Any, step: int) -> list[list[int]]:
+        """Of the batches from `step` on that `order` holds. Only an epoch's last may be short."""
+        full, rest = divmod(len(order), self.batch_size)
+        rows, last_rows = self.rows(step), self.rows(step + full)
+        batches = order[: len(order) - rest].reshape(full, self.batch_size)
+        parts: list[list[int]] = batches[:, rows.start : rows.stop].tolist()
+        if rest:
+            parts.append(order[-rest:][last_rows.start : last_rows.stop].tolist())
+        return parts
 
 
 class SeededDataset(torch.utils.data.Dataset[Any]):
     """Gives `transform(dataset[i], cursor)`, where the cursor depends only on the epoch and on i.
 
-    It holds `draws` draws. Indices from our Sampler carry their epoch; with any other sampler, call
-    set_epoch() before each pass.
+    It holds `draws` draws. Indices from our Sampler carry their epoch. For any others, such as
+    those that a Subset has mapped, call set_epoch() before each pass.
     """
 
     def __init__(
@@ -105,7 +123,7 @@ class SeededDataset(torch.utils.data.Dataset[Any]):
         if not self.epochs:
             raise ExhaustedError(f"the cursor is too small for {draws} draws for every sample")
         self.cursor = cursor._for_only("dataset").split(self.epochs * max(self.size, 1))
-        self._epoch = torch.zeros((), dtype=torch.int64, device="cpu").share_memory_()
+        self._epoch = torch.tensor(_NO_EPOCH, device="cpu").share_memory_()
 
     def set_epoch(self, epoch: int) -> None:
         """Persistent workers hear of it too."""
@@ -116,6 +134,11 @@ class SeededDataset(torch.utils.data.Dataset[Any]):
 
     def __getitem__(self, index: int) -> Any:
         epoch = index.epoch if isinstance(index, _Index) else int(self._epoch)
+        if epoch == _NO_EPOCH:
+            raise ReuseError(
+                "the index does not say its epoch, so every epoch would draw alike: give the "
+                "dataset seedwell's Sampler directly, or call set_epoch() before each pass"
+            )
         if not 0 <= epoch < self.epochs:
             raise ExhaustedError(f"the cursor holds {self.epochs} epochs: open a larger one")
         sample = range(self.size)[index]

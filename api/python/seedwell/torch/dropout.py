@@ -1,10 +1,13 @@
 """Dropout that stores no mask: the backward pass draws it again."""
 
+import threading
 from typing import Any, Literal
 
 import torch
+from torch.autograd.forward_ad import unpack_dual
 
 from .._native import Draw, Source
+from .._pytorch import is_in_backward
 from ..cursor import Cursor
 from ..errors import InvalidError, ReuseError, UnsupportedError
 from ..kernels import Shard
@@ -12,6 +15,7 @@ from .shards import is_distributed, local_part, place_in
 
 _CALLS_REMEMBERED = 1024  # far more than any pipeline has between a forward and its backward
 
+_numbering = threading.Lock()  # nn.DataParallel's replicas share a layer's count
 
 _How = tuple[Draw, float, Shard | None]
 
@@ -40,7 +44,7 @@ class _Drop(torch.autograd.Function):
 
 
 def _apply(x: torch.Tensor, op: Any, how: _How) -> Any:
-    if x.requires_grad or torch.autograd.forward_ad._current_level >= 0:
+    if x.requires_grad or unpack_dual(x).tangent is not None:
         return _Drop.apply(x, op, how)
     return _run(x, op, how)
 
@@ -86,9 +90,11 @@ class _Calls:
             self._mark = torch.zeros((), dtype=torch.int64, device="cpu")
 
     def number(self) -> int:
-        mark = self._mark.random_().item()
-        if torch._C._current_graph_task_id() != -1:
-            return self._recall(mark)
+        with _numbering:
+            mark = self._mark.random_().item()
+            return self._recall(mark) if is_in_backward() else self._assign(mark)
+
+    def _assign(self, mark: int) -> int:
         is_ambiguous = mark in self._numbers and mark not in self._recomputed
         self._forget(mark)
         self._numbers[mark] = None if is_ambiguous else self.count
@@ -139,18 +145,22 @@ class Dropout(torch.nn.Module):
     ) -> torch.Tensor:
         if not self.training or self.p == 0:
             return x
-        return self._drop(x, shard, step)
+        # As a decorator, `disable` would import the compiler for everyone, which takes a second.
+        drop = torch.compiler.disable(self._drop) if torch.compiler.is_compiling() else self._drop
+        y: torch.Tensor = drop(x, shard, step)
+        return y
 
-    # torch.compiler.disable, but without importing the compiler until the first call.
-    @torch._disable_dynamo
     def _drop(self, x: torch.Tensor, shard: Shard | None, step: int | None) -> torch.Tensor:
-        if self.cursor._is_copy:
-            raise ReuseError(
-                "this Dropout is a copy, and would repeat the original's masks: build each layer "
-                "on its own child, or call module.cursor.resume() if it takes the original's place"
-            )
+        is_alone = False
         if shard is None and self.axis != "replicated" and not is_distributed(x):
             shard = self._shard_of(x)
+            is_alone = shard is None
+        if self.cursor._is_copy or (is_alone and self.cursor._is_inherited):
+            raise ReuseError(
+                "this Dropout was copied or forked, and would repeat the original's masks: build "
+                "each layer on its own child, or call module.cursor.resume() if it takes the "
+                "original's place"
+            )
         draw = self.cursor.at(self._calls.number() if step is None else step)
         return dropout(x, draw, self.p, shard=shard)
 

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from .._native import DRAW_COST
+from .._pytorch import is_in_backward
 from ..client import Client
 from ..errors import (
     ConflictError,
@@ -36,6 +37,7 @@ def generator(
     """
     made = torch.Generator(device)
     if isinstance(source, Item):
+        source._mark_open()
         yield made.manual_seed(source.seed)
     elif made.device.type == "cuda":
         with _inside_grant(made, source):
@@ -46,7 +48,9 @@ def generator(
         raise InvalidError("on the CPU a grant needs a seed of its own: pass client= to claim one")
     else:
         name = source.generator.partition("/")[0]
-        yield made.manual_seed(client.claim(f"{name}:torch", source.record).seed)
+        seed = client.claim(f"{name}:torch", source.record).seed
+        source._mark_open()
+        yield made.manual_seed(seed)
 
 
 @contextlib.contextmanager
@@ -74,6 +78,7 @@ class Tracker:
         self.client, self.job = client, job
         self._labels = client.generator(job).create()
         self._forked: set[str] = set()
+        self._is_set_back = False  # by a checkpoint, during this backward pass
         self.reset()
 
     def reset(self) -> None:
@@ -87,6 +92,7 @@ class Tracker:
 
     def set_states(self, states: Mapping[str, Mapping[str, torch.Tensor]]) -> None:
         self._states = {name: dict(each) for name, each in states.items()}
+        self._is_set_back = is_in_backward()
 
     def add(self, name: str, seed: int) -> None:
         if name in self._states:
@@ -113,6 +119,12 @@ class Tracker:
             raise NotFoundError(f"the state {name} has not been added")
         if name in self._forked:
             raise ReuseError(f"the state {name} is forked already, and would start over")
+        self._is_set_back &= is_in_backward()
+        if is_in_backward() and not self._is_set_back:
+            raise ConflictError(
+                "a recomputed block would get other numbers than it had: restore the tracker with "
+                "set_states() first, as Megatron's checkpoint does and PyTorch's does not"
+            )
         defaults = {k: g for k, g in _default_generators().items() if k in self._states[name]}
         outer = {kind: default.get_state() for kind, default in defaults.items()}
         for kind, default in defaults.items():

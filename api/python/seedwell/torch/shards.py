@@ -1,19 +1,25 @@
 """Where this rank's part of a tensor lies in the whole."""
 
+import os
 import sys
 from typing import Any
 
 import torch
 
-from ..errors import InvalidError, UnsupportedError
+from ..errors import InvalidError, ReuseError, UnsupportedError
 from ..kernels import Shard
 
 
 def place_in(group: Any = None) -> tuple[int, int]:
     """This process's rank and the world size, which without torch.distributed are 0 and 1."""
-    if not (torch.distributed.is_available() and torch.distributed.is_initialized()):
-        return 0, 1
-    return torch.distributed.get_rank(group), torch.distributed.get_world_size(group)
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        return torch.distributed.get_rank(group), torch.distributed.get_world_size(group)
+    if os.environ.get("WORLD_SIZE", "1") not in ("", "1"):
+        raise ReuseError(
+            "WORLD_SIZE says that there are other ranks, and all would draw alike: call "
+            "init_process_group first, or say which part is this rank's"
+        )
+    return 0, 1
 
 
 def is_distributed(tensor: torch.Tensor) -> bool:
