@@ -111,8 +111,12 @@ sw_status sw_plan_save(const sw_plan *plan, const char *path, sw_error *error)
 {
     /* After a restore, a plan's file may be the only trace of seeds that were handed out. */
     sw_plan *old = NULL;
-    sw_status status = SW_OK;
-    if (file_is_regular(path) && sw_plan_load(path, &old, NULL) == SW_OK && !continues(plan, old))
+    sw_error why;
+    sw_status status = file_is_regular(path) ? sw_plan_load(path, &old, &why) : SW_NOT_FOUND;
+    if (status == SW_UNSUPPORTED || status == SW_IO || status == SW_NO_MEMORY)
+        return sw_fail(error, status, "%s, and it may hold seeds that would be lost", why.message);
+    status = SW_OK;
+    if (old && !continues(plan, old))
         status = sw_fail(error, SW_CONFLICT,
                          "%s holds seeds of a plan '%s' that would be lost: choose another file, "
                          "or move that one away",
