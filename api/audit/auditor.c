@@ -91,8 +91,7 @@ sw_status sw_auditor_flush(sw_auditor *a, sw_client *client, uint64_t *flagged, 
     auditor_remember(a, status, &why);
 
     sw_status sent = SW_OK;
-    if (client && !(sent = receipts_send_counted(client, p.receipts, p.count, &counts, &why)) &&
-        must_sync)
+    if (client && !(sent = receipts_send(client, p.receipts, p.count, &counts, &why)) && must_sync)
         sent = sw_receipts_sync(client, a->folder, false, &synced, &why);
     pthread_mutex_lock(&auditors_lock);
     a->has_written &= !must_sync || sent;
@@ -172,5 +171,6 @@ void sw_auditor_free(sw_auditor *a)
         return;
     for (int i = 0; i < 2; i++)
         sw_observer_remove(a->observers[i], NULL);
+    sw_auditor_flush(a, NULL, NULL, NULL);
     release(a);
 }

@@ -9,7 +9,6 @@
 #include "fail.h"
 #include "files.h"
 #include "json_out.h"
-#include "record_json.h"
 
 #include <assert.h>
 #include <dirent.h>
@@ -29,8 +28,9 @@ static const draw *draw_at(const buffer *run, size_t index)
 
 /* ---- Loading ---- */
 
-static sw_status add_draw(buffer *run, const record *r, sw_error *error)
+static sw_status add_draw(void *user, const record *r, sw_error *error)
 {
+    buffer *run = user;
     if (!r->address || !r->digest)
         return SW_OK;
     const char *detail = r->detail ? r->detail : "";
@@ -55,34 +55,6 @@ static sw_status load_bundle(const char *path, buffer *run, sw_error *error)
         if (!(status = bundle_next(&b, &item, error)) && item.tag == BUNDLE_TAG_RECORD)
             status = add_draw(run, &item.record, error);
     bundle_close(&b);
-    return status;
-}
-
-static sw_status load_file(const char *path, buffer *run, sw_error *error)
-{
-    buffer text = {0};
-    json_t *receipts = NULL, *keep = json_array();
-    sw_status status = file_read(path, RECEIPTS_FILE_BYTES, &text, error);
-    if (!status)
-        status = receipts_read(buffer_span(&text), &receipts, error);
-    for (size_t i = 0; !status && i < json_array_size(receipts); i++) {
-        record r = {0};
-        static const field wanted[] = {FIELD_seed, FIELD_offset, FIELD_address, FIELD_digest,
-                                       FIELD_detail};
-        for (const field *f = wanted; !status && f < wanted + sizeof wanted / sizeof *f; f++) {
-            json_t *value = json_object_get(json_array_get(receipts, i), record_fields[*f].name);
-            status = value ? wire_read_field(value, *f, keep, &r, error) : SW_OK;
-        }
-        status = status ? status : add_draw(run, &r, error);
-    }
-    json_decref(keep);
-    json_decref(receipts);
-    buffer_free(&text);
-    return status;
-}
-
-static sw_status name_culprit(const char *path, sw_status status, sw_error *error)
-{
     if (status == SW_CORRUPT && error)
         error_set(error, status, "%s: %s", path, error->message);
     return status;
@@ -95,8 +67,7 @@ static sw_status load_folder(DIR *folder, const char *path, buffer *run, sw_erro
         if (*entry->d_name == '.' || !strstr(entry->d_name, RECEIPTS_SUFFIX))
             continue;
         char *file = path_join(path, entry->d_name);
-        status = file ? name_culprit(file, load_file(file, run, error), error)
-                      : sw_fail_no_memory(error);
+        status = file ? receipts_read(file, add_draw, run, error) : sw_fail_no_memory(error);
         free(file);
     }
     return status;
@@ -124,8 +95,8 @@ static int compare_draws(const void *a, const void *b)
 static sw_status load_run(const char *path, buffer *run, sw_error *error)
 {
     DIR *folder = opendir(path);
-    sw_status status = folder ? load_folder(folder, path, run, error)
-                              : name_culprit(path, load_bundle(path, run, error), error);
+    sw_status status =
+        folder ? load_folder(folder, path, run, error) : load_bundle(path, run, error);
     if (folder)
         closedir(folder);
     if (!status && !run->size)

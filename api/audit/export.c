@@ -79,22 +79,20 @@ static sw_status allow_for_scans(exporter *e, sw_error *error)
 static sw_status post_export(exporter *e, const char *kind, const char *name, json_t **out,
                              sw_error *error)
 {
-    char key[33];
+    char key[FRESH_KEY_BYTES];
     sw_status status = entropy_hex(key, sizeof key, error);
     if (status)
         return status;
-    buffer body = {0}, answer = {0};
+    buffer body = {0};
     json_out_open(&body, NULL, '{');
     json_out_text(&body, "key", key);
     if (name)
         json_out_text(&body, kind, name);
     json_out_close(&body, '}');
     message m = {"POST", "/v1/exports", buffer_span(&body), key, .work_ms = e->scan_ms};
-    status = body.failed ? sw_fail_no_memory(error) : transport_send(e->client, &m, &answer, error);
-    if (!status && !(*out = json_loadb((const char *)answer.data, answer.size, 0, NULL)))
-        status = bad_answer(error);
+    status =
+        body.failed ? sw_fail_no_memory(error) : call_exchange(e->client, &m, NULL, out, error);
     buffer_free(&body);
-    buffer_free(&answer);
     return status;
 }
 

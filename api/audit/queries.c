@@ -19,7 +19,7 @@ sw_status query(sw_client *client, json_t **out, sw_error *error, const char *fo
     va_start(arguments, format);
     vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
-    return call_json(client, "GET", path, NULL, NULL, out, error);
+    return call_get(client, path, out, error);
 }
 
 static sw_status get_checkpoint_member(sw_client *client, const char *name, char **out,

@@ -2,7 +2,7 @@ pkg_check_modules(curl REQUIRED libcurl>=7.66)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 add_library(sw_client STATIC
-  call.c client.c libcurl.c settings.c transport.c witness.c
+  batches.c call.c client.c libcurl.c settings.c transport.c witness.c
   generator.c lists.c plans.c pools.c reopen.c tokens.c
   cursor.c cursor_blob.c cursor_grants.c
   receipts.c sync.c task.c

@@ -4,7 +4,6 @@
 #include "fail.h"
 #include "json_out.h"
 #include "record_json.h"
-#include "transport.h"
 #include "witness.h"
 
 #include <stdio.h>
@@ -47,11 +46,10 @@ sw_status call_parse(const char *what, const char *text, json_t **out, sw_error 
     return SW_OK;
 }
 
-/* Sends the message, parses the answer into `out` if that is not NULL, and gives its text to the
- * request if that wants it. */
-static sw_status exchange(sw_client *client, const message *m, const sw_request *request,
-                          json_t **out, sw_error *error)
+sw_status call_exchange(sw_client *client, const message *m, const sw_request *request,
+                        json_t **out, sw_error *error)
 {
+    request = request ? request : &plain_request;
     buffer text = {0};
     sw_status status = m->key ? witness_before_change(client, error) : SW_OK;
     if (!status)
@@ -65,6 +63,11 @@ static sw_status exchange(sw_client *client, const message *m, const sw_request 
     else
         buffer_free(&text);
     return status;
+}
+
+sw_status call_get(sw_client *client, const char *path, json_t **out, sw_error *error)
+{
+    return call_exchange(client, &(message){.method = "GET", .path = path}, NULL, out, error);
 }
 
 /* Adds what the request carries to a change's fields, with a fresh key if there is no other. */
@@ -129,9 +132,9 @@ sw_status call_send(sw_client *client, const call *c, const sw_request *request,
     reply got;
     message m = {c->method, (const char *)path.data, buffer_span(&body), .key = fields.key};
     if (!status)
-        status = exchange(client, &m,
-                          &(sw_request){.answer = &text, .answer_size = request->answer_size},
-                          &json, error);
+        status = call_exchange(client, &m,
+                               &(sw_request){.answer = &text, .answer_size = request->answer_size},
+                               &json, error);
     if (!status)
         status = reply_read(json, c->needs, out ? out : &got, error);
     if (!status && !out)
@@ -208,15 +211,16 @@ static sw_status write_change(json_t *body, const sw_request *request, message *
     return SW_OK;
 }
 
-sw_status call_json(sw_client *client, const char *method, const char *path, json_t *body,
-                    const sw_request *request, json_t **out, sw_error *error)
+/* It may add a key to `body`. */
+static sw_status call_json(sw_client *client, const char *method, const char *path, json_t *body,
+                           const sw_request *request, sw_error *error)
 {
     request = request ? request : &plain_request;
     message m = {.method = method, .path = path};
     char *text = NULL;
     sw_status status = body ? write_change(body, request, &m, &text, error) : SW_OK;
     if (!status)
-        status = exchange(client, &m, request, out, error);
+        status = call_exchange(client, &m, request, NULL, error);
     free(text);
     return status;
 }
@@ -239,7 +243,7 @@ sw_status sw_client_call(sw_client *client, const char *method, const char *path
     if (json && !json_is_object(json))
         status = sw_fail(error, SW_INVALID, "the body must be a JSON object");
     if (!status)
-        status = call_json(client, method, path, json, request, NULL, error);
+        status = call_json(client, method, path, json, request, error);
     json_decref(json);
     return status;
 }
@@ -253,7 +257,7 @@ sw_status sw_batch(sw_client *client, const char *operations, const sw_request *
         return status;
     if (json_is_array(json) && !(json = json_pack("{so}", "operations", json)))
         return sw_fail_no_memory(error);
-    status = call_json(client, "POST", "/v1/batch", json, request, NULL, error);
+    status = call_json(client, "POST", "/v1/batch", json, request, error);
     json_decref(json);
     return status;
 }

@@ -5,6 +5,7 @@
 #include "keys.h"
 #include "ledger/record.h"
 #include "names.h"
+#include "transport.h"
 
 #include <seedwell/generator.h>
 
@@ -33,9 +34,13 @@ void reply_free(reply *r);
 sw_status call_for_numbers(sw_client *client, const call *c, const sw_request *request, record *out,
                            sw_error *error);
 
-/* sw_client_call for JSON that is already a tree. It may add a key to `body`. */
-sw_status call_json(sw_client *client, const char *method, const char *path, json_t *body,
-                    const sw_request *request, json_t **out, sw_error *error);
+/* Sends a message as it is. The answer is parsed into `out`, and its text goes to the request;
+ * either may be NULL. */
+sw_status call_exchange(sw_client *client, const message *m, const sw_request *request,
+                        json_t **out, sw_error *error);
+
+/* GETs a path, and parses the answer. */
+sw_status call_get(sw_client *client, const char *path, json_t **out, sw_error *error);
 
 /* Reads the members of an object that are fields. It takes over `json`, even if it fails. */
 sw_status reply_read(json_t *json, uint64_t needs, reply *out, sw_error *error);

@@ -25,9 +25,8 @@ static sw_status visit_page(sw_client *client, buffer *path, const char *member,
                             void *user, json_t **page, sw_error *error)
 {
     buffer_add(path, "", 1);
-    sw_status status =
-        path->failed ? sw_fail_no_memory(error)
-                     : call_json(client, "GET", (const char *)path->data, NULL, NULL, page, error);
+    sw_status status = path->failed ? sw_fail_no_memory(error)
+                                    : call_get(client, (const char *)path->data, page, error);
     buffer_free(path);
     if (status)
         return status;

@@ -12,6 +12,7 @@
 #include "json_out.h"
 #include "ledger/sha256.h"
 #include "record_json.h"
+#include "shape.h"
 #include "text.h"
 
 #include <errno.h>
@@ -25,7 +26,8 @@
 
 enum {
     VERSION = 1,
-    MAX_DETAIL_BYTES = 256 << 10
+    MAX_FILE_BYTES = 64 << 20,
+    FULL_FILE_BYTES = 16 << 20 /* a writer then starts another */
 };
 
 typedef struct short_hash {
@@ -34,9 +36,9 @@ typedef struct short_hash {
 
 static short_hash to_hex(const uint8_t bytes[FINGERPRINT_BYTES])
 {
-    short_hash hash;
-    for (size_t i = 0; i < FINGERPRINT_BYTES; i++)
-        snprintf(hash.hex + 2 * i, 3, "%02x", bytes[i]);
+    short_hash hash = {""};
+    for (size_t i = 0; i + 1 < sizeof hash.hex; i++)
+        hash.hex[i] = "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
     return hash;
 }
 
@@ -50,7 +52,7 @@ static sw_status key_of(const record *r, short_hash *out, sw_error *error)
     return made ? SW_OK : sw_fail_no_memory(error);
 }
 
-/* ---- Writing ---- */
+/* ---- Describing ---- */
 
 static sw_status describe_holder(const sw_receipt *in, generator_name *name, record *r,
                                  sw_error *error)
@@ -75,7 +77,7 @@ static sw_status describe_work(const sw_receipt *in, record *r, sw_error *error)
     RECORD_SET(r, seed, in->seed);
     if (in->detail) {
         size_t size = strlen(in->detail);
-        if (size > MAX_DETAIL_BYTES || text_utf8_prefix(in->detail, size) < size)
+        if (size > DETAIL_BYTES || text_utf8_prefix(in->detail, size) < size)
             return sw_fail(error, SW_INVALID, "a receipt's detail must be UTF-8, up to 256 KiB");
         RECORD_SET(r, detail, in->detail);
     }
@@ -91,42 +93,25 @@ static sw_status describe_work(const sw_receipt *in, record *r, sw_error *error)
     return status ? status : names_check_line("the digest", in->digest ? in->digest : "", error);
 }
 
-static sw_status write_receipt(const sw_receipt *in, buffer *out, sw_error *error)
+sw_status receipts_describe(const sw_receipt *receipts, size_t count, receipt_visitor *visit,
+                            void *user, sw_error *error)
 {
-    record r = {.kind = RECORD_RECEIPT};
-    generator_name name;
-    short_hash key;
-    sw_status status = describe_holder(in, &name, &r, error);
-    if (!status)
-        status = describe_work(in, &r, error);
-    if (!status)
-        status = key_of(&r, &key, error);
-    if (status)
-        return status;
-    RECORD_SET(&r, key, key.hex);
-    json_out_open(out, NULL, '{');
-    wire_write_record(out, &r, UINT64_MAX);
-    json_out_close(out, '}');
+    for (size_t i = 0; i < count; i++) {
+        record r = {.kind = RECORD_RECEIPT};
+        generator_name name;
+        short_hash key;
+        sw_status status;
+        if ((status = describe_holder(&receipts[i], &name, &r, error)) ||
+            (status = describe_work(&receipts[i], &r, error)) || (status = key_of(&r, &key, error)))
+            return status;
+        RECORD_SET(&r, key, key.hex);
+        if ((status = visit(user, &r, error)))
+            return status;
+    }
     return SW_OK;
 }
 
-static sw_status write_contents(const sw_receipt *receipts, size_t count, buffer *out,
-                                sw_error *error)
-{
-    sw_status status = SW_OK;
-    json_out_open(out, NULL, '{');
-    json_out_text(out, "format", FORMAT);
-    json_out_small(out, "version", VERSION);
-    json_out_open(out, "receipts", '[');
-    for (size_t i = 0; i < count && !status; i++)
-        status = write_receipt(&receipts[i], out, error);
-    json_out_close(out, ']');
-    json_out_close(out, '}');
-    buffer_add_text(out, "\n");
-    if (!status && out->size > RECEIPTS_FILE_BYTES)
-        return sw_fail(error, SW_TOO_LARGE, "one file holds at most 64 MiB of receipts");
-    return !status && out->failed ? sw_fail_no_memory(error) : status;
-}
+/* ---- Writing ---- */
 
 sw_status sw_receipts_prepare(const char *folder, sw_error *error)
 {
@@ -141,131 +126,98 @@ sw_status sw_receipts_prepare(const char *folder, sw_error *error)
     return status;
 }
 
-sw_status sw_receipts_write(const char *folder, const sw_receipt *receipts, size_t count,
-                            sw_error *error)
+typedef struct writer {
+    const char *folder;
+    buffer text, path; /* of the file that is being filled; empty if there is none */
+} writer;
+
+static sw_status end_file(writer *w, sw_error *error)
 {
-    if (!count)
-        return SW_OK;
-    buffer text = {0}, path = {0};
-    sw_status status = write_contents(receipts, count, &text, error);
+    buffer_add_text(&w->text, "]}\n");
+    buffer_add_text(&w->path, to_hex(sha256_of(NULL, 0, w->text.data, w->text.size).bytes).hex);
+    buffer_add(&w->path, RECEIPTS_SUFFIX, sizeof RECEIPTS_SUFFIX);
+    sw_status status = w->text.failed || w->path.failed ? sw_fail_no_memory(error)
+                                                        : sw_receipts_prepare(w->folder, error);
     if (!status)
-        status = sw_receipts_prepare(folder, error);
-    if (!status) {
-        buffer_format(&path, "%s/%s-%" PRIu64 "-%s" RECEIPTS_SUFFIX, folder,
-                      receipts->plan ? "item" : "grant",
-                      receipts->plan ? receipts->item : receipts->grant,
-                      to_hex(sha256_of(NULL, 0, text.data, text.size).bytes).hex);
-        buffer_add(&path, "", 1);
-        status = path.failed ? sw_fail_no_memory(error)
-                             : file_write((const char *)path.data, 0, buffer_span(&text), error);
-    }
-    buffer_free(&text);
-    buffer_free(&path);
+        status = file_write((const char *)w->path.data, 0, buffer_span(&w->text), error);
+    w->text.size = w->path.size = 0;
     return status;
 }
 
-/* ---- Reading and sending ---- */
+static sw_status write_receipt(void *user, const record *r, sw_error *error)
+{
+    writer *w = user;
+    if (!w->text.size) {
+        bool is_item = r->subject == SUBJECT_PLAN;
+        buffer_format(&w->path, "%s/%s-%" PRIu64 "-", w->folder, is_item ? "item" : "grant",
+                      is_item ? r->item : r->grant);
+        json_out_open(&w->text, NULL, '{');
+        json_out_text(&w->text, "format", FORMAT);
+        json_out_small(&w->text, "version", VERSION);
+        json_out_open(&w->text, "receipts", '[');
+    }
+    json_out_open(&w->text, NULL, '{');
+    wire_write_record(&w->text, r, UINT64_MAX);
+    json_out_close(&w->text, '}');
+    return w->text.failed || w->text.size >= FULL_FILE_BYTES ? end_file(w, error) : SW_OK;
+}
 
-/* Checks a receipt against its key, and makes it an operation of a batch. */
-static sw_status to_operation(json_t *receipt, sw_error *error)
+sw_status sw_receipts_write(const char *folder, const sw_receipt *receipts, size_t count,
+                            sw_error *error)
+{
+    writer w = {.folder = folder};
+    sw_status status = receipts_describe(receipts, count, write_receipt, &w, error);
+    if (!status && w.text.size)
+        status = end_file(&w, error);
+    buffer_free(&w.text);
+    buffer_free(&w.path);
+    return status;
+}
+
+/* ---- Reading ---- */
+
+static sw_status read_receipt(json_t *object, receipt_visitor *visit, void *user, sw_error *error)
 {
     record r;
     short_hash key;
     json_t *keep = json_array();
-    sw_status status = wire_read_record(receipt, keep, &r, error);
+    sw_status status = wire_read_record(object, keep, &r, error);
     if (!status)
         status = key_of(&r, &key, error);
     if (!status && (r.kind != RECORD_RECEIPT || !r.key || strcmp(r.key, key.hex) != 0))
         status = sw_fail(error, SW_CORRUPT, "a receipt does not match its checksum");
+    if (!status)
+        status = visit(user, &r, error);
     json_decref(keep);
-    json_object_del(receipt, "kind");
-    json_object_del(receipt, "subject");
-    if (!status && json_object_set_new(receipt, "op", json_string("receipt")))
-        status = sw_fail_no_memory(error);
     return status;
 }
 
-sw_status receipts_read(span text, json_t **out, sw_error *error)
+static sw_status read_contents(json_t *file, receipt_visitor *visit, void *user, sw_error *error)
 {
-    json_t *file = json_loadb((const char *)text.data, text.size, 0, NULL), *receipts = NULL;
     const char *format;
     int version;
-    sw_status status = SW_OK;
     if (json_unpack(file, "{sssi}", "format", &format, "version", &version) ||
         strcmp(format, FORMAT) != 0)
-        status = sw_fail(error, SW_CORRUPT, "it is truncated, damaged or no receipt file");
-    else if (version != VERSION)
-        status = sw_fail(error, SW_UNSUPPORTED, "it has version %d, and this build reads %d",
-                         version, VERSION);
-    else if (!json_is_array(receipts = json_object_get(file, "receipts")))
-        status = sw_fail(error, SW_CORRUPT, "it has no list of receipts");
+        return sw_fail(error, SW_CORRUPT, "it is truncated, damaged or no receipt file");
+    if (version != VERSION)
+        return sw_fail(error, SW_UNSUPPORTED, "it has version %d, and this build reads %d", version,
+                       VERSION);
+    const json_t *receipts = json_object_get(file, "receipts");
+    sw_status status =
+        json_is_array(receipts) ? SW_OK : sw_fail(error, SW_CORRUPT, "it has no list of receipts");
     for (size_t i = 0; !status && i < json_array_size(receipts); i++)
-        status = to_operation(json_array_get(receipts, i), error);
-    if (!status)
-        *out = json_incref(receipts);
-    json_decref(file);
+        status = read_receipt(json_array_get(receipts, i), visit, user, error);
     return status;
 }
 
-/* Sends as many operations from `*next` on as one batch holds, and moves `*next` past them. */
-static sw_status send_batch(sw_client *client, const json_t *operations, size_t *next,
-                            uint64_t *flagged, sw_error *error)
-{
-    json_t *batch = json_array(), *body = json_pack("{so}", "operations", batch), *answer = NULL;
-    sw_status status = body ? SW_OK : sw_fail_no_memory(error);
-    for (size_t bytes = 0, count = 0;
-         !status && *next < json_array_size(operations) && count < BATCH_OPERATIONS; count++) {
-        json_t *operation = json_array_get(operations, *next);
-        bytes += json_dumpb(operation, NULL, 0, JSON_COMPACT) + 1;
-        if (count && bytes > BATCH_BYTES)
-            break;
-        if (json_array_append(batch, operation))
-            status = sw_fail_no_memory(error);
-        ++*next;
-    }
-    if (!status)
-        status = call_json(client, "POST", "/v1/batch", body, NULL, &answer, error);
-    const json_t *results = json_object_get(answer, "results");
-    if (!status && json_array_size(results) != json_array_size(batch))
-        status = sw_fail(error, SW_CORRUPT, "the daemon's answer does not cover the receipts");
-    for (size_t i = 0; i < json_array_size(results); i++)
-        *flagged += json_object_get(json_array_get(results, i), "flag") != NULL;
-    json_decref(answer);
-    json_decref(body);
-    return status;
-}
-
-sw_status receipts_send(sw_client *client, const json_t *operations, sw_sync_counts *counts,
-                        sw_error *error)
-{
-    sw_status status = SW_OK;
-    uint64_t flagged = 0;
-    for (size_t next = 0; !status && next < json_array_size(operations);)
-        status = send_batch(client, operations, &next, &flagged, error);
-    if (!status) {
-        counts->receipts += json_array_size(operations);
-        counts->flagged += flagged;
-    }
-    return status;
-}
-
-sw_status sw_receipts_send(sw_client *client, const sw_receipt *receipts, size_t count,
-                           sw_error *error)
-{
-    return receipts_send_counted(client, receipts, count, &(sw_sync_counts){0}, error);
-}
-
-sw_status receipts_send_counted(sw_client *client, const sw_receipt *receipts, size_t count,
-                                sw_sync_counts *counts, sw_error *error)
+sw_status receipts_read(const char *path, receipt_visitor *visit, void *user, sw_error *error)
 {
     buffer text = {0};
-    json_t *operations = NULL;
-    sw_status status = write_contents(receipts, count, &text, error);
-    if (!status)
-        status = receipts_read(buffer_span(&text), &operations, error);
-    if (!status)
-        status = receipts_send(client, operations, counts, error);
-    json_decref(operations);
+    sw_status status = file_read(path, MAX_FILE_BYTES, &text, error);
+    json_t *file = status ? NULL : json_loadb((const char *)text.data, text.size, 0, NULL);
     buffer_free(&text);
+    if (!status && (status = read_contents(file, visit, user, error)) && error)
+        error_set(error, status, "%s: %s", path, error->message);
+    json_decref(file);
     return status;
 }

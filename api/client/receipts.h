@@ -1,31 +1,25 @@
-/* What syncing a folder needs of receipt files. */
+/* What the rest of the library needs of receipts: reading their files, and sending them. */
 #ifndef SW_RECEIPTS_H
 #define SW_RECEIPTS_H
 
-#include "buffer.h"
+#include "ledger/record.h"
 
 #include <seedwell/receipts.h>
 
-#include <jansson.h>
-
 #define RECEIPTS_SUFFIX ".json"
 
-enum {
-    RECEIPTS_FILE_BYTES = 64 << 20,
-    /* What the daemon takes in one batch, with room for the wrapping. */
-    BATCH_OPERATIONS = 1024,
-    BATCH_BYTES = 1000 << 10
-};
+typedef sw_status receipt_visitor(void *user, const record *receipt, sw_error *error);
 
-/* Checks a file's text, and gives its receipts as an array of a batch's operations. */
-sw_status receipts_read(span text, json_t **out, sw_error *error);
+/* Visits a file's receipts, each once it has been held against its checksum. SW_NOT_FOUND if there
+ * is no such file. Every message names the path. */
+sw_status receipts_read(const char *path, receipt_visitor *visit, void *user, sw_error *error);
 
-/* Sends them in as many batches as it takes, and after a success adds them to `counts`. */
-sw_status receipts_send(sw_client *client, const json_t *operations, sw_sync_counts *counts,
-                        sw_error *error);
+/* Visits the records that these become, with their keys. */
+sw_status receipts_describe(const sw_receipt *receipts, size_t count, receipt_visitor *visit,
+                            void *user, sw_error *error);
 
-/* The same for receipts that are in no file. */
-sw_status receipts_send_counted(sw_client *client, const sw_receipt *receipts, size_t count,
-                                sw_sync_counts *counts, sw_error *error);
+/* sw_receipts_send, which adds to `counts` after a success. */
+sw_status receipts_send(sw_client *client, const sw_receipt *receipts, size_t count,
+                        sw_sync_counts *counts, sw_error *error);
 
 #endif

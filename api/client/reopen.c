@@ -1,11 +1,10 @@
+#include "batches.h"
 #include "call.h"
 #include "fail.h"
 #include "plan.h"
 #include "plans.h"
 
 #include <seedwell/reopen.h>
-
-#include <stdio.h>
 
 static call reopen_call(subject_kind subject, const char *name, const sw_reopening *how)
 {
@@ -86,51 +85,91 @@ sw_status sw_pool_reopen(sw_client *client, const char *name, const sw_reopening
     return status;
 }
 
+/* ---- All that is sealed ---- */
+
 typedef struct sweep {
     sw_client *client;
     const sw_reopening *how;
-    sw_status (*reopen)(sw_client *, const char *, const sw_reopening *, const sw_request *,
-                        sw_error *);
+    subject_kind kind; /* of the list that is being read */
     uint64_t *count;
+    batches waiting;
     sw_error left_sealed;
 } sweep;
 
-static sw_status reopen_if_sealed(void *user, const char *json, sw_error *error)
+static void count_reopened(void *count, size_t index, const json_t *result)
 {
-    sweep *s = user;
-    const char *name, *device = NULL;
-    int sealed = 0, retired = 0;
-    json_t *subject = json_loads(json, 0, NULL);
-    sw_error why = {SW_CORRUPT, "the daemon's list has an element without a name"};
-    sw_status status = why.status;
-    if (!json_unpack(subject, "{ss s?s s?b s?b}", "name", &name, "device", &device, "sealed",
-                     &sealed, "retired", &retired)) {
-        char full[SW_GENERATOR_BYTES];
-        snprintf(full, sizeof full, "%s%s%s", name, device ? "/" : "", device ? device : "");
-        bool is_due = sealed && !retired;
-        status = is_due ? s->reopen(s->client, full, s->how, NULL, &why) : SW_OK;
-        *s->count += is_due && !status;
-    }
-    json_decref(subject);
+    (void)index, (void)result;
+    ++*(uint64_t *)count;
+}
+
+static sw_status send_waiting(sweep *s, sw_error *error)
+{
+    sw_status status = batches_send(s->client, &s->waiting, 0, batches_count(&s->waiting),
+                                    count_reopened, s->count, error);
+    batches_truncate(&s->waiting, 0);
+    return status;
+}
+
+/* Each pool needs its own evidence, and one that has none holds up nothing else. */
+static sw_status reopen_pool(sweep *s, const char *name, sw_error *error)
+{
+    sw_error why;
+    sw_status status = sw_pool_reopen(s->client, name, s->how, NULL, &why);
+    *s->count += !status;
     if (status == SW_REUSE)
         s->left_sealed = why;
     return status && status != SW_REUSE ? sw_fail(error, status, "%s", why.message) : SW_OK;
+}
+
+static sw_status reopen_listed(sweep *s, const char *name, const char *device, sw_error *error)
+{
+    if (s->kind == SUBJECT_POOL)
+        return reopen_pool(s, name, error);
+    record request = reopen_call(s->kind, name, s->how).body;
+    request.kind = RECORD_REOPEN;
+    RECORD_SET(&request, name, name);
+    if (device)
+        RECORD_SET(&request, device, device);
+    sw_status status = batches_add(&s->waiting, &request, error);
+    return status || batches_count(&s->waiting) < BATCH_OPERATIONS ? status
+                                                                   : send_waiting(s, error);
+}
+
+static sw_status reopen_if_sealed(void *user, const char *json, sw_error *error)
+{
+    const char *name, *device = NULL;
+    int sealed = 0, retired = 0;
+    json_t *subject = json_loads(json, 0, NULL);
+    sw_status status = SW_OK;
+    if (json_unpack(subject, "{ss s?s s?b s?b}", "name", &name, "device", &device, "sealed",
+                    &sealed, "retired", &retired))
+        status = sw_fail(error, SW_CORRUPT, "the daemon's list has an element without a name");
+    else if (sealed && !retired)
+        status = reopen_listed(user, name, device, error);
+    json_decref(subject);
+    return status;
 }
 
 sw_status sw_reopen_all(sw_client *client, const sw_reopening *how, sw_reopen_counts *out,
                         sw_error *error)
 {
     sw_reopen_counts counts = {0};
-    sweep s = {.client = client, .how = how, .reopen = sw_pool_reopen, .count = &counts.pools};
-    sw_status status = sw_list(client, "pools", NULL, reopen_if_sealed, &s, error);
-    s.reopen = sw_generator_reopen;
-    s.count = &counts.generators;
-    if (!status)
-        status = sw_list(client, "generators", NULL, reopen_if_sealed, &s, error);
-    s.reopen = sw_plan_reopen;
-    s.count = &counts.plans;
-    if (!status)
-        status = sw_list(client, "plans", NULL, reopen_if_sealed, &s, error);
+    const struct {
+        subject_kind kind;
+        const char *name;
+        uint64_t *count;
+    } lists[] = {{SUBJECT_POOL, "pools", &counts.pools},
+                 {SUBJECT_GENERATOR, "generators", &counts.generators},
+                 {SUBJECT_PLAN, "plans", &counts.plans}};
+    sweep s = {.client = client, .how = how};
+    sw_status status = how->reason ? names_check_line("the reason", how->reason, error) : SW_OK;
+    for (size_t i = 0; !status && i < sizeof lists / sizeof *lists; i++) {
+        s.kind = lists[i].kind;
+        s.count = lists[i].count;
+        if (!(status = sw_list(client, lists[i].name, NULL, reopen_if_sealed, &s, error)))
+            status = send_waiting(&s, error);
+    }
+    batches_release(&s.waiting);
     if (out)
         *out = counts;
     if (!status && s.left_sealed.status)

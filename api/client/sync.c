@@ -1,7 +1,11 @@
-/* Syncing a folder of receipts. Files go out in groups that fill a batch. A batch is all or none,
- * so a group that the daemon refuses is sent again file by file, to find the culprits. */
+/* Sending receipts to the daemon, from memory or from a folder.
+ *
+ * Files go out in groups that fill a batch. A batch is all or none, so a group that the daemon
+ * refuses is sent again file by file, to find the culprits. */
+#include "batches.h"
 #include "fail.h"
 #include "files.h"
+#include "receipt.h"
 #include "receipts.h"
 
 #include <dirent.h>
@@ -12,14 +16,63 @@
 
 #define SYNCED_MARK ".synced"
 
+static sw_status gather(void *operations, const record *receipt, sw_error *error)
+{
+    return batches_add(operations, receipt, error);
+}
+
+static const char *flag_of(const json_t *result)
+{
+    return json_string_value(json_object_get(result, "flag"));
+}
+
+/* ---- From memory ---- */
+
+static void count_flag(void *flagged, size_t index, const json_t *result)
+{
+    (void)index;
+    *(uint64_t *)flagged += flag_of(result) != NULL;
+}
+
+sw_status receipts_send(sw_client *client, const sw_receipt *receipts, size_t count,
+                        sw_sync_counts *counts, sw_error *error)
+{
+    batches operations = {0};
+    uint64_t flagged = 0;
+    sw_status status = receipts_describe(receipts, count, gather, &operations, error);
+    if (!status)
+        status = batches_send(client, &operations, 0, count, count_flag, &flagged, error);
+    if (!status) {
+        counts->receipts += count;
+        counts->flagged += flagged;
+    }
+    batches_release(&operations);
+    return status;
+}
+
+sw_status sw_receipts_send(sw_client *client, const sw_receipt *receipts, size_t count,
+                           sw_error *error)
+{
+    return receipts_send(client, receipts, count, &(sw_sync_counts){0}, error);
+}
+
+/* ---- From a folder ---- */
+
+typedef struct waiting_file {
+    char *path;
+    size_t first, end; /* its operations */
+    uint64_t flagged;
+    bool is_foreign; /* it speaks of a grant or a seed that this daemon did not give */
+} waiting_file;
+
 typedef struct syncer {
     sw_client *client;
-    const char *folder;
     sw_sync_counts counts;
     sw_error first_refusal;
 
-    json_t *group; /* each waiting file's name, and its operations */
-    size_t group_operations, group_bytes;
+    batches operations;
+    waiting_file *group; /* room for BATCH_OPERATIONS */
+    size_t group_size;
 } syncer;
 
 static bool ends_with(const char *name, const char *suffix)
@@ -45,76 +98,95 @@ static bool ends_the_sync(sw_status status)
            status == SW_NO_MEMORY;
 }
 
-static void refuse(syncer *s, const char *name, const sw_error *why)
+static void refuse(syncer *s, const sw_error *why)
 {
     if (s->counts.refused++ == 0)
-        error_set(&s->first_refusal, why->status, "%s/%s: %s", s->folder, name, why->message);
+        s->first_refusal = *why;
 }
 
-/* The mark only saves work, so a folder that cannot be changed is synced all the same. */
-static void mark_synced(syncer *s, const char *name)
+/* The mark only saves work, so a folder that cannot be changed is synced all the same. A foreign
+ * file gets none, since its own daemon has yet to see it. */
+static void accept_file(syncer *s, const waiting_file *file)
 {
     s->counts.files++;
-    char *path = path_join(s->folder, name), *marked;
-    if (path && !ends_with(name, SYNCED_MARK) && asprintf(&marked, "%s" SYNCED_MARK, path) >= 0) {
-        (void)rename(path, marked);
+    s->counts.receipts += file->end - file->first;
+    s->counts.flagged += file->flagged;
+    char *marked;
+    if (!file->is_foreign && !ends_with(file->path, SYNCED_MARK) &&
+        asprintf(&marked, "%s" SYNCED_MARK, file->path) >= 0) {
+        (void)rename(file->path, marked);
         free(marked);
     }
-    free(path);
+}
+
+static void note_flag(void *user, size_t index, const json_t *result)
+{
+    waiting_file **file = user;
+    const char *flag = flag_of(result);
+    while (index >= (*file)->end)
+        ++*file;
+    (*file)->flagged += flag != NULL;
+    (*file)->is_foreign |= flag && !strcmp(flag, FLAG_OUTSIDE_GRANT);
+}
+
+/* Sends neighbours of the group. */
+static sw_status send_files(syncer *s, waiting_file *files, size_t count, sw_error *why)
+{
+    waiting_file *heard = files;
+    for (size_t i = 0; i < count; i++)
+        files[i].flagged = 0;
+    sw_status status = batches_send(s->client, &s->operations, files->first, files[count - 1].end,
+                                    note_flag, &heard, why);
+    for (size_t i = 0; !status && i < count; i++)
+        accept_file(s, &files[i]);
+    return status;
+}
+
+static void empty_group(syncer *s)
+{
+    while (s->group_size)
+        free(s->group[--s->group_size].path);
+    batches_truncate(&s->operations, 0);
 }
 
 static sw_status send_group(syncer *s, sw_error *why)
 {
-    const char *name;
-    json_t *all = json_array(), *operations;
-    sw_status together = SW_OK;
-    json_object_foreach (s->group, name, operations)
-        if (json_array_extend(all, operations))
-            together = sw_fail_no_memory(why);
-    if (!together)
-        together = receipts_send(s->client, all, &s->counts, why);
-    json_decref(all);
+    sw_status together = s->group_size ? send_files(s, s->group, s->group_size, why) : SW_OK;
     if (ends_the_sync(together))
         return together;
-
-    json_object_foreach (s->group, name, operations) {
-        sw_status status = together ? receipts_send(s->client, operations, &s->counts, why) : SW_OK;
+    for (size_t i = 0; together && i < s->group_size; i++) {
+        sw_status status = send_files(s, &s->group[i], 1, why);
         if (ends_the_sync(status))
             return status;
-        if (status)
-            refuse(s, name, why);
-        else
-            mark_synced(s, name);
+        if (status) {
+            error_set(why, status, "%s: %s", s->group[i].path, why->message);
+            refuse(s, why);
+        }
     }
-    json_object_clear(s->group);
-    s->group_operations = s->group_bytes = 0;
+    empty_group(s);
     return SW_OK;
 }
 
-static sw_status add_file(syncer *s, const char *name, sw_error *why)
+static sw_status add_file(syncer *s, const char *folder, const char *name, sw_error *why)
 {
-    buffer text = {0};
-    json_t *operations = NULL;
-    char *path = path_join(s->folder, name);
+    waiting_file file = {.path = path_join(folder, name), .first = batches_count(&s->operations)};
     sw_status status =
-        path ? file_read(path, RECEIPTS_FILE_BYTES, &text, why) : sw_fail_no_memory(why);
-    if (!status)
-        status = receipts_read(buffer_span(&text), &operations, why);
-    if (!status) {
-        s->group_operations += json_array_size(operations);
-        s->group_bytes += text.size;
-        if (json_object_set_new_nocheck(s->group, name, operations))
-            status = sw_fail_no_memory(why);
+        file.path ? receipts_read(file.path, gather, &s->operations, why) : sw_fail_no_memory(why);
+    if (status) {
+        free(file.path);
+        batches_truncate(&s->operations, file.first);
+        if (ends_the_sync(status))
+            return status;
+        /* A file that has gone was marked by another sync. */
+        if (status != SW_NOT_FOUND)
+            refuse(s, why);
+        return SW_OK;
     }
-    free(path);
-    buffer_free(&text);
-    if (ends_the_sync(status))
-        return status;
-    /* A file that has gone was marked by another sync. */
-    if (status && status != SW_NOT_FOUND)
-        refuse(s, name, why);
-    bool full = s->group_operations >= BATCH_OPERATIONS || s->group_bytes >= BATCH_BYTES;
-    return full ? send_group(s, why) : SW_OK;
+    file.end = batches_count(&s->operations);
+    s->group[s->group_size++] = file;
+    bool is_full = s->group_size == BATCH_OPERATIONS || file.end >= BATCH_OPERATIONS ||
+                   s->operations.text.size >= BATCH_BYTES;
+    return is_full ? send_group(s, why) : SW_OK;
 }
 
 sw_status sw_receipts_sync(sw_client *client, const char *folder, bool again, sw_sync_counts *out,
@@ -128,18 +200,20 @@ sw_status sw_receipts_sync(sw_client *client, const char *folder, bool again, sw
         sw_status status = errno == ENOENT ? SW_NOT_FOUND : SW_IO;
         return sw_fail(error, status, "cannot read the folder %s: %s", folder, strerror(errno));
     }
-    syncer s = {.client = client, .folder = folder, .group = json_object()};
+    syncer s = {.client = client, .group = calloc(BATCH_OPERATIONS, sizeof *s.group)};
     sw_error why;
-    sw_status status = SW_OK;
+    sw_status status = s.group ? SW_OK : sw_fail_no_memory(&why);
     for (int i = 0; i < count; i++) {
         if (!status)
-            status = add_file(&s, entries[i]->d_name, &why);
+            status = add_file(&s, folder, entries[i]->d_name, &why);
         free(entries[i]);
     }
     free(entries);
     if (!status)
         status = send_group(&s, &why);
-    json_decref(s.group);
+    empty_group(&s);
+    free(s.group);
+    batches_release(&s.operations);
 
     if (out)
         *out = s.counts;

@@ -7,8 +7,10 @@
 #include <seedwell/audit.h>
 #include <seedwell/auditor.h>
 #include <seedwell/random.h>
+#include <seedwell/receipts.h>
 
 #include <ftw.h>
+#include <glob.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -207,6 +209,37 @@ static void only_what_is_held_is_noted_and_each_site_once(void **state)
     assert_int_equal(agreed("held", "held"), 10);
 }
 
+static void freeing_writes_what_is_waiting(void **state)
+{
+    (void)state;
+    float values[4];
+    sw_tensor out = sw_vector_of(values, SW_F32, 4);
+    sw_auditor *a = start_auditor("unflushed", 1);
+    draw_many(&out, 0, 3, NULL);
+    sw_auditor_free(a);
+    assert_int_equal(agreed("unflushed", "unflushed"), 3);
+}
+
+static void more_receipts_than_a_file_holds_are_all_kept(void **state)
+{
+    (void)state;
+    enum {
+        RECEIPTS = 70
+    };
+    static char detail[256 << 10];
+    memset(detail, 'x', sizeof detail - 1);
+    sw_receipt receipts[RECEIPTS];
+    for (uint64_t i = 0; i < RECEIPTS; i++)
+        receipts[i] =
+            (sw_receipt){"p", .address = "a", .offset = 4 * i, .digest = "d", .detail = detail};
+    OK(sw_receipts_write("large", receipts, RECEIPTS, &error));
+    assert_int_equal(agreed("large", "large"), RECEIPTS);
+    glob_t files;
+    assert_int_equal(glob("large/*", 0, NULL, &files), 0);
+    assert_int_equal(files.gl_pathc, 2);
+    globfree(&files);
+}
+
 static void a_folder_that_cannot_be_written_is_reported(void **state)
 {
     (void)state;
@@ -251,6 +284,8 @@ int main(void)
         cmocka_unit_test(a_failing_device_loses_receipts_but_never_gives_wrong_ones),
         cmocka_unit_test(one_draw_in_a_hundred_is_picked_whatever_the_threads),
         cmocka_unit_test(only_what_is_held_is_noted_and_each_site_once),
+        cmocka_unit_test(freeing_writes_what_is_waiting),
+        cmocka_unit_test(more_receipts_than_a_file_holds_are_all_kept),
         cmocka_unit_test(a_folder_that_cannot_be_written_is_reported),
         cmocka_unit_test(a_digest_changes_with_any_bit_or_swap),
     };

@@ -69,3 +69,19 @@ def test_reopening_passes_over_the_seeds_of_lost_plans(cli, daemon, tmp_path):
     seeds = [seed for name in ("kept", "lost", "again") for seed in cli.seeds(f"{name}.plan")]
     assert sorted(seeds) == list(range(100))
     assert "restored from a backup" in cli.run("claim", "--key", "k").stderr
+
+
+def test_reopening_everything_spans_batches(cli, daemon):
+    http = daemon.client(validate=False)
+    for first in 0, 600:
+        names = [f"n{i}" for i in range(first, first + 600)]
+        http.post("/v1/batch", operations=[dict(op="create", name=n, device="cpu") for n in names])
+    http.post("/v1/batch", operations=[dict(op="plan", name=n, items=1) for n in names])
+    cli("retire", "n7")
+    daemon.stop()
+    seedwelld(daemon, "restore")
+    daemon.start()
+    reopen = "reopen", "--all", "--reason", "disk died"
+    assert cli.json(*reopen) == dict(pools=1, generators=1199, plans=600)
+    assert cli.json(*reopen) == dict(pools=0, generators=0, plans=0)
+    assert [row["name"] for row in cli.rows("list") if row["sealed"]] == ["n7"]

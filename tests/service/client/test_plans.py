@@ -50,6 +50,8 @@ def test_a_damaged_plan_is_refused_by_name_and_can_be_written_again(cli):
         path.write_bytes(bad)
         message = cli.fails("exec", "--plan", "p.plan", "--item", 0, "--", "touch", "ran")
         assert "p.plan" in message and cause in message and not (cli.folder / "ran").exists()
+    assert "would be lost" in cli.fails("fetch", "p", "--out", path)
+    path.write_bytes(good[:-1])
     assert make_plan(cli).read_bytes() == good
 
 
@@ -128,6 +130,25 @@ def test_a_bad_receipt_is_named_and_holds_up_no_other(cli, make_daemon):
     status = cli.run("status", "p.plan", "--missing")
     assert status.stdout == "0-1,4-7\n" and cut.name in status.stderr
     assert json.loads(edited.read_text())["version"] == 1
+
+
+def test_receipts_that_went_to_the_wrong_daemon_still_reach_their_own(cli, make_daemon):
+    make_plan(cli)
+    run_item(cli, 0)
+    other = cli.using(**make_daemon().start().client_env)
+    other("plan", "p", "--items", 8, "--out", "other.plan")
+    other("exec", "--plan", "other.plan", "--item", 1, "--receipts", "p.plan.receipts", "true")
+    assert other.json("sync", "p.plan.receipts") == dict(files=2, receipts=2, flagged=1)
+    assert cli.json("sync", "p.plan") == dict(files=1, receipts=1, flagged=0)
+    assert cli("status", "p.plan", "--missing") == "1-7\n"
+
+
+def test_a_seed_that_a_long_list_repeats_counts_once(cli):
+    make_plan(cli, "p", 1)
+    taken = cli.seeds("p.plan")[0]
+    text = "\n".join(map(str, [taken, *range(12000, 0, -1), taken, 2**32 + 7]))
+    counts = cli.json("pool", "exclude", "default", "-", "--reason", "old", stdin=text)
+    assert counts == dict(seeds=12003, excluded=12000, clashes=1)
 
 
 def test_a_narrow_pool_issues_a_million_distinct_seeds(cli):

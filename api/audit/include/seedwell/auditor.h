@@ -22,7 +22,7 @@ typedef struct sw_auditor_options {
 SW_API sw_status sw_auditor_new(const sw_auditor_options *options, sw_auditor **out,
                                 sw_error *error);
 
-/* Drops what has not been flushed. */
+/* Writes what is waiting to the folder. To hear of a failure, flush first. */
 SW_API void sw_auditor_free(sw_auditor *auditor);
 
 SW_API sw_status sw_auditor_hold_item(sw_auditor *auditor, const sw_item *item, sw_error *error);

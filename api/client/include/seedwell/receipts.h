@@ -26,7 +26,7 @@ typedef struct sw_receipt {
 /* Makes the folder if it is missing, and checks that receipts can be left in it. */
 SW_API sw_status sw_receipts_prepare(const char *folder, sw_error *error);
 
-/* Writes one new file, whole or not at all. Thread-safe. */
+/* Writes a new file for each 16 MiB of them, whole or not at all. Thread-safe. */
 SW_API sw_status sw_receipts_write(const char *folder, const sw_receipt *receipts, size_t count,
                                    sw_error *error);
 
@@ -42,7 +42,8 @@ typedef struct sw_sync_counts {
 
 /* Sends the folder's files and marks them as synced; with `again`, also those marked before.
  * A refused file stays as it is and holds up no other: the call goes on, fills `out` all the same,
- * and then fails with the first such file's name and fault. */
+ * and then fails with the first such file's name and fault. A file with a receipt outside its grant
+ * may be another daemon's, so it is sent but not marked. */
 SW_API sw_status sw_receipts_sync(sw_client *client, const char *folder, bool again,
                                   sw_sync_counts *out, sw_error *error);
 
