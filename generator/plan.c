@@ -7,12 +7,17 @@ static pool_order order_of(const record *run)
     return (pool_order){run->low, run->high, run->pool_key};
 }
 
+bool run_is_bounded(const record *run)
+{
+    return run->pool && run->low < run->high && run->high <= DEFAULT_POOL_END &&
+           !(run->high_bits >> 21) && run->count && run->count <= PLAN_ITEMS_LIMIT &&
+           run->item <= PLAN_ITEMS_LIMIT - run->count && run->position <= DEFAULT_POOL_END &&
+           run_end(run) <= run->high - run->low;
+}
+
 bool run_is_valid(const record *run)
 {
-    if (!run->pool || run->low >= run->high || run->high > DEFAULT_POOL_END ||
-        run->high_bits >> 21 || !run->count || run->count > PLAN_ITEMS_LIMIT ||
-        run->item > PLAN_ITEMS_LIMIT - run->count || run->position > DEFAULT_POOL_END ||
-        run_end(run) > run->high - run->low)
+    if (!run_is_bounded(run))
         return false;
     uint64_t next = run->position;
     for (size_t i = 0; i < list_size(run->skips); i++) {
@@ -43,6 +48,29 @@ uint64_t run_seed(const record *run, uint64_t item)
     uint64_t position = run->position + (item - run->item);
     return run->high_bits << 32 |
            pool_seed(&order, position + count_skips(run->skips, 1, position));
+}
+
+void run_seeds(const record *run, uint64_t item, size_t count, uint64_t *out)
+{
+    enum {
+        STEP = 1024
+    };
+    pool_order order = order_of(run);
+    uint64_t position = run->position + (item - run->item);
+    size_t skip = count_skips(run->skips, 1, position);
+    position += skip;
+    for (size_t size; count; count -= size, out += size) {
+        uint32_t values[STEP];
+        size = count < STEP ? count : STEP;
+        for (size_t i = 0; i < size; i++) {
+            for (; skip < list_size(run->skips) && list_get(run->skips, skip) == position; skip++)
+                position++;
+            values[i] = (uint32_t)position++;
+        }
+        pool_seeds(&order, values, size);
+        for (size_t i = 0; i < size; i++)
+            out[i] = run->high_bits << 32 | values[i];
+    }
 }
 
 bool run_find(const record *run, uint32_t seed32, uint64_t *item)

@@ -12,8 +12,11 @@ enum {
     PLAN_ITEMS_LIMIT = 1 << 24
 };
 
-/* Whether the record has a run's fields and they lie inside its pool. Check any run that came from
- * a file or the network before the calls below. */
+/* Whether the record has a run's fields and they lie inside its pool. That makes it safe for the
+ * calls below, and takes constant time. */
+bool run_is_bounded(const record *run);
+
+/* Whether its skips are in order too. Check this once for a run from a file or the network. */
 bool run_is_valid(const record *run);
 
 static inline bool run_covers(const record *run, uint64_t item)
@@ -29,6 +32,9 @@ static inline uint64_t run_end(const record *run)
 
 /* The seed of an item that the run covers. */
 uint64_t run_seed(const record *run, uint64_t item);
+
+/* Those of `count` items from `item` on, several times as fast. */
+void run_seeds(const record *run, uint64_t item, size_t count, uint64_t *out);
 
 /* The item to which the run gave this seed, compared mod 2^32; false if none. */
 bool run_find(const record *run, uint32_t seed32, uint64_t *item);

@@ -3,6 +3,7 @@
 #define SW_POOL_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Named pools lie below this, and the default pool is [NAMED_POOL_END, 2^32). */
@@ -27,5 +28,9 @@ static inline bool pool_holds(const pool_order *pool, uint32_t seed32)
 /* The seed at a position below the pool's size, and the position of a seed that it holds. */
 uint32_t pool_seed(const pool_order *pool, uint64_t position);
 uint64_t pool_position(const pool_order *pool, uint32_t seed32);
+
+/* The same for many, in place, and several times as fast. */
+void pool_seeds(const pool_order *pool, uint32_t *positions, size_t count);
+void pool_positions(const pool_order *pool, uint32_t *seeds, size_t count);
 
 #endif

@@ -7,7 +7,8 @@ bool receipt_is_within(const record *receipt, const record *source)
     if (source->subject != receipt->subject || strcmp(source->name, receipt->name) != 0)
         return false;
     if (source->subject == SUBJECT_PLAN)
-        return run_is_valid(source) && run_covers(source, receipt->item) &&
+        return source->kind != RECORD_RECEIPT && run_is_bounded(source) &&
+               run_covers(source, receipt->item) &&
                run_seed(source, receipt->item) == receipt->seed;
     bool philox = source->kind == RECORD_GRANT;
     if ((!philox && source->kind != RECORD_ENGINE_GRANT) || source->seed != receipt->seed ||

@@ -8,10 +8,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum {
-    LISTED_CLASHES = 20
-};
-
 sw_status comparison_publish(bool found, buffer *json, buffer *text, sw_comparison *out,
                              sw_error *error)
 {
@@ -36,37 +32,28 @@ void sw_comparison_free(sw_comparison *comparison)
     comparison->json = comparison->text = NULL;
 }
 
-typedef struct tally {
-    uint64_t count;
-    buffer json, text;
-} tally;
-
-static void add_clash(void *context, const clash *c)
+static void write_clash(const clash *c, buffer *json, buffer *text)
 {
-    tally *t = context;
-    if (t->count++ >= LISTED_CLASHES)
-        return;
-    json_out_open(&t->json, NULL, '{');
-    json_out_small(&t->json, "seed32", c->seed32);
-    buffer_format(&t->text, "seed %" PRIu32 " (mod 2^32), ", c->seed32);
+    json_out_open(json, NULL, '{');
+    json_out_small(json, "seed32", c->seed32);
+    buffer_format(text, "seed %" PRIu32 " (mod 2^32), ", c->seed32);
     if (c->unit) {
-        json_out_text(&t->json, "unit", c->unit);
-        json_out_wide(&t->json, "start", c->first);
-        json_out_wide(&t->json, "stop", c->end);
-        buffer_format(&t->text, "%s [%" PRIu64 ", %" PRIu64 ")", c->unit, c->first, c->end);
+        json_out_text(json, "unit", c->unit);
+        json_out_wide(json, "start", c->first);
+        json_out_wide(json, "stop", c->end);
+        buffer_format(text, "%s [%" PRIu64 ", %" PRIu64 ")", c->unit, c->first, c->end);
     } else {
-        buffer_add_text(&t->text, "all of it");
+        buffer_add_text(text, "all of it");
     }
-    json_out_wide(&t->json, "first_record", c->records[0]);
-    json_out_wide(&t->json, "second_record", c->records[1]);
-    json_out_close(&t->json, '}');
-    buffer_format(&t->text,
+    json_out_wide(json, "first_record", c->records[0]);
+    json_out_wide(json, "second_record", c->records[1]);
+    json_out_close(json, '}');
+    buffer_format(text,
                   ": from record %" PRIu64 " on in the first, and %" PRIu64 " in the second\n",
                   c->records[0], c->records[1]);
 }
 
-/* What a faulty record handed out may be missing from the holdings, so no answer could be trusted.
- */
+/* What a faulty record handed out may be missing from the holdings, so it spoils any answer. */
 static sw_status load(scan *s, const char *path, sw_error *error)
 {
     sw_status status = scan_run(s, path, error);
@@ -79,25 +66,28 @@ static sw_status load(scan *s, const char *path, sw_error *error)
 
 static sw_status compare(const holdings *a, const holdings *b, sw_comparison *out, sw_error *error)
 {
-    tally t = {0};
-    json_out_open(&t.json, NULL, '{');
-    json_out_open(&t.json, "overlaps", '[');
-    holdings_compare(a, b, add_clash, &t);
-    json_out_close(&t.json, ']');
-    json_out_small(&t.json, "count", t.count);
+    clashes found = {0};
+    buffer json = {0}, text = {0};
+    holdings_compare(a, b, &found);
+    json_out_open(&json, NULL, '{');
+    json_out_open(&json, "overlaps", '[');
+    for (size_t i = 0; i < found.count && i < LISTED_CLASHES; i++)
+        write_clash(&found.listed[i], &json, &text);
+    json_out_close(&json, ']');
+    json_out_small(&json, "count", found.count);
     /* Engine words of unknown position could be anywhere in any seed's stream. */
     uint64_t unplaced = a->unplaced_grants + b->unplaced_grants;
-    json_out_small(&t.json, "unplaced_grants", unplaced);
-    json_out_flag(&t.json, "independent", !t.count && !unplaced);
+    json_out_small(&json, "unplaced_grants", unplaced);
+    json_out_flag(&json, "independent", !found.count && !unplaced);
     if (unplaced)
-        buffer_format(&t.text,
+        buffer_format(&text,
                       "grants from engines of unknown position, which may overlap: %" PRIu64 "\n",
                       unplaced);
-    if (t.count)
-        buffer_format(&t.text, "not independent; overlaps: %" PRIu64 "\n", t.count);
+    if (found.count)
+        buffer_format(&text, "not independent; overlaps: %" PRIu64 "\n", found.count);
     else if (!unplaced)
-        buffer_add_text(&t.text, "independent: no number is in both\n");
-    return comparison_publish(t.count || unplaced, &t.json, &t.text, out, error);
+        buffer_add_text(&text, "independent: no number is in both\n");
+    return comparison_publish(found.count || unplaced, &json, &text, out, error);
 }
 
 sw_status sw_overlap(const char *first, const char *second, const sw_meter *meter,

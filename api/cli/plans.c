@@ -3,6 +3,7 @@
 
 #include "client/settings.h"
 #include "files.h"
+#include "json_out.h"
 
 #include <seedwell/receipts.h>
 
@@ -180,6 +181,26 @@ static sw_status claim(cli *c, sw_error *error)
 
 /* ---- Looking ---- */
 
+/* printf would take three times as long as all the rest. Bare JSON numbers make a row of CSV. */
+static void print_item(uint64_t item, uint64_t seed, bool as_json, buffer *line)
+{
+    line->size = 0;
+    if (as_json) {
+        json_out_open(line, NULL, '{');
+        json_out_small(line, "item", item);
+        json_out_wide(line, "seed", seed);
+        json_out_small(line, "seed32", (uint32_t)seed);
+        json_out_close(line, '}');
+    } else {
+        json_out_small(line, NULL, item);
+        json_out_small(line, NULL, seed);
+        json_out_small(line, NULL, (uint32_t)seed);
+    }
+    buffer_add_text(line, "\n");
+    if (!line->failed)
+        fwrite_unlocked(line->data, 1, line->size, stdout);
+}
+
 static sw_status list_items(cli *c, target *t, sw_error *error)
 {
     enum {
@@ -188,17 +209,19 @@ static sw_status list_items(cli *c, target *t, sw_error *error)
     uint64_t first = 0, seeds[STEP];
     sw_status status = cli_u64(c, "item", INT64_MAX, &first, error);
     uint64_t end = cli_has(c, "item") ? first + 1 : sw_plan_items(t->plan);
-    bool json = cli_wants_json(c), headed = json;
+    bool as_json = cli_wants_json(c), is_headed = as_json;
+    buffer line = {0};
     for (size_t count; !status && first < end; first += count) {
         count = end - first < STEP ? end - first : STEP;
         status = sw_plan_seeds(t->plan, first, count, seeds, error);
-        if (!status && !headed)
-            headed = puts("item,seed,seed32");
+        if (!status && !is_headed)
+            is_headed = puts("item,seed,seed32");
         for (size_t i = 0; i < count && !status; i++)
-            printf(json ? "{\"item\":%" PRIu64 ",\"seed\":\"%" PRIu64 "\",\"seed32\":%" PRIu32 "}\n"
-                        : "%" PRIu64 ",%" PRIu64 ",%" PRIu32 "\n",
-                   first + i, seeds[i], (uint32_t)seeds[i]);
+            print_item(first + i, seeds[i], as_json, &line);
     }
+    if (line.failed)
+        status = sw_fail_no_memory(error);
+    buffer_free(&line);
     return status;
 }
 

@@ -162,10 +162,12 @@ sw_status sw_plan_seeds(const sw_plan *plan, uint64_t first, size_t count, uint6
                        "; 'seedwell extend' adds more",
                        sw_plan_name(plan), plan->items - 1,
                        first > plan->items ? first : plan->items);
-    for (const record *run = plan->runs; run < plan->runs + plan->run_count; run++)
-        for (uint64_t item = run->item > first ? run->item : first;
-             item < first + count && run_covers(run, item); item++)
-            out[item - first] = run_seed(run, item);
+    for (const record *run = plan->runs; run < plan->runs + plan->run_count; run++) {
+        uint64_t start = run->item > first ? run->item : first, end = run->item + run->count;
+        end = end < first + count ? end : first + count;
+        if (start < end)
+            run_seeds(run, start, end - start, out + (start - first));
+    }
     return SW_OK;
 }
 

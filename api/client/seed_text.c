@@ -133,6 +133,8 @@ static const char *parse_hex(const char *text, uint64_t *value)
 
 const char *seed_text_parse(const char *text, bool alone, uint64_t *out)
 {
+    if (text_to_u64(text, strlen(text), out))
+        return NULL;
     bool negative;
     uint64_t value = 0;
     text = skip_lead(text, &negative);

@@ -1,12 +1,9 @@
 #include "holdings.h"
 
-#include "plan.h"
 #include "stretches.h"
 #include "subject.h"
 
 #include <inttypes.h>
-#include <search.h>
-#include <stdlib.h>
 
 /* ---- Seeds ---- */
 
@@ -20,9 +17,8 @@ static const char *const units[SPACES] = {"offsets", "engine draws"};
 
 typedef struct held_seed {
     uint32_t seed32;
-    bool is_excluded;
-    uint64_t since;      /* the first record to take any of it, or to exclude it */
-    uint64_t undeclared; /* the first grant that gave no reason; 0 for none */
+    uint64_t since;      /* the first record to take any of it */
+    uint64_t undeclared; /* the last grant that gave no reason; 0 for none */
     stretch_list stretches[SPACES];
 } held_seed;
 
@@ -58,116 +54,15 @@ static void add_grant(holdings *h, const record *r, held_seed **hint, report *ou
     if (!held)
         return;
     const stretch *met = r->reuse ? NULL : stretch_meeting(&held->stretches[space], first, end);
-    if (met || (held->is_excluded && !r->reuse))
+    if (met)
         report_add(out, CHECK_DISJOINT, FINDING_FAULT, r->record,
                    "'%s/%s' takes %s [%" PRIu64 ", %" PRIu64 ") of seed %" PRIu64
-                   " with no reason, though %s record %" PRIu64,
-                   r->name, r->device, units[space], first, end, r->seed,
-                   met ? "some were granted at or after" : "the seed was excluded at",
-                   met ? met->record : held->since);
-    if (!r->reuse && !held->undeclared)
+                   " with no reason, though some were granted at or after record %" PRIu64,
+                   r->name, r->device, units[space], first, end, r->seed, met->record);
+    if (!r->reuse)
         held->undeclared = r->record;
     if (first < end)
         out->failed |= !stretch_add(&held->stretches[space], (stretch){first, end, r->record});
-}
-
-/* ---- Runs of one pool ---- */
-
-typedef struct held_run {
-    uint64_t record, position, count;
-    span skips; /* owned */
-} held_run;
-
-typedef struct held_pool {
-    pool_order order;
-    uint64_t end; /* of its last run */
-    buffer runs;  /* in order of position */
-} held_pool;
-
-static const held_run *run_at(const held_pool *pool, size_t index)
-{
-    return index < pool->runs.size / sizeof(held_run) ? (held_run *)pool->runs.data + index : NULL;
-}
-
-static record run_record(const held_pool *pool, const held_run *run)
-{
-    return (record){.record = run->record,
-                    .low = pool->order.low,
-                    .high = pool->order.high,
-                    .pool_key = pool->order.key,
-                    .position = run->position,
-                    .count = run->count,
-                    .skips = run->skips};
-}
-
-/* Intervals that meet compare equal. */
-static int compare_pools(const void *a, const void *b)
-{
-    const pool_order *x = a, *y = b;
-    return (x->low >= y->high) - (y->low >= x->high);
-}
-
-static const held_pool *pool_meeting(const holdings *h, pool_order interval)
-{
-    void *node = tfind(&interval, &h->layout, compare_pools);
-    return node ? *(held_pool **)node : NULL;
-}
-
-/* The record of the run that gave out this seed, or 0. */
-static uint64_t run_holding(const holdings *h, uint32_t seed32)
-{
-    const held_pool *pool = pool_meeting(h, (pool_order){seed32, seed32 + UINT64_C(1), 0});
-    if (!pool || !pool->runs.size)
-        return 0;
-    uint64_t position = pool_position(&pool->order, seed32), item;
-    size_t low = 0, high = pool->runs.size / sizeof(held_run);
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(run_at(pool, middle)->position <= position ? &low : &high) = middle;
-    }
-    record run = run_record(pool, run_at(pool, low));
-    return run_find(&run, seed32, &item) ? run.record : 0;
-}
-
-/* Returns what is wrong with the run, or NULL. */
-static const char *place_run(holdings *h, held_pool *pool, const record *r, report *out)
-{
-    pool_order order = {r->low, r->high, r->pool_key};
-    if (!pool->order.high) {
-        if (pool_meeting(h, order))
-            return "overlaps another pool";
-        pool->order = order;
-        out->failed |= !tsearch(pool, &h->layout, compare_pools);
-    }
-    if (memcmp(&order, &pool->order, sizeof order) != 0)
-        return "has changed its interval or its order";
-    return r->position < pool->end ? "had passed that position already" : NULL;
-}
-
-static void add_run(holdings *h, const record *r, report *out)
-{
-    held_pool *pool =
-        table_get(&h->pools, (span){(const uint8_t *)r->pool, strlen(r->pool)}, sizeof *pool);
-    const char *fault = pool ? place_run(h, pool, r, out) : NULL;
-    if (fault) {
-        report_add(out, CHECK_DISJOINT, FINDING_FAULT, r->record,
-                   "plan '%s' takes seeds from position %" PRIu64 " of pool '%s', which %s",
-                   r->name, r->position, r->pool, fault);
-        return;
-    }
-    uint8_t *skips = r->skips.size ? malloc(r->skips.size) : NULL;
-    if (!pool || (r->skips.size && !skips) || !buffer_room(&pool->runs, sizeof(held_run))) {
-        out->failed = true;
-        free(skips);
-        return;
-    }
-    if (skips)
-        memcpy(skips, r->skips.data, r->skips.size);
-    held_run run = {r->record, r->position, r->count, {skips, r->skips.size}};
-    *(held_run *)(pool->runs.data + pool->runs.size) = run;
-    pool->runs.size += sizeof run;
-    pool->end = run_end(r);
-    h->plan_seeds += r->count;
 }
 
 /* ---- Records ---- */
@@ -204,82 +99,101 @@ void holdings_add(holdings *h, const record *r, held_seed **hint, report *out)
     }
     list_declared(r, out);
     if (r->kind == RECORD_PLAN || r->kind == RECORD_EXTEND || r->kind == RECORD_REROLL)
-        add_run(h, r, out);
-    for (size_t i = 0; r->kind == RECORD_EXCLUDE && i < list_size(r->seeds); i++) {
-        held_seed *held = hold_seed(h, list_get(r->seeds, i), r, out);
-        if (held)
-            held->is_excluded = true;
+        runs_add(&h->runs, r, out);
+    if (r->kind == RECORD_EXCLUDE) {
+        buffer_add_varint(&h->exclusions, r->record);
+        buffer_add_block(&h->exclusions, r->seeds);
+        out->failed |= h->exclusions.failed;
     }
+}
+
+/* ---- Concluding ---- */
+
+static void report_late_run(report *out, uint64_t run, uint32_t seed32, uint64_t earlier)
+{
+    report_add(out, CHECK_DISJOINT, FINDING_FAULT, run,
+               "a plan takes seed %" PRIu32 " (mod 2^32), which record %" PRIu64 " had", seed32,
+               earlier);
+}
+
+static void report_late_grant(report *out, const held_seed *held, uint64_t earlier, const char *did)
+{
+    report_add(out, CHECK_DISJOINT, FINDING_FAULT, held->undeclared,
+               "a grant with no reason is from seed %" PRIu32 " (mod 2^32), which record %" PRIu64
+               " %s",
+               held->seed32, earlier, did);
+}
+
+static void check_exclusion(const holdings *h, uint64_t number, uint32_t seed32, report *out)
+{
+    uint64_t run = runs_holding(&h->runs, seed32);
+    if (run > number)
+        report_late_run(out, run, seed32, number);
+    const held_seed *held = table_find(h->seeds, TABLE_KEY(seed32));
+    if (held && held->undeclared > number)
+        report_late_grant(out, held, number, "excluded");
 }
 
 void holdings_conclude(const holdings *h, report *out)
 {
     for (held_seed *held = NULL; (held = table_next(h->seeds, held));) {
-        uint64_t run = run_holding(h, held->seed32);
+        uint64_t run = runs_holding(&h->runs, held->seed32);
         if (run > held->since)
-            report_add(out, CHECK_DISJOINT, FINDING_FAULT, run,
-                       "a plan takes seed %" PRIu32 " (mod 2^32), which record %" PRIu64 " had",
-                       held->seed32, held->since);
+            report_late_run(out, run, held->seed32, held->since);
         else if (run && held->undeclared)
-            report_add(out, CHECK_DISJOINT, FINDING_FAULT, held->undeclared,
-                       "a grant with no reason is from seed %" PRIu32
-                       " (mod 2^32), which record %" PRIu64 " gave to a plan",
-                       held->seed32, run);
+            report_late_grant(out, held, run, "gave to a plan");
     }
+    uint64_t number;
+    for (span rest = buffer_span(&h->exclusions), seeds;
+         span_take_varint(&rest, &number) && span_take_block(&rest, &seeds);)
+        for (size_t i = 0; i < list_size(seeds); i++)
+            check_exclusion(h, number, list_get(seeds, i), out);
     report_conclude(out, CHECK_DISJOINT, VERDICT_PASS,
                     "grants: %" PRIu64 ", of them under declared reuse: %" PRIu64
                     "; seeds of plans: %" PRIu64,
-                    h->grants, h->reused_grants, h->plan_seeds);
+                    h->grants, h->reused_grants, h->runs.seeds);
 }
 
 /* ---- Comparing ---- */
 
-typedef struct comparer {
-    const holdings *other;
-    void (*visit)(void *context, const clash *found);
-    void *context;
-} comparer;
-
-/* Holds one stretch, or with `space` at SPACES a whole seed, against the other side. */
-static void compare_stretch(const comparer *c, uint32_t seed32, int space, stretch ours)
+/* An item holds all of its seed, and so whatever the other side's grants took of it. */
+static void compare_with_plans(const held_seed *held, int side, const runs *plans, clashes *out)
 {
-    uint64_t run = run_holding(c->other, seed32);
-    if (run)
-        c->visit(c->context, &(clash){seed32,
-                                      space < SPACES ? units[space] : NULL,
-                                      ours.first,
-                                      ours.end,
-                                      {ours.record, run}});
-    const held_seed *held = table_find(c->other->seeds, TABLE_KEY(seed32));
-    for (int s = 0; held && s < SPACES; s++) {
-        const stretch *met;
-        for (uint64_t at = ours.first; (space == s || space == SPACES) &&
-                                       (met = stretch_meeting(&held->stretches[s], at, ours.end));
-             at = met->end)
-            c->visit(c->context, &(clash){seed32,
-                                          units[s],
-                                          met->first > at ? met->first : at,
-                                          met->end < ours.end ? met->end : ours.end,
-                                          {ours.record, met->record}});
+    uint64_t run = runs_holding(plans, held->seed32);
+    for (int space = 0; run && space < SPACES; space++) {
+        const stretch *s;
+        for (size_t i = 0; (s = stretch_at(&held->stretches[space], i)); i++) {
+            clash found = {held->seed32, units[space], s->first, s->end, {run, run}};
+            found.records[side] = s->record;
+            clashes_add(out, found);
+        }
     }
 }
 
-void holdings_compare(const holdings *a, const holdings *b,
-                      void (*visit)(void *context, const clash *found), void *context)
+static void compare_grants(const held_seed *first, const held_seed *second, int space, clashes *out)
 {
-    const comparer c = {b, visit, context};
-    for (held_seed *held = NULL; (held = table_next(a->seeds, held));)
-        for (int space = 0; space < SPACES; space++)
-            for (size_t i = 0; stretch_at(&held->stretches[space], i); i++)
-                compare_stretch(&c, held->seed32, space, *stretch_at(&held->stretches[space], i));
-    for (held_pool *pool = NULL; (pool = table_next(a->pools, pool));) {
-        for (size_t i = 0; run_at(pool, i); i++) {
-            record run = run_record(pool, run_at(pool, i));
-            for (uint64_t item = 0; item < run.count; item++)
-                compare_stretch(&c, (uint32_t)run_seed(&run, item), SPACES,
-                                (stretch){0, UINT64_MAX, run.record});
-        }
+    const stretch *ours, *met;
+    for (size_t i = 0; (ours = stretch_at(&first->stretches[space], i)); i++)
+        for (uint64_t at = ours->first;
+             (met = stretch_meeting(&second->stretches[space], at, ours->end)); at = met->end)
+            clashes_add(out, (clash){first->seed32,
+                                     units[space],
+                                     met->first > at ? met->first : at,
+                                     met->end < ours->end ? met->end : ours->end,
+                                     {ours->record, met->record}});
+}
+
+void holdings_compare(const holdings *first, const holdings *second, clashes *out)
+{
+    for (held_seed *held = NULL; (held = table_next(first->seeds, held));) {
+        const held_seed *twin = table_find(second->seeds, TABLE_KEY(held->seed32));
+        for (int space = 0; twin && space < SPACES; space++)
+            compare_grants(held, twin, space, out);
+        compare_with_plans(held, 0, &second->runs, out);
     }
+    for (held_seed *held = NULL; (held = table_next(second->seeds, held));)
+        compare_with_plans(held, 1, &first->runs, out);
+    runs_compare(&first->runs, &second->runs, out);
 }
 
 static void release_seed(void *value)
@@ -288,23 +202,10 @@ static void release_seed(void *value)
         stretch_release(&((held_seed *)value)->stretches[space]);
 }
 
-static void release_pool(void *value)
-{
-    held_pool *pool = value;
-    for (size_t i = 0; run_at(pool, i); i++)
-        free((void *)run_at(pool, i)->skips.data);
-    buffer_free(&pool->runs);
-}
-
-static void leave(void *pool)
-{
-    (void)pool;
-}
-
 void holdings_release(holdings *h)
 {
-    tdestroy(h->layout, leave);
     table_free(&h->seeds, release_seed);
-    table_free(&h->pools, release_pool);
+    runs_release(&h->runs);
+    buffer_free(&h->exclusions);
     *h = (holdings){0};
 }

@@ -1,5 +1,8 @@
 """Disjoint grants, finished items, and `overlap`."""
 
+import itertools
+import random
+
 import bundle_format as form
 import pytest
 from auditing import Auditor
@@ -79,6 +82,14 @@ def test_plans_that_share_positions_or_take_known_seeds_fail(cli):
     assert "takes seed 3" in forged_fault(cli, skip_nothing)[1]
 
 
+def test_a_plan_that_takes_an_excluded_seed_fails(cli):
+    cli.daemon.http.put("/v1/pools/small", low=0, high=5)
+    cli.daemon.http.post("/v1/pools/small/exclusions", seeds=[3], reason="old")
+    p = int(cli.daemon.http.put("/v1/plans/p", items=4, pool="small")["record"])
+    record, text = forged_fault(cli, lambda records: records[p].update(count=5, items=5, skips=b""))
+    assert record == p and "takes seed 3" in text
+
+
 def test_every_item_needs_a_success_on_its_current_seed(cli):
     cli("plan", "p", "--items", 130, "--out", "p.plan")
     seeds = cli.seeds("p.plan")
@@ -136,3 +147,28 @@ def test_overlap_compares_grants_and_items_within_and_across_ledgers(cli, make_d
         assert "seed 15 " in cli("overlap", *pair, code=1)
     cut = cli.save("cut", (cli.folder / "b").read_bytes()[:-9])
     assert "cut is not intact" in cli.fails("overlap", "a", cut)
+
+
+def test_overlap_of_plans_agrees_with_their_sets_of_seeds(cli, make_daemon):
+    chance, other = random.Random(5), Auditor(cli.build, cli.folder, make_daemon().start())
+    held = {}
+    for side, name, edges in (cli, "a", [0, 9000]), (other, "b", [50, 300, 400, 2000, 12000]):
+        http = side.daemon.http
+        http.post("/v1/pools/default/exclusions", seeds=chance.sample(range(9000), 900), reason="r")
+        held[name] = {}
+        for low, high in itertools.pairwise(edges):
+            http.put(f"/v1/pools/pool{low}", low=low, high=high)
+            for i in range(2):
+                plan = f"{name}{i}.{low}"
+                run = http.put(f"/v1/plans/{plan}", items=(high - low) // 3, pool=f"pool{low}")
+                held[name] |= dict.fromkeys(side.seeds(plan), run["record"])
+        side.export("--prefix", name, out=name)
+    cli.export("a1.0", out="part")
+    held["part"] = {seed: held["a"][seed] for seed in cli.seeds("a1.0")}
+    for first, second in ("a", "b"), ("b", "a"), ("a", "part"), ("part", "b"):
+        found = cli.json("overlap", first, second, code=1)
+        assert found["count"] == len(held[first].keys() & held[second].keys())
+        assert len(found["overlaps"]) == 20
+        for each in found["overlaps"]:
+            records = [held[name][each["seed32"]] for name in (first, second)]
+            assert [each["first_record"], each["second_record"]] == records

@@ -20,6 +20,47 @@ static void the_order_is_a_permutation_with_an_inverse(void **state)
     }
 }
 
+/* docs/formats.md, word for word. */
+static uint32_t specified_seed(const pool_order *pool, uint64_t v)
+{
+    unsigned bits = 1;
+    while (UINT64_C(1) << 2 * bits < pool_size(pool))
+        bits++;
+    do {
+        uint64_t half[] = {v % (UINT64_C(1) << bits), v >> bits};
+        for (uint64_t round = 0; round < 8; round++) {
+            uint64_t z = pool->key + (round << 32 | half[1 - round % 2]) * 0x9E3779B97F4A7C15;
+            z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
+            z = (z ^ z >> 27) * 0x94D049BB133111EB;
+            half[round % 2] ^= (z ^ z >> 31) % (UINT64_C(1) << bits);
+        }
+        v = half[1] << bits | half[0];
+    } while (v >= pool_size(pool));
+    return (uint32_t)(pool->low + v);
+}
+
+static void many_at_once_are_as_specified_round_every_power_of_two(void **state)
+{
+    (void)state;
+    enum {
+        COUNT = 600
+    };
+    uint64_t random = 3;
+    for (int i = 2; i < 3 * 32 + 2; i++) {
+        uint64_t size = (UINT64_C(1) << i / 3) + i % 3 - 1;
+        pool_order pool = {DEFAULT_POOL_END - size, DEFAULT_POOL_END, test_random(&random)};
+        uint32_t positions[COUNT], values[COUNT];
+        for (size_t k = 0; k < COUNT; k++)
+            values[k] = positions[k] = (uint32_t)(test_random(&random) % size);
+        pool_seeds(&pool, values, COUNT);
+        for (size_t k = 0; k < COUNT; k++)
+            assert_int_equal(values[k], specified_seed(&pool, positions[k]));
+        assert_int_equal(values[0], pool_seed(&pool, positions[0]));
+        pool_positions(&pool, values, COUNT);
+        assert_memory_equal(values, positions, sizeof values);
+    }
+}
+
 static void a_run_passes_over_its_skips_in_both_directions(void **state)
 {
     (void)state;
@@ -51,6 +92,11 @@ static void a_run_passes_over_its_skips_in_both_directions(void **state)
                 assert_int_equal(run_seed(&run, found), UINT64_C(3) << 32 | seed32);
             }
         }
+        for (uint64_t first = 0, seeds[250]; first < run.count; first++) {
+            run_seeds(&run, run.item + first, run.count - first, seeds);
+            for (uint64_t i = first; i < run.count; i++)
+                assert_int_equal(seeds[i - first], run_seed(&run, run.item + i));
+        }
         run.position = 241;
         assert_false(run_is_valid(&run));
         buffer_free(&skips);
@@ -61,6 +107,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_order_is_a_permutation_with_an_inverse),
+        cmocka_unit_test(many_at_once_are_as_specified_round_every_power_of_two),
         cmocka_unit_test(a_run_passes_over_its_skips_in_both_directions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

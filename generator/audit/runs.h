@@ -1,0 +1,28 @@
+/* The seeds that plans have taken, as the positions of their runs in each pool. */
+#ifndef SW_RUNS_H
+#define SW_RUNS_H
+
+#include "clashes.h"
+#include "ledger/record.h"
+#include "report.h"
+#include "table.h"
+
+/* All zeros holds none. */
+typedef struct runs {
+    table pools;  /* by name */
+    void *layout; /* the same pools, in a search tree of their intervals */
+    uint64_t seeds;
+} runs;
+
+/* Adds a valid run. One that could repeat another's seeds is a fault under CHECK_DISJOINT. */
+void runs_add(runs *all, const record *run, report *out);
+
+/* The record of the run that gave out this seed, or 0. */
+uint64_t runs_holding(const runs *all, uint32_t seed32);
+
+/* Adds the seeds that both have given out. It takes time for the side that has fewer. */
+void runs_compare(const runs *first, const runs *second, clashes *out);
+
+void runs_release(runs *all);
+
+#endif
