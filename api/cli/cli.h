@@ -146,12 +146,8 @@ sw_status cli_show(const cli *c, json_t *object, sw_error *error);
 /* cli_show for the last answer to cli_request. People see `fields`, a list with spaces between. */
 sw_status cli_show_answer(cli *c, const char *fields, sw_error *error);
 
-/* Prints one element of a list on a line: its JSON under --json, and else the values of `columns`
- * and then NAME=VALUE for each other member that is not `hidden`. Both are lists like `fields`. */
-sw_status cli_show_row(const cli *c, const char *json, const char *columns, const char *hidden,
-                       sw_error *error);
-
-/* cli_show_row for a record of the ledger. */
+/* These print one element of a list, or one record of the ledger, on a line. */
+sw_status cli_show_subject(const cli *c, const char *json, sw_error *error);
 sw_status cli_show_record(const cli *c, const char *json, sw_error *error);
 
 #endif

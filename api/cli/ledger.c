@@ -5,7 +5,7 @@
 
 static sw_status show_subject(void *c, const char *json, sw_error *error)
 {
-    return cli_show_row(c, json, "name", "", error);
+    return cli_show_subject(c, json, error);
 }
 
 static sw_status list(cli *c, sw_error *error)

@@ -2,6 +2,7 @@
 #include "call.h"
 
 #include "fail.h"
+#include "json_skim.h"
 #include "record_json.h"
 
 #include <inttypes.h>
@@ -20,24 +21,53 @@ static void add_parameter(buffer *path, const char *name, const char *value)
         buffer_format(path, "%%%02X", (unsigned char)*value);
 }
 
+typedef struct page {
+    size_t count;
+    json_t *next; /* NULL if it has none; to release */
+    bool has_more;
+} page;
+
+static sw_status visit_elements(span array, sw_visitor *visit, void *user, size_t *count,
+                                sw_error *error)
+{
+    buffer text = {0};
+    sw_status status = SW_OK;
+    for (json_part element; !status && json_skim(&array, &element); ++*count) {
+        text.size = 0;
+        buffer_add(&text, element.value.data, element.value.size);
+        buffer_add(&text, "", 1);
+        status = text.failed ? sw_fail_no_memory(error) : visit(user, (char *)text.data, error);
+    }
+    buffer_free(&text);
+    return status;
+}
+
 /* Fetches one page, emptying `path`, and visits the array that it has under `member`. */
 static sw_status visit_page(sw_client *client, buffer *path, const char *member, sw_visitor *visit,
-                            void *user, json_t **page, sw_error *error)
+                            void *user, page *out, sw_error *error)
 {
+    *out = (page){0};
+    buffer answer = {0};
     buffer_add(path, "", 1);
-    sw_status status = path->failed ? sw_fail_no_memory(error)
-                                    : call_get(client, (const char *)path->data, page, error);
+    message m = {.method = "GET", .path = (const char *)path->data};
+    sw_status status =
+        path->failed ? sw_fail_no_memory(error) : transport_send(client, &m, &answer, error);
     buffer_free(path);
-    if (status)
-        return status;
-    const json_t *elements = json_object_get(*page, member);
-    if (!json_is_array(elements))
-        return sw_fail(error, SW_CORRUPT, "the daemon's answer has no '%s'", member);
-    for (size_t i = 0; i < json_array_size(elements) && !status; i++) {
-        char *text = json_dumps(json_array_get(elements, i), JSON_COMPACT);
-        status = text ? visit(user, text, error) : sw_fail_no_memory(error);
-        free(text);
+    span rest = buffer_span(&answer), elements = {0};
+    for (json_part part; !status && json_skim(&rest, &part);) {
+        if (json_part_is(&part, member, strlen(member)) && *part.value.data == '[')
+            elements = part.value;
+        else if (json_part_is(&part, "more", strlen("more")))
+            out->has_more = *part.value.data == 't';
+        else if (json_part_is(&part, "next", strlen("next")) && !out->next)
+            out->next =
+                json_loadb((const char *)part.value.data, part.value.size, JSON_DECODE_ANY, NULL);
     }
+    if (!status)
+        status = elements.size ? visit_elements(elements, visit, user, &out->count, error)
+                               : sw_fail(error, SW_CORRUPT,
+                                         "the daemon's answer has no '%s': check the URL", member);
+    buffer_free(&answer);
     return status;
 }
 
@@ -49,20 +79,17 @@ sw_status sw_list(sw_client *client, const char *subjects, const char *prefix, s
         return sw_fail(error, SW_INVALID,
                        "there are lists of generators, pools, plans and tokens, but not of '%s'",
                        subjects);
-    json_t *page = NULL;
-    const char *after = NULL;
+    page last = {0};
     sw_status status;
     do {
         buffer path = {0};
         buffer_format(&path, "/v1/%s?limit=%d", subjects, PAGE_SIZE);
         add_parameter(&path, "prefix", prefix);
-        add_parameter(&path, "after", after);
-        json_decref(page);
-        page = NULL;
-        status = visit_page(client, &path, subjects, visit, user, &page, error);
-        after = json_string_value(json_object_get(page, "next"));
-    } while (!status && after);
-    json_decref(page);
+        add_parameter(&path, "after", json_string_value(last.next));
+        json_decref(last.next);
+        status = visit_page(client, &path, subjects, visit, user, &last, error);
+    } while (!status && json_is_string(last.next));
+    json_decref(last.next);
     return status;
 }
 
@@ -78,19 +105,18 @@ sw_status sw_records(sw_client *client, const sw_record_query *query, sw_visitor
 
     for (uint64_t left = q.limit ? q.limit : UINT64_MAX; !status && left;) {
         buffer path = {0};
-        json_t *page = NULL;
+        page got;
         buffer_format(&path, "/v1/records?from=%" PRIu64 "&limit=%d", q.from,
                       left < PAGE_SIZE ? (int)left : PAGE_SIZE);
         add_parameter(&path, "prefix", q.prefix);
         add_parameter(&path, "generator", generator);
         add_parameter(&path, "pool", q.pool);
         add_parameter(&path, "plan", q.plan);
-        status = visit_page(client, &path, "records", visit, user, &page, error);
+        status = visit_page(client, &path, "records", visit, user, &got, error);
         if (!status)
-            status = wire_read_number(json_object_get(page, "next"), "next", &q.from, error);
-        size_t seen = json_array_size(json_object_get(page, "records"));
-        left = json_is_true(json_object_get(page, "more")) && seen < left ? left - seen : 0;
-        json_decref(page);
+            status = wire_read_number(got.next, "next", &q.from, error);
+        left = got.has_more && got.count < left ? left - got.count : 0;
+        json_decref(got.next);
     }
     if (!status && next)
         *next = q.from;

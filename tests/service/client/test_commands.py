@@ -1,6 +1,7 @@
 """The frame of the CLI, and its commands for generators, lists, batches and tokens."""
 
 import json
+import random
 import subprocess
 
 import pytest
@@ -175,3 +176,17 @@ def test_the_library_exports_only_its_own_names_and_links_no_store(build):
     assert {"sw_grant_take", "sw_cursor_next", "sw_normal", "sw_engine_next"} <= set(names)
     assert [name for name in names if not name.startswith("sw_")] == []
     assert not any(name in tool("readelf", "-d") for name in ["sqlite", "libpq", "microhttpd"])
+
+
+def test_lists_keep_text_that_looks_like_json(cli, daemon):
+    chance, keys = random.Random(1), []
+    cli("create", "g")
+    for i in range(200):
+        keys.append(f"{i}" + "".join(chance.choices('"\\{}[],: f\u00e9\u202e', k=6)) + "x")
+    grants = [dict(op="grant", name="g", device="cpu", increment=4, key=key) for key in keys]
+    daemon.http.post("/v1/batch", operations=grants)
+    assert cli("log", "--json").isascii() and cli.rows("log") == daemon.http.records()
+    for key, line in zip(keys, cli("log").splitlines()[-len(keys) :], strict=True):
+        shown = json.dumps(key, ensure_ascii=False) if set(key) & set(' "') else key
+        shown = shown.replace("\u202e", "\\xe2\\x80\\xae")
+        assert f"  grant  g/cpu  key={shown}  state_index=0  " in line
