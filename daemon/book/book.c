@@ -310,6 +310,7 @@ static void recover(book *b)
     if (keyed > b->size)
         store_fail(b->store, SW_CORRUPT, "the ledger's last records are missing. Restore a backup");
     merkle_load(0, b->size, tree_source, &b->chain, &b->edge);
+    cache_warm(b->cache, b->size - folded);
 
     record r;
     for (uint64_t number = keyed < folded ? keyed : folded;

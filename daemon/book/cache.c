@@ -8,6 +8,9 @@
 
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
+/* Each link of a chain is a cache miss, so the table grows sooner than uthash would have it. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 6U
 
 enum {
     /* So few changed subjects are written with their records, and the tables are then exact. */
@@ -189,6 +192,27 @@ const subject *cache_find(cache *c, subject_kind kind, const char *name, const c
 {
     const subject *s = cache_get(c, kind, name, device);
     return s && s->records ? s : NULL;
+}
+
+void cache_warm(cache *c, uint64_t lagging_records)
+{
+    enum {
+        PAGE = 128
+    };
+    listed_subject page[PAGE];
+    subject after = {0}, whole;
+    for (size_t seen = 0, count = PAGE;
+         count == PAGE && seen < lagging_records / 2 && seen < CACHE_SUBJECTS; seen += PAGE) {
+        count = rows_list(c->store, SUBJECT_GENERATOR, "", &after, page, PAGE);
+        for (listed_subject *row = page; row < page + count; row++) {
+            entry_key key;
+            make_key(c, SUBJECT_GENERATOR, row->subject.name, row->subject.device, &key);
+            row->subject.states = &row->current;
+            if (row->subject.state_count == 1 && subject_copy(&whole, &row->subject))
+                insert(c, &key, &whole);
+        }
+        after = count ? page[count - 1].subject : after;
+    }
 }
 
 static void remember(cache *c, entry *e)

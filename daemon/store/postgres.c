@@ -251,7 +251,9 @@ store *postgres_open(const char *url, store_mode mode)
     PQsetNoticeReceiver(s->connection, on_notice, s);
 
     /* Every statement goes by an index, however small its table was when it was planned. */
-    execute(s, "SET search_path = seedwell; SET enable_seqscan = off; SET jit = off");
+    execute(s, "SET search_path = seedwell; SET jit = off; SET enable_seqscan = off;"
+               "SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_sort = off;"
+               "SET enable_bitmapscan = off; SET plan_cache_mode = force_generic_plan");
     if (s->writes)
         execute(s, "SET idle_in_transaction_session_timeout = 1000; SET lock_timeout = "
                    "1500;" END_STUCK_HOLDER ";"

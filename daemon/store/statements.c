@@ -68,10 +68,10 @@ const statement_info statements[SQL_COUNT] = {
     [SQL_GENERATOR_GET] = {"tt", GENERATOR,
         "SELECT * FROM generators WHERE name = $1 AND device = $2"},
     [SQL_GENERATOR_LIST] = {"ttti", GENERATOR STATE,
-        "SELECT * FROM (SELECT * FROM generators WHERE (name, device) > ($1, $2) AND name < $3"
-        " ORDER BY name, device LIMIT $4) g"
-        " JOIN states s ON s.generator = g.id AND s.state_index = g.state_index"
-        " ORDER BY name, device"},
+        "SELECT * FROM generators g CROSS JOIN states s"
+        " WHERE (name, device) > ($1, $2) AND name < $3"
+        " AND s.generator = g.id AND s.state_index = g.state_index"
+        " ORDER BY name, device LIMIT $4"},
     [SQL_STATE_PUT] = {STATE, "",
         "INSERT INTO states " VALUES_7 ", $8, $9, $10)" ON_CONFLICT("generator, state_index")
         SET("seed") SET("\"offset\"") SET("draws") SET("engine_record") SET("since") SET("record")
