@@ -168,6 +168,7 @@ static sw_status prepare(const sw_call *call, kernel *out, sw_error *error)
     out->execute = call->out->device.type == SW_CPU ? kernel_walk : NULL;
     out->cost = random ? SW_DRAW_COST : 0;
     out->variant = 0;
+    out->runs_in_order = false;
     if (random && call->draw.layout != SW_NATIVE)
         status = layouts_prepare(call, out, error);
     else

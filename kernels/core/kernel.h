@@ -41,8 +41,9 @@ struct kernel {
      * NULL, which an op that can run there replaces. */
     sw_status (*execute)(const kernel *self, const sw_call *call, sw_error *error);
 
-    uint64_t cost; /* offsets; it starts as SW_DRAW_COST for a random op, and 0 for the rest */
-    int variant;   /* the op's own, such as a native_kernel */
+    bool runs_in_order; /* `run` needs its spans in the order of their flat indices */
+    uint64_t cost;      /* offsets; it starts as SW_DRAW_COST for a random op, and 0 for the rest */
+    int variant;        /* the op's own, such as a native_kernel */
     uint64_t constants[KERNEL_CONSTANT_WORDS]; /* the op's own; copy in and out with memcpy */
 };
 

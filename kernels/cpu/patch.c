@@ -6,6 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    LINE_BYTES = 64,
+    COLUMNS_AHEAD = 16 /* the processor does not prefetch across pages, as a transpose needs */
+};
+
 void patch_find_rows(const geometry *g, int which, patch p, int64_t starts[])
 {
     const int64_t *strides = g->strides[which];
@@ -63,6 +68,7 @@ SW_INLINE void copy_bytes(copier c, char *packed, char *spread, size_t size)
 SW_INLINE void copy_row(copier c, char *restrict packed, char *restrict spread, int64_t stride,
                         int64_t count)
 {
+#pragma GCC unroll 4
     for (int64_t k = 0; k < count; k++)
         copy_bytes(c, packed + k * c.size, spread + k * stride * (int64_t)c.size, c.size);
 }
@@ -77,6 +83,8 @@ SW_INLINE void copy_rows(copier c, patch p, char *packed, char *data, const int6
             copy_bytes(c, packed, spread, p.columns * c.size);
         else if (c.gather && stride == 0)
             copy_row(c, packed, spread, 0, p.columns);
+        else if (stride == -1)
+            copy_row(c, packed, spread, -1, p.columns);
         else if (c.gather && stride == 2)
             copy_row(c, packed, spread, 2, p.columns);
         else
@@ -86,9 +94,9 @@ SW_INLINE void copy_rows(copier c, patch p, char *packed, char *data, const int6
 
 /* Four columns at a time where there are that many, which share the look-up of their row. */
 SW_INLINE void copy_columns(copier c, patch p, char *packed, char *data, const int64_t *starts,
-                            int64_t stride)
+                            int64_t stride, int64_t column)
 {
-    int64_t size = (int64_t)c.size, column = 0;
+    int64_t size = (int64_t)c.size;
     SW_UNROLL
     for (int64_t some = 4; some; some /= 4) {
         for (; column + some <= p.columns; column += some) {
@@ -99,41 +107,129 @@ SW_INLINE void copy_columns(copier c, patch p, char *packed, char *data, const i
     }
 }
 
-/* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
+/* ---- Squares of 16 bytes a side, transposed in registers ---- */
 
-SW_INLINE void copy_sized(size_t size, const geometry *g, int which, patch p, char *packed,
-                          char *data, const int64_t *starts)
+typedef uint8_t line __attribute__((vector_size(16)));
+
+/* Byte i of the result, when the elements of one half of `a` and of `b` take turns. */
+#define AT_TURN(i, size, half) \
+    ((i) / (2 * (size)) * (size) + (i) % (size) + (i) / (size) % 2 * 16 + 8 * (half))
+#define AT_FOUR(i, ...)                                                                    \
+    AT_TURN(i, __VA_ARGS__), AT_TURN((i) + 1, __VA_ARGS__), AT_TURN((i) + 2, __VA_ARGS__), \
+        AT_TURN((i) + 3, __VA_ARGS__)
+#define AT_ALL(...)                                                            \
+    AT_FOUR(0, __VA_ARGS__), AT_FOUR(4, __VA_ARGS__), AT_FOUR(8, __VA_ARGS__), \
+        AT_FOUR(12, __VA_ARGS__)
+#ifdef __clang__
+#define TAKE_TURNS(size, half) __builtin_shufflevector(a, b, AT_ALL(size, half))
+#else
+#define TAKE_TURNS(size, half) __builtin_shuffle(a, b, (line){AT_ALL(size, half)})
+#endif
+
+SW_INLINE void interleave(size_t size, line a, line b, line out[2])
 {
-    int64_t stride = g->strides[which][g->ndim - 1];
-    bool by_columns = p.rows > 1 && (p.columns < 8 || patch_is_transposed(g, which));
-    if (which == GEOMETRY_OUT && by_columns)
-        copy_columns((copier){size, false}, p, packed, data, starts, stride);
-    else if (which == GEOMETRY_OUT)
-        copy_rows((copier){size, false}, p, packed, data, starts, stride);
-    else if (by_columns)
-        copy_columns((copier){size, true}, p, packed, data, starts, stride);
-    else
-        copy_rows((copier){size, true}, p, packed, data, starts, stride);
+    out[0] = size == 1   ? TAKE_TURNS(1, 0)
+             : size == 2 ? TAKE_TURNS(2, 0)
+             : size == 4 ? TAKE_TURNS(4, 0)
+                         : TAKE_TURNS(8, 0);
+    out[1] = size == 1   ? TAKE_TURNS(1, 1)
+             : size == 2 ? TAKE_TURNS(2, 1)
+             : size == 4 ? TAKE_TURNS(4, 1)
+                         : TAKE_TURNS(8, 1);
 }
 
-void patch_copy(const geometry *g, int which, patch p, char *data, size_t size, char *packed)
+/* Each perfect shuffle of the lines moves one bit of the row number into the column number. */
+SW_INLINE void transpose(size_t size, char *to, int64_t to_step, const char *from,
+                         int64_t from_step)
 {
-    int64_t starts[PATCH_ROWS];
-    patch_find_rows(g, which, p, starts);
-    switch (size) {
-    case 1:
-        copy_sized(1, g, which, p, packed, data, starts);
-        break;
-    case 2:
-        copy_sized(2, g, which, p, packed, data, starts);
-        break;
-    case 4:
-        copy_sized(4, g, which, p, packed, data, starts);
-        break;
-    case 8:
-        copy_sized(8, g, which, p, packed, data, starts);
-        break;
-    default:
-        copy_sized(PATCH_WIDEST, g, which, p, packed, data, starts);
+    int side = (int)(sizeof(line) / size);
+    line lines[16], shuffled[16];
+    SW_UNROLL
+    for (int k = 0; k < side; k++)
+        memcpy(&lines[k], from + k * from_step, sizeof(line));
+    SW_UNROLL
+    for (int bit = 0; bit < __builtin_ctz(side); bit++) {
+        SW_UNROLL
+        for (int k = 0; k < side / 2; k++)
+            interleave(size, lines[k], lines[k + side / 2], shuffled + 2 * k);
+        SW_UNROLL
+        for (int k = 0; k < side; k++)
+            lines[k] = shuffled[k];
     }
+    SW_UNROLL
+    for (int k = 0; k < side; k++)
+        memcpy(to + k * to_step, &lines[k], sizeof(line));
+}
+
+/* For a patch whose rows start at consecutive elements, and are at least a square's side. Returns
+ * how many columns it did. The last square of a strip may do some rows again. */
+SW_INLINE int64_t copy_squares(copier c, patch p, char *packed, char *data, int64_t stride)
+{
+    int64_t size = (int64_t)c.size, side = (int64_t)sizeof(line) / size, column = 0;
+    for (; column + side <= p.columns; column += side) {
+        for (int64_t k = 0; k < side; k++)
+            for (int64_t at = 0; at < p.rows * size + LINE_BYTES - 1; at += LINE_BYTES)
+                __builtin_prefetch(data + (column + COLUMNS_AHEAD + k) * stride * size + at);
+        for (int64_t next = 0; next < p.rows; next += side) {
+            int64_t row = next + side <= p.rows ? next : p.rows - side;
+            char *near = packed + (row * p.columns + column) * size;
+            char *far = data + (column * stride + row) * size;
+            if (c.gather)
+                transpose(c.size, near, p.columns * size, far, stride * size);
+            else
+                transpose(c.size, far, stride * size, near, p.columns * size);
+        }
+    }
+    return column;
+}
+
+static bool are_consecutive(const int64_t *starts, int64_t count)
+{
+    int64_t apart = 0;
+    for (int64_t k = 0; k < count; k++)
+        apart |= starts[k] - starts[0] - k;
+    return !apart;
+}
+
+SW_INLINE void copy_sized(copier c, const geometry *g, int which, patch p, char *data, char *packed)
+{
+    int64_t starts[PATCH_ROWS], stride = g->strides[which][g->ndim - 1], done = 0;
+    patch_find_rows(g, which, p, starts);
+    bool transposed = p.rows > 1 && patch_is_transposed(g, which);
+    if (c.size < sizeof(line) && transposed && p.rows * c.size >= sizeof(line) &&
+        are_consecutive(starts, p.rows))
+        done = copy_squares(c, p, packed, data + starts[0] * (int64_t)c.size, stride);
+    if (transposed || (p.rows > 1 && p.columns < 8))
+        copy_columns(c, p, packed, data, starts, stride, done);
+    else
+        copy_rows(c, p, packed, data, starts, stride);
+}
+
+/* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
+
+SW_INLINE void copy(bool gather, const geometry *g, int which, patch p, char *data, size_t size,
+                    char *packed)
+{
+    if (size == 1)
+        copy_sized((copier){1, gather}, g, which, p, data, packed);
+    else if (size == 2)
+        copy_sized((copier){2, gather}, g, which, p, data, packed);
+    else if (size == 4)
+        copy_sized((copier){4, gather}, g, which, p, data, packed);
+    else if (size == 8)
+        copy_sized((copier){8, gather}, g, which, p, data, packed);
+    else
+        copy_sized((copier){PATCH_WIDEST, gather}, g, which, p, data, packed);
+}
+
+void patch_gather(const geometry *g, int which, patch p, const char *data, size_t size,
+                  char *packed)
+{
+    copy(true, g, which, p, (char *)data, size, packed);
+}
+
+void patch_scatter(const geometry *g, int which, patch p, char *data, size_t size,
+                   const char *packed)
+{
+    copy(false, g, which, p, data, size, (char *)packed);
 }

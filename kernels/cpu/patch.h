@@ -19,7 +19,10 @@ void patch_find_rows(const geometry *g, int which, patch p, int64_t starts[]);
 /* Whether a tensor's rows lie nearer one another than its columns do, as in a transpose. */
 bool patch_is_transposed(const geometry *g, int which);
 
-/* Gathers an input's patch into `packed`, row after row, or scatters the output's from it. */
-void patch_copy(const geometry *g, int which, patch p, char *data, size_t size, char *packed);
+/* Copy a patch of the tensor at `data` into `packed`, row after row, and back. */
+void patch_gather(const geometry *g, int which, patch p, const char *data, size_t size,
+                  char *packed);
+void patch_scatter(const geometry *g, int which, patch p, char *data, size_t size,
+                   const char *packed);
 
 #endif

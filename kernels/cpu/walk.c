@@ -64,7 +64,7 @@ static void visit(walk *w, patch p)
             patch_find_rows(g, which, first_row, starts);
             at = w->data[which] + starts[0] * (int64_t)w->size[which];
         } else if (which != GEOMETRY_OUT) {
-            patch_copy(g, which, p, w->data[which], w->size[which], at);
+            patch_gather(g, which, p, w->data[which], w->size[which], at);
         }
         if (which == GEOMETRY_OUT)
             span.out = at;
@@ -86,7 +86,7 @@ static void visit(walk *w, patch p)
     else
         run_row_by_row(w, span, starts, p);
     if (!w->direct[GEOMETRY_OUT])
-        patch_copy(g, GEOMETRY_OUT, p, w->data[GEOMETRY_OUT], w->size[GEOMETRY_OUT], span.out);
+        patch_scatter(g, GEOMETRY_OUT, p, w->data[GEOMETRY_OUT], w->size[GEOMETRY_OUT], span.out);
 }
 
 static void walk_range(void *context, uint64_t begin, uint64_t end)
@@ -127,7 +127,8 @@ static void plan_patches(walk *w, bool needs_indices)
     int64_t room = BUFFER_BYTES / least((int64_t)widest, PATCH_WIDEST);
     w->rows = 1;
     w->columns = room;
-    if (transposed && widest <= PATCH_WIDEST && w->length > room / BAND_ROWS) {
+    if (transposed && !w->kernel->runs_in_order && widest <= PATCH_WIDEST &&
+        w->length > room / BAND_ROWS) {
         w->rows = BAND_ROWS;
         w->columns = room / BAND_ROWS;
     } else if (g->ndim > 1 && w->length <= SHORT_ROW) {

@@ -1,10 +1,12 @@
 #include "digest/digest.h"
 
+#include "cpu/patch.h"
 #include "cuda/target.h"
 #include "digest/pair.h"
 
 enum {
     MIN_CHUNK_BYTES = 4096,
+    PACKED_BYTES = 32768, /* of a strided tensor at a time */
     /* 64 chunks of this many lanes fill the largest card, with few enough atomic additions. */
     MAX_LANE_BITS = 12,
     LANE_PAIRS = 8
@@ -66,6 +68,33 @@ void digester_add(digester *d, const void *data, size_t size_bytes)
     }
 }
 
+static void add_strided(digester *d, const sw_tensor *tensor)
+{
+    _Alignas(64) char packed[PACKED_BYTES];
+    geometry g;
+    geometry_of_tensor(tensor, &g);
+    size_t size = sw_dtype_size(tensor->dtype);
+    int64_t length = g.shape[g.ndim - 1], rows = g.count / length, room = PACKED_BYTES / size;
+    for (patch p = {0}; p.row < rows; p.row += p.rows) {
+        p.rows = length > room ? 1 : least(least(room / length, PATCH_ROWS), rows - p.row);
+        for (p.column = 0; p.column < length; p.column += p.columns) {
+            p.columns = least(room, length - p.column);
+            patch_gather(&g, GEOMETRY_OUT, p, tensor->data, size, packed);
+            digester_add(d, packed, p.rows * p.columns * size);
+        }
+    }
+}
+
+void digest_of(const sw_tensor *tensor, digest *out)
+{
+    digester d = {.digest.size_bytes = digest_size_of(tensor)};
+    if (d.digest.size_bytes && sw_tensor_is_contiguous(tensor))
+        digester_add(&d, tensor->data, d.digest.size_bytes);
+    else if (d.digest.size_bytes)
+        add_strided(&d, tensor);
+    *out = d.digest;
+}
+
 /* The tensor is not empty. */
 static void locate_pairs(const sw_tensor *tensor, pair_source *out)
 {
@@ -75,21 +104,6 @@ static void locate_pairs(const sw_tensor *tensor, pair_source *out)
     bool is_dense = sw_tensor_is_contiguous(tensor) && (uintptr_t)tensor->data % PAIR_BYTES == 0;
     out->pairs = (size_bytes + PAIR_BYTES - 1) / PAIR_BYTES;
     out->dense_pairs = is_dense ? size_bytes / PAIR_BYTES : 0;
-}
-
-void digest_of(const sw_tensor *tensor, digest *out)
-{
-    digester d = {.digest.size_bytes = digest_size_of(tensor)};
-    if (d.digest.size_bytes && sw_tensor_is_contiguous(tensor)) {
-        digester_add(&d, tensor->data, d.digest.size_bytes);
-    } else if (d.digest.size_bytes) {
-        pair_source source;
-        locate_pairs(tensor, &source);
-        int shift = __builtin_ctzll(digest_chunk_bytes(d.digest.size_bytes) / PAIR_BYTES);
-        for (uint64_t k = 0; k < source.pairs; k++)
-            d.digest.sums[k >> shift] += pair_gather(&source, k);
-    }
-    *out = d.digest;
 }
 
 sw_status digest_queue(const sw_tensor *tensor, const device_api *api, device_stream stream,

@@ -64,7 +64,6 @@ static void write_part(void *context, uint64_t begin, uint64_t end)
         shared->job->source = source;
 }
 
-/* A walk on one thread gives its spans in the order of their flat indices. */
 static void write_span(const kernel *self, const kernel_span *span)
 {
     draw_job *job = layout_context(self);
@@ -172,6 +171,7 @@ sw_status paddle_cpu_prepare(const sw_call *call, kernel *out, sw_error *error)
     if (layout_recipe(out).variate == VARIATE_PERMUTATION && geometry_whole_count(call) > INT32_MAX)
         return sw_fail(error, SW_TOO_LARGE, "randperm: paddle-cpu takes at most 2^31 - 1 items");
     out->cost = 0;
+    out->runs_in_order = layout_recipe(out).variate != VARIATE_PERMUTATION;
     out->execute = execute;
     return SW_OK;
 }

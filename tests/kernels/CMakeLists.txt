@@ -4,7 +4,7 @@ target_include_directories(kernel_cases PRIVATE ../support)
 target_link_libraries(kernel_cases PUBLIC sw_kernels)
 target_compile_options(kernel_cases PRIVATE -O1)
 
-foreach(name calls maths walk)
+foreach(name calls digest maths walk)
   sw_add_test(kernels_${name} SOURCES test_${name}.c LIBRARIES sw_kernels)
   target_compile_options(test_kernels_${name} PRIVATE -O1)
 endforeach()

@@ -5,6 +5,7 @@
 
 #include <seedwell/philox.h>
 #include <seedwell/random.h>
+#include <seedwell/tensor_ops.h>
 
 #include <math.h>
 #include <pthread.h>
@@ -139,6 +140,30 @@ static void strided_and_broadcast_tensors_equal_contiguous_ones(void **state)
     }
 }
 
+static void transposes_of_every_element_size_and_ragged_shape_are_right(void **state)
+{
+    (void)state;
+    static const sw_dtype dtypes[] = {SW_U8, SW_U16, SW_U32, SW_U64, SW_COMPLEX128};
+    uint64_t random = 3;
+    for (int trial = 0; trial < 100; trial++) {
+        int64_t shape[] = {1 + test_random(&random) % 150, 1 + test_random(&random) % 600};
+        sw_tensor plain = sw_tensor_of(NULL, dtypes[trial % 5], 2, shape), turned = plain;
+        int64_t count = sw_tensor_count(&plain), size = (int64_t)sw_dtype_size(plain.dtype);
+        memcpy(turned.strides, (int64_t[]){1, shape[0]}, 2 * sizeof(int64_t));
+        plain.data = malloc(count * size);
+        turned.data = malloc(count * size);
+        sw_tensor bytes = sw_vector_of(turned.data, SW_U8, count * size);
+        assert_int_equal(sw_bits(size == 16 ? &bytes : &turned, &DRAW, NULL, NULL), SW_OK);
+        assert_int_equal(sw_cast(&plain, &turned, NULL, NULL), SW_OK);
+        for (int64_t k = 0; k < count; k++)
+            assert_true(!memcmp(element(&plain, shape, k), element(&turned, shape, k), size));
+        assert_int_equal(sw_bits(&bytes, &DRAW, NULL, NULL), SW_OK);
+        assert_true(size == 16 || !memcmp(plain.data, bytes.data, count * size));
+        free(turned.data);
+        free(plain.data);
+    }
+}
+
 static int64_t category(const sw_tensor *weights, int64_t row, int64_t index)
 {
     int64_t count = weights->shape[1], k;
@@ -160,8 +185,8 @@ static void categories_equal_a_linear_search_of_their_row(void **state)
 {
     (void)state;
     static const int64_t sizes[][3] = {/* rows, categories, samples */
-                                       {1, 1, 100},   {3, 2, 50},    {40, 1500, 1},
-                                       {1, 9, 40000}, {5, 100, 333}, {4, 5, 17000}};
+                                       {1, 1, 100},   {3, 2, 50},      {40, 1500, 1},
+                                       {1, 9, 40000}, {2, 3000, 1333}, {4, 5, 17000}};
     uint64_t random = 2;
     for (int trial = 0; trial < 18; trial++) {
         const int64_t *size = sizes[trial % 6], samples = size[2];
@@ -213,6 +238,7 @@ int main(void)
         cmocka_unit_test(concurrent_loops_each_cover_their_range_once),
         cmocka_unit_test(a_forked_child_gets_workers_of_its_own),
         cmocka_unit_test(strided_and_broadcast_tensors_equal_contiguous_ones),
+        cmocka_unit_test(transposes_of_every_element_size_and_ragged_shape_are_right),
         cmocka_unit_test(categories_equal_a_linear_search_of_their_row),
         cmocka_unit_test(permutations_of_every_size_hold_each_item_once),
     };

@@ -91,6 +91,28 @@ static void shards_on_any_axis_reassemble_into_the_whole(void **state)
     }
 }
 
+/* A walk prefers to take such an output in bands, which an engine cannot follow. */
+static void a_transposed_output_holds_the_same_matrix(void **state)
+{
+    (void)state;
+    for (uint64_t round = 0, random = 3; round < 90; round++) {
+        request wanted = request_pick(&random, LAYOUTS[round % 3], 30000);
+        int64_t rows = 2 + pick(&random, 60), columns = wanted.count / rows;
+        wanted.count = rows * columns;
+        char *got = request_buffer(&wanted), *expected = draw_whole(&wanted, 1);
+        sw_tensor out = {got, {0}, wanted.dtype, 2, {rows, columns}, {1, rows}};
+        sw_tensor input = sw_tensor_of(wanted.input, wanted.input_dtype, 2, out.shape);
+        run_afresh(request_call(&wanted, &out, &input));
+        size_t size = sw_dtype_size(wanted.dtype);
+        for (int64_t k = 0; k < wanted.count; k++)
+            assert_memory_equal(got + (k % columns * rows + k / columns) * size,
+                                expected + k * size, size);
+        free(expected);
+        free(got);
+        request_free(&wanted);
+    }
+}
+
 static int compare_doubles(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -266,6 +288,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(instruction_sets_and_threads_give_equal_bits),
         cmocka_unit_test(shards_on_any_axis_reassemble_into_the_whole),
+        cmocka_unit_test(a_transposed_output_holds_the_same_matrix),
         cmocka_unit_test(the_next_grant_repeats_no_value),
         cmocka_unit_test(a_cursor_moves_by_the_cost_and_stops_at_its_end),
         cmocka_unit_test(torch_cuda_cuts_a_huge_tensor_into_calls_of_their_own),
