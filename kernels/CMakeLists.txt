@@ -1,7 +1,7 @@
 add_library(sw_kernels STATIC
   core/arg.c core/call.c core/dlpack.c core/geometry.c core/memory.c core/table.c core/tensor.c
   cpu/parallel.c cpu/patch.c cpu/walk.c
-  native/categorical.c native/continuous.c native/integers.c native/masks.c native/ops.c
+  native/continuous.c native/integers.c native/masks.c native/ops.c
   native/sampler.c)
 target_include_directories(sw_kernels PUBLIC include .)
 target_link_libraries(sw_kernels PUBLIC sw_engines sw_observers Threads::Threads m)
@@ -31,6 +31,7 @@ sw_add_isa_sources(native cpu/native.c cpu/philox.c cpu/tile.c)
 
 add_subdirectory(observers)
 add_subdirectory(cuda)
+add_subdirectory(categorical)
 add_subdirectory(digest)
 add_subdirectory(tensor)
 add_subdirectory(layouts)

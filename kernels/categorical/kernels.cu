@@ -1,10 +1,11 @@
 /* categorical: the running totals of each row of weights, then a search for each element. */
 #undef NDEBUG /* the assertion is the only way to refuse inside a graph */
+#include "categorical/kernels.h"
+
 #include "cuda/access.h"
-#include "cuda/native.h"
 #include "cuda/verdict.h"
 
-#include <seedwell/maths/discrete.h>
+#include <seedwell/maths/lanes.h>
 #include <seedwell/philox.h>
 
 DEVICE_FN double weight_at(const weights_job *job, const row_place *place, uint64_t k)
@@ -14,7 +15,6 @@ DEVICE_FN double weight_at(const weights_job *job, const row_place *place, uint6
 
 DEVICE_KERNEL(categorical_weights, weights_job)
 {
-    double unit = categorical_unit(job->count);
     for (uint64_t item = thread.index; item < job->rows.items; item += thread.count) {
         row_place place = row_locate(&job->rows, item);
         uint64_t row = divide(item, &job->runs), first_run = item - place.item;
@@ -42,7 +42,7 @@ DEVICE_KERNEL(categorical_weights, weights_job)
         for (uint64_t run = first_run; job->pass == PASS_SUMS && run < item; run++)
             sum += job->totals[run];
         for (uint64_t k = begin; k < end; k++) {
-            sum += categorical_integer(weight_at(job, &place, k), greatest, unit);
+            sum += categorical_integer(weight_at(job, &place, k), greatest, job->unit_bits);
             if (job->pass == PASS_SUMS)
                 job->sums[row * job->count + k] = sum;
         }
@@ -58,18 +58,13 @@ DEVICE_KERNEL(draw_categorical, categorical_job)
         return;
     for (uint64_t item = thread.index; item < job->rows.items; item += thread.count) {
         row_place place = row_locate(&job->rows, item);
-        uint64_t index = place.at[TRACK_INDEX] + place.item * job->rows.strides[0][TRACK_INDEX];
+        uint64_t index = place.at[TRACK_INDEX] + place.item;
         sw_block block = sw_philox_block(seed, offset, index / 2);
-        uint32_t field[2] = {index % 2 ? block.words[2] : block.words[0],
-                             index % 2 ? block.words[3] : block.words[1]};
-
-        native_constants c;
-        c.categorical.sums = job->sums + divide(item, &job->samples) * job->count;
-        c.categorical.guide = NULL;
-        c.categorical.count = job->count;
-        packet category = {{0}};
-        sampler_step step = {&c, 0, field, NULL, &category.words[0]};
-        sample_categorical(step);
+        uint64_t field = index % 2 ? (uint64_t)block.words[3] << 32 | block.words[2]
+                                   : (uint64_t)block.words[1] << 32 | block.words[0];
+        const uint64_t *sums = job->sums + divide(item, &job->samples) * job->count;
+        uint32_t last = job->count - 1;
+        packet category = {{categorical_search(sums, 0, last, multiply_high(field, sums[last]))}};
         packet_store(row_address(&job->rows, &place, TRACK_OUT, place.item), job->out_bytes,
                      category);
     }

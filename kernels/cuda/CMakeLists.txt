@@ -40,4 +40,4 @@ function(sw_add_device_sources)
   set_property(GLOBAL APPEND PROPERTY SW_DEVICE_SOURCES_${host_language} ${files})
 endfunction()
 
-sw_add_device_sources(categorical.cu cursor.cu native.cu tensor.cu verdict.cu)
+sw_add_device_sources(cursor.cu native.cu tensor.cu verdict.cu)

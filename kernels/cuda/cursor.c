@@ -1,5 +1,7 @@
 #include "cuda/cursor.h"
 
+#include "cuda/verdict.h"
+
 draw_source draw_source_of(const sw_call *call, uint64_t cost)
 {
     uint64_t owner = sw_tensor_count(call->out) ? (uintptr_t)call->out->data : 0;
@@ -15,4 +17,19 @@ sw_status draw_source_release(const cuda_target *target, const draw_source *sour
 {
     return cuda_target_launch(target, &cursor_release, source->cursor && source->owner, source,
                               error);
+}
+
+sw_status draw_execute(const kernel *self, const sw_call *call, draw_launcher *launch,
+                       sw_error *error)
+{
+    cuda_target target;
+    draw_source source = draw_source_of(call, self->cost);
+    bool is_empty = !sw_tensor_count(call->out);
+    sw_status status = cuda_target_open(call, &target, error);
+    if (!status && !is_empty && self->check)
+        status = cuda_check_probabilities(&target, call, error);
+    if (status || (status = draw_source_claim(&target, &source, error)) || is_empty)
+        return status;
+    status = launch(self, call, &target, error);
+    return status ? status : draw_source_release(&target, &source, error);
 }

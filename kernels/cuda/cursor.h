@@ -8,6 +8,7 @@
 #define SW_CUDA_CURSOR_H
 
 #include "core/cursor.h"
+#include "core/kernel.h"
 #include "cuda/target.h"
 
 #ifdef __cplusplus
@@ -52,6 +53,15 @@ DEVICE_FN bool draw_source_read(const draw_source *source, uint64_t *seed, uint6
 sw_status draw_source_claim(const cuda_target *target, const draw_source *source, sw_error *error);
 sw_status draw_source_release(const cuda_target *target, const draw_source *source,
                               sw_error *error);
+
+/* Queues the kernels of a draw whose output is not empty. */
+typedef sw_status draw_launcher(const kernel *self, const sw_call *call, const cuda_target *target,
+                                sw_error *error);
+
+/* The `execute` of a draw: checks a tensor p, and calls `launch` between a claim and its release.
+ */
+sw_status draw_execute(const kernel *self, const sw_call *call, draw_launcher *launch,
+                       sw_error *error);
 
 extern const device_kernel cursor_claim, cursor_release;
 

@@ -26,6 +26,13 @@ void row_map_follow(row_map *map, int track, const geometry *shape, int which, u
         map->strides[axis][track] = shape->strides[which][map->outer_axes - axis] * scale;
 }
 
+void row_map_follow_output(row_map *map, const sw_call *call, const geometry *shape)
+{
+    row_map_follow(map, TRACK_OUT, shape, GEOMETRY_OUT, (uintptr_t)call->out->data,
+                   (int64_t)sw_dtype_size(call->out->dtype));
+    row_map_follow(map, TRACK_INDEX, shape, GEOMETRY_INDEX, shape->first, 1);
+}
+
 void row_map_of_tensor(row_map *map, const sw_tensor *tensor)
 {
     geometry shape;

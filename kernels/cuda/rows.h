@@ -20,17 +20,29 @@ typedef struct divisor {
 
 divisor divisor_of(uint64_t value);
 
-DEVICE_FN uint64_t divide(uint64_t n, const divisor *by)
+DEVICE_FN uint64_t multiply_high(uint64_t a, uint64_t b)
 {
 #if defined(__CUDACC__)
-    return __umul64hi(2 * n, by->magic) >> by->shift;
+    return __umul64hi(a, b);
 #else
-    return (uint64_t)((unsigned __int128)(2 * n) * by->magic >> 64) >> by->shift;
+    return (uint64_t)((unsigned __int128)a * b >> 64);
 #endif
+}
+
+DEVICE_FN uint64_t divide(uint64_t n, const divisor *by)
+{
+    return multiply_high(2 * n, by->magic) >> by->shift;
 }
 
 enum {
     ROW_TRACKS = 4 /* things that move with the item: addresses in bytes, or a flat index */
+};
+
+/* The tracks of a random op. */
+enum {
+    TRACK_IN,
+    TRACK_OUT,
+    TRACK_INDEX
 };
 
 typedef struct row_place {
@@ -52,6 +64,9 @@ void row_map_init(row_map *map, const geometry *shape, uint64_t items_per_row);
 /* Makes `track` follow one row of the geometry's strides, from `origin` in steps of `scale`. */
 void row_map_follow(row_map *map, int track, const geometry *shape, int which, uint64_t origin,
                     int64_t scale);
+
+/* Sets TRACK_OUT and TRACK_INDEX. */
+void row_map_follow_output(row_map *map, const sw_call *call, const geometry *shape);
 
 /* A map whose items are the elements of one tensor, not empty, with their addresses as track 0. */
 void row_map_of_tensor(row_map *map, const sw_tensor *tensor);

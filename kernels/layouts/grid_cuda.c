@@ -1,5 +1,4 @@
 /* Queues the GPU layouts' kernel. */
-#include "cuda/verdict.h"
 #include "fail.h"
 #include "layouts/grid_kernel.h"
 #include "layouts/layouts.h"
@@ -10,11 +9,9 @@ static void map_rows(grid_job *job, const sw_call *call, const geometry *shape)
 {
     const recipe *how = &job->plan.how;
     row_map_init(&job->rows, shape, shape->shape[shape->ndim - 1]);
-    row_map_follow(&job->rows, TRACK_OUT, shape, GEOMETRY_OUT, (uintptr_t)call->out->data,
-                   how->out_bytes);
-    row_map_follow(&job->rows, TRACK_INDEX, shape, GEOMETRY_INDEX, shape->first, 1);
+    row_map_follow_output(&job->rows, call, shape);
     if (how->in_bytes)
-        row_map_follow(&job->rows, TRACK_INPUT, shape, 0, (uintptr_t)call->args[0].tensor->data,
+        row_map_follow(&job->rows, TRACK_IN, shape, 0, (uintptr_t)call->args[0].tensor->data,
                        how->in_bytes);
 }
 
@@ -34,26 +31,23 @@ static sw_status launch_blocks(const cuda_target *target, grid_job *job, grid_ra
     return status;
 }
 
-sw_status grid_execute_cuda(const kernel *self, const sw_call *call, sw_error *error)
+static sw_status launch(const kernel *self, const sw_call *call, const cuda_target *target,
+                        sw_error *error)
 {
-    cuda_target target;
     geometry shape;
     geometry_of(call, &shape);
-    sw_status status = cuda_target_open(call, &target, error);
-    if (status == SW_OK && shape.count && self->check)
-        status = cuda_check_probabilities(&target, call, error);
     grid_job job = {.source = draw_source_of(call, self->cost)};
-    if (status != SW_OK || (status = draw_source_claim(&target, &job.source, error)) ||
-        !shape.count)
-        return status;
-
     memcpy(&job.plan, self->constants, sizeof job.plan);
     map_rows(&job, call, &shape);
     grid_range run = {shape.first, shape.first + shape.count};
-    status = shape.ndim == 1 && shape.strides[GEOMETRY_INDEX][0] == 1
-                 ? launch_blocks(&target, &job, run, error)
-                 : cuda_target_launch(&target, &grid_kernel, shape.count, &job, error);
-    return status == SW_OK ? draw_source_release(&target, &job.source, error) : status;
+    return shape.ndim == 1 && shape.strides[GEOMETRY_INDEX][0] == 1
+               ? launch_blocks(target, &job, run, error)
+               : cuda_target_launch(target, &grid_kernel, shape.count, &job, error);
+}
+
+sw_status grid_execute_cuda(const kernel *self, const sw_call *call, sw_error *error)
+{
+    return draw_execute(self, call, launch, error);
 }
 
 #else

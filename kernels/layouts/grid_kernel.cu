@@ -68,7 +68,7 @@ DEVICE_FN void write_element(const grid_job *job, const row_place *row, uint64_t
         v.real = grid_nonzero_log(how->wide, v.real, paddle_log(how->wide, (float)v.real));
     packet in = {};
     if (how->in_bytes)
-        in = packet_load(row_address(&job->rows, row, TRACK_INPUT, column), how->in_bytes);
+        in = packet_load(row_address(&job->rows, row, TRACK_IN, column), how->in_bytes);
     uint64_t bits =
         recipe_apply(how, how->step, how->dtype, v, in.words[0] | (uint64_t)in.words[1] << 32);
     packet out = {{(uint32_t)bits, (uint32_t)(bits >> 32)}};

@@ -6,12 +6,6 @@
 #include "cuda/rows.h"
 #include "layouts/grid.h"
 
-enum {
-    TRACK_OUT,
-    TRACK_INPUT,
-    TRACK_INDEX
-};
-
 typedef struct grid_job {
     grid_plan plan;
     draw_source source;

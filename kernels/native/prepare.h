@@ -47,18 +47,10 @@ static inline __attribute__((cold)) sw_status native_refuse(const sw_call *call,
                    call->op->params[arg].name, rule, arg_real(call->args[arg]));
 }
 
-/* What both devices say of the values in a tensor. */
+/* What both devices say of a bad value in a tensor p. */
 static inline sw_status native_refuse_probabilities(sw_error *error)
 {
     return sw_fail(error, SW_INVALID, "bernoulli: p holds NaN or a value outside 0 to 1");
-}
-
-static inline sw_status native_refuse_weights(int64_t row, sw_error *error)
-{
-    return sw_fail(
-        error, SW_INVALID,
-        "categorical: row %lld of the weights must be finite, not negative and not all zero",
-        (long long)row);
 }
 
 /* Refuses a tensor argument that does not hold floats. */

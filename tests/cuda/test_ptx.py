@@ -41,14 +41,11 @@ def entries(ptx):
 @pytest.fixture(scope="module")
 def commands(build, root):
     listed = json.loads((build / "compile_commands.json").read_text())
-    found = {
-        Path(each["file"]).name: each
-        for each in listed
-        if Path(each["file"]).parent == root / "kernels/cuda" and "-x cu" in each["command"]
-    }
+    found = {Path(each["file"]).name: each for each in listed if "-x cu" in each["command"]}
     if not found:
         pytest.skip("this build has no CUDA")
-    assert set(found) == {file.name for file in (root / "kernels/cuda").glob("*.cu")}
+    assert set(found) == {file.name for file in (root / "kernels").rglob("*.cu")}
+    del found["grid_kernel.cu"]  # it imitates the frameworks, approximations included
     return found
 
 

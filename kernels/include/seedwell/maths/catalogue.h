@@ -35,7 +35,6 @@
     X(randint32, LANES32, 4, 1, 4, 0, true)           \
     X(randint_long, LANES32, 8, 1, 4, 0, true)        \
     X(randint64, LANES64, 8, 1, 8, 0, true)           \
-    X(categorical, 1, 8, 1, 4, 0, false)              \
     X(bernoulli, BERNOULLI_LANES, 1, 1, 1, 0, true)   \
     X(below_f16, LANES32, 1, 1, 1, 2, true)           \
     X(below_bf16, LANES32, 1, 1, 1, 2, true)          \
@@ -124,8 +123,6 @@
     X(poisson_series32_i64, 4, 0, 8, poisson_series32, widen)     \
     X(poisson_series64_i32, 2, 0, 4, poisson_series64, shorten32) \
     X(poisson_series64_i64, 2, 0, 8, poisson_series64, nothing)   \
-    X(categorical_i32, 2, 0, 4, categorical, nothing)             \
-    X(categorical_i64, 2, 0, 8, categorical, widen)               \
     X(bernoulli8, 16, 0, 1, bernoulli, nothing)                   \
     X(bernoulli16, 16, 0, 2, bernoulli, mask16)                   \
     X(bernoulli32, 16, 0, 4, bernoulli, mask32)                   \

@@ -57,12 +57,6 @@ typedef struct __attribute__((may_alias)) native_constants {
         } poisson_series;
 
         struct {
-            const uint64_t *sums;  /* running totals of the weights, as integers */
-            const uint32_t *guide; /* NULL, or the category at each multiple of 2^guide_shift */
-            uint32_t count, guide_shift;
-        } categorical;
-
-        struct {
             uint64_t count;
             uint32_t low_bits, highs; /* an index is split as high * 2^low_bits + low */
             uint32_t last_lows;       /* how many indices the last high has */

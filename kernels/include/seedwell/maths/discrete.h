@@ -196,49 +196,4 @@ LANE_FN uint64_t sample_poisson_table(sampler_step s)
     return pending;
 }
 
-/* ---- Categories ---- */
-
-/* The integer that stands for the greatest of `count` weights, so that all sum to under 2^63. */
-LANE_FN double categorical_unit(uint32_t count)
-{
-    double unit = 0x1p62;
-    for (; count > 1; count /= 2)
-        unit /= 2;
-    return unit;
-}
-
-LANE_FN uint64_t categorical_integer(double weight, double greatest, double unit)
-{
-    return (uint64_t)(int64_t)(weight / greatest * unit);
-}
-
-/* The point among the summed weights that a field stands for. */
-LANE_FN uint64_t categorical_target(const native_constants *c, uint64_t field)
-{
-    uint64_t total = c->categorical.sums[c->categorical.count - 1];
-#ifdef __CUDA_ARCH__
-    return __umul64hi(field, total);
-#else
-    return (uint64_t)((__uint128_t)field * total >> 64);
-#endif
-}
-
-LANE_FN uint64_t sample_categorical(sampler_step s)
-{
-    uint64_t field;
-    memcpy(&field, s.fields, sizeof field);
-    uint32_t first = 0, beyond = s.c->categorical.count - 1; /* candidates after the first */
-    if (s.c->categorical.guide) {
-        const uint32_t *entry = s.c->categorical.guide + (field >> s.c->categorical.guide_shift);
-        first = entry[0];
-        beyond = entry[1] - first;
-    }
-    uint64_t target = categorical_target(s.c, field);
-    for (uint32_t half; (half = beyond / 2); beyond -= half)
-        first += s.c->categorical.sums[first + half - 1] <= target ? half : 0;
-    first += s.c->categorical.sums[first] <= target;
-    memcpy(s.values, &first, sizeof first);
-    return 0;
-}
-
 #endif
