@@ -37,8 +37,7 @@ sw_status rules_receipt(ruling *r)
         return SW_OK;
     }
     RECORD_SET(receipt, grant, source.record);
-    if (receipt->address &&
-        registry_lookup(v, INDEX_DRAW, r->subject->id, registry_draw_position(receipt), &earlier) &&
+    if (receipt->address && registry_first_receipt(v, r->subject, receipt, &earlier) &&
         strcmp(earlier.digest, receipt->digest) != 0)
         RECORD_SET(receipt, flag, FLAG_CONTRADICTS);
     return SW_OK;

@@ -87,6 +87,20 @@ uint64_t registry_draw_position(const record *receipt)
     return registry_token_position((span){hash.bytes, sizeof hash});
 }
 
+/* A run's receipts come in the order of their items and offsets. Filing neighbours together spares
+ * each of them a page of its own in the commit. */
+static uint64_t draw_owner(const subject *s, const record *receipt)
+{
+    uint64_t neighbourhood = receipt->item + (receipt->offset >> 10) * 0x9E3779B1;
+    return (neighbourhood << 41 >> 1) ^ s->id;
+}
+
+bool registry_first_receipt(view *v, const subject *s, const record *receipt, record *out)
+{
+    return registry_lookup(v, INDEX_DRAW, draw_owner(s, receipt), registry_draw_position(receipt),
+                           out);
+}
+
 static void index_add(view *v, index_kind kind, uint64_t owner, uint64_t position, const record *r)
 {
     v->index_put(v, &(index_entry){kind, owner, position, r->record, {0}});
@@ -224,8 +238,9 @@ static void add_receipt(view *v, const subject *before, const record *r)
     if (r->flag)
         return;
     if (r->address) {
-        if (!index_get(v, INDEX_DRAW, before->id, registry_draw_position(r), &entry))
-            index_add(v, INDEX_DRAW, before->id, registry_draw_position(r), r);
+        uint64_t owner = draw_owner(before, r), position = registry_draw_position(r);
+        if (!index_get(v, INDEX_DRAW, owner, position, &entry))
+            index_add(v, INDEX_DRAW, owner, position, r);
         return;
     }
     /* An item that has once succeeded with its present seed stays done. */

@@ -31,6 +31,9 @@ bool registry_plan_of(view *v, uint64_t seed, record *run, uint64_t *item);
 /* The run that gives a plan's item its seed now. False if it has no such item. */
 bool registry_item_run(view *v, const subject *plan, uint64_t item, record *run);
 
+/* The subject's first unflagged receipt for the same draw. */
+bool registry_first_receipt(view *v, const subject *s, const record *receipt, record *out);
+
 /* The record of the entry at exactly this position. */
 bool registry_lookup(view *v, index_kind kind, uint64_t owner, uint64_t position, record *out);
 

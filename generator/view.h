@@ -27,7 +27,7 @@ typedef enum index_kind {
     INDEX_ITEM_RUN, /* a plan; the first item of its plan record, or of an extend record */
     INDEX_REROLL,   /* a plan; an item, for its last reroll */
     INDEX_EXIT,     /* a plan; an item. Value: its exit status, or EXIT_STATUS_NONE */
-    INDEX_DRAW,     /* a plan or generator; the hash of a draw's address, for its first receipt */
+    INDEX_DRAW,     /* some draws of a subject; the hash of one's address, for its first receipt */
     INDEX_TOKEN,    /* 0; the start of a token's hash */
     INDEX_SEED_USE, /* a seed mod 2^32; a record that gave it to a state */
     INDEX_SWITCH,   /* a generator; a record. Values: its state index and state count after that */
