@@ -8,6 +8,7 @@
 #include "log.h"
 
 enum {
+    TURN_MS = 1,  /* for the next job, while the other daemons wait */
     IDLE_MS = 50, /* this long with no job, and the writer turns to what is behind */
     POLL_MS = 250 /* between attempts to open a failed store, and looks at a shared one */
 };
@@ -66,6 +67,8 @@ static sw_status run_group(service *s, job_list *jobs, sw_error *error)
     const subject *ledger = book_ledger(b);
     health now = ledger && ledger->retired ? HEALTH_HALTED : HEALTH_OK;
 
+    /* A group of several is most likely part of a stream. */
+    book_store(b)->begins_again = s->is_shared && jobs->first && jobs->first->next;
     uint64_t started_us = monotonic_us();
     sw_status status = book_commit(b, error);
     if (status) {
@@ -157,6 +160,8 @@ int writer_run(service *s, job_list *jobs)
     }
     report(s, status, &error);
     s->busy_since_ms = 0;
+    if (s->book && book_store(s->book)->begins_again)
+        return TURN_MS;
     return !s->book || !book_has_work(s->book) ? POLL_MS : jobs->first ? IDLE_MS : 0;
 }
 

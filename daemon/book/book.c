@@ -241,10 +241,8 @@ void book_append_origin(book *b, const char *reason)
 }
 
 /* Takes in what other daemons have written. */
-static void catch_up(book *b)
+static void catch_up(book *b, uint64_t size)
 {
-    const store_value *head = store_row(store_run(b->store, SQL_LEDGER_HEAD, NULL), 0);
-    uint64_t size = head ? head[0].number : 0;
     if (size < b->size)
         store_fail(b->store, SW_CORRUPT, "the store has lost records that it had committed");
     if (size <= b->size)
@@ -263,9 +261,9 @@ static void catch_up(book *b)
 
 void book_begin(book *b)
 {
-    store_begin(b->store);
+    uint64_t size = store_begin(b->store);
     if (b->store->is_shared)
-        catch_up(b);
+        catch_up(b, size);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     b->time_us = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;

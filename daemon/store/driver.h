@@ -12,6 +12,7 @@ enum {
 
 /* None is called once there is a fault, but for close, which also rolls back. */
 typedef struct store_driver {
+    /* For a writer to a shared store, this runs SQL_LEDGER_HEAD too. */
     void (*begin)(store *s);
     void (*commit)(store *s);
     /* Passes each value of each row to store_add_value. */

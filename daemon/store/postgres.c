@@ -6,9 +6,9 @@
  * which frees the lock of a daemon that was paused or cut off; failing that, a waiter reconnects
  * and ends it.
  *
- * Statements that return nothing are pipelined, so a group of grants costs two round trips. A
- * warning counts as a failure, since that is all that PostgreSQL says when it gives up waiting for
- * a synchronous standby. */
+ * Statements that return nothing are pipelined, so a group of grants costs two round trips, and one
+ * if its turn was asked for along with the last commit. A warning counts as a failure, since that
+ * is all that PostgreSQL says when it gives up waiting for a synchronous standby. */
 #include "driver.h"
 #include "schema.h"
 
@@ -41,6 +41,7 @@ typedef struct postgres_store {
     store base;
     PGconn *connection;
     bool writes, committed, prepared[SQL_COUNT];
+    bool has_asked; /* for the next turn */
     size_t in_flight;
 } postgres_store;
 
@@ -98,10 +99,14 @@ static void add_rows(postgres_store *s, const PGresult *result, const char *type
     }
 }
 
-/* Waits for all that was sent. `columns` are those of the last statement. */
-static void collect(postgres_store *s, const char *columns)
+static void end_flight(postgres_store *s)
 {
     check(s, PQpipelineSync(s->connection));
+}
+
+/* Waits for the oldest flight. `columns` are those of the last statement that was sent. */
+static void collect(postgres_store *s, const char *columns)
+{
     for (bool synced = false; !synced && !s->base.fault.status;) {
         PGresult *result = next_result(s);
         check(s, PQstatus(s->connection) == CONNECTION_OK);
@@ -126,29 +131,8 @@ static void send_plain(postgres_store *s, const char *sql)
     s->in_flight++;
 }
 
-static void postgres_begin(store *base)
+static void send_statement(postgres_store *s, statement id, const store_value *parameters)
 {
-    postgres_store *s = (postgres_store *)base;
-    if (!s->writes) {
-        send_plain(s, "BEGIN ISOLATION LEVEL REPEATABLE READ");
-        return;
-    }
-    send_plain(s, "BEGIN ISOLATION LEVEL READ COMMITTED");
-    send_plain(s, TAKE_TURN);
-}
-
-static void postgres_commit(store *base)
-{
-    postgres_store *s = (postgres_store *)base;
-    send_plain(s, "COMMIT");
-    collect(s, "");
-    if (!s->committed)
-        fail_with(s, "the transaction was rolled back");
-}
-
-static void postgres_run(store *base, statement id, const store_value *parameters)
-{
-    postgres_store *s = (postgres_store *)base;
     const statement_info *info = &statements[id];
     Oid oids[STORE_VALUES_LIMIT];
     const char *values[STORE_VALUES_LIMIT];
@@ -175,8 +159,51 @@ static void postgres_run(store *base, statement id, const store_value *parameter
         s->in_flight++;
     }
     check(s, PQsendQueryPrepared(s->connection, name, count, values, sizes, binary, 1));
-    if (++s->in_flight >= PIPELINE_LIMIT || *info->columns)
-        collect(s, info->columns);
+    s->in_flight++;
+}
+
+static void postgres_run(store *base, statement id, const store_value *parameters)
+{
+    postgres_store *s = (postgres_store *)base;
+    send_statement(s, id, parameters);
+    if (s->in_flight >= PIPELINE_LIMIT || *statements[id].columns) {
+        end_flight(s);
+        collect(s, statements[id].columns);
+    }
+}
+
+static void ask_for_turn(postgres_store *s)
+{
+    send_plain(s, "BEGIN ISOLATION LEVEL READ COMMITTED");
+    send_plain(s, TAKE_TURN);
+    send_statement(s, SQL_LEDGER_HEAD, &(store_value){0});
+    end_flight(s);
+    s->has_asked = true;
+}
+
+static void postgres_begin(store *base)
+{
+    postgres_store *s = (postgres_store *)base;
+    if (!s->writes) {
+        send_plain(s, "BEGIN ISOLATION LEVEL REPEATABLE READ");
+        return;
+    }
+    if (!s->has_asked)
+        ask_for_turn(s);
+    s->has_asked = false;
+    collect(s, statements[SQL_LEDGER_HEAD].columns);
+}
+
+static void postgres_commit(store *base)
+{
+    postgres_store *s = (postgres_store *)base;
+    send_plain(s, "COMMIT");
+    end_flight(s);
+    if (base->begins_again)
+        ask_for_turn(s);
+    collect(s, "");
+    if (!s->committed)
+        fail_with(s, "the transaction was rolled back");
 }
 
 static void postgres_close(store *base)

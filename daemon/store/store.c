@@ -50,12 +50,6 @@ void store_check_version(store *s, const char *place, int64_t version)
                    place, version, SCHEMA_VERSION);
 }
 
-void store_begin(store *s)
-{
-    if (!s->fault.status)
-        s->driver->begin(s);
-}
-
 void store_commit(store *s)
 {
     if (!s->fault.status)
@@ -128,6 +122,15 @@ static store_rows finish_rows(store *s, const statement_info *info)
         }
     }
     return (store_rows){count, width, values};
+}
+
+uint64_t store_begin(store *s)
+{
+    s->values.size = s->contents.size = 0;
+    if (!s->fault.status)
+        s->driver->begin(s);
+    const store_value *head = store_row(finish_rows(s, &statements[SQL_LEDGER_HEAD]), 0);
+    return head ? head[0].number : 0;
 }
 
 static const char *decimal(char room[21], uint64_t value)

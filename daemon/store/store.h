@@ -27,6 +27,9 @@ typedef struct store_rows {
 typedef struct store {
     const struct store_driver *driver;
     bool is_shared; /* other daemons may write too */
+    /* Set before a commit if store_begin is the next call and comes at once. The other daemons wait
+     * in between. */
+    bool begins_again;
     sw_error fault;
     buffer values, contents; /* the last result */
 } store;
@@ -43,8 +46,8 @@ void store_close(store *s);
 bool store_is_url(const char *location);
 
 /* Begins a transaction: on a connection that writes, the only one until it ends, and on one that
- * reads, a snapshot. */
-void store_begin(store *s);
+ * reads, a snapshot. A writer to a shared store is told how many records there are. */
+uint64_t store_begin(store *s);
 /* With no fault afterwards, the transaction survives power loss. With one, it may or may not. */
 void store_commit(store *s);
 
