@@ -213,7 +213,8 @@ static sw_status draw_and_report(cli *c, draw_job *job, sw_error *error)
                             json_sprintf("%" PRId64 ":%" PRId64, job->start, job->stop));
     bool is_silent = drawing_is_standard_output(cli_text(c, "out"));
     terminal_meter shown;
-    destination to = {.meter = meter_start(&shown, "drawing"),
+    destination to = {.described.threads = job->source.threads,
+                      .meter = meter_start(&shown, "drawing"),
                       .total = (uint64_t)(job->stop - job->start)};
     sw_status status = prepare(c, job, &to.writer, report, error);
     if (status == SW_OK)
@@ -223,7 +224,7 @@ static sw_status draw_and_report(cli *c, draw_job *job, sw_error *error)
     if (status == SW_OK && to.writer) {
         status = sw_npy_commit(to.writer, error);
         json_object_set_new(report, "out", json_string(cli_text(c, "out")));
-    } else if (status == SW_OK) {
+    } else if (status == SW_OK && !(status = summary_finish(&to.described, error))) {
         summary_report(c, &to.described, report);
     }
     sw_npy_close(to.writer);

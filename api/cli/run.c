@@ -232,14 +232,17 @@ static sw_status run_and_report(cli *c, run_job *job, sw_error *error)
     job->outputs = calloc(job->info.output_count + 1, sizeof *job->outputs);
     if (!job->outputs)
         return sw_fail_no_memory(error);
+    for (size_t i = 0; i < job->info.output_count; i++)
+        job->outputs[i].described.threads = job->source.threads;
     json_t *report = json_pack("{so}", "steps", cli_json_u64(job->info.steps));
     sw_status status = sw_executor_new(job->program, &job->options, &job->executor, error);
     if (status == SW_OK && folder)
         status = open_files(folder, job, error);
     if (status == SW_OK)
         status = run_recorded(c, job, report, error);
-    for (size_t i = 0; status == SW_OK && folder && i < job->info.output_count; i++)
-        status = sw_npy_commit(job->outputs[i].writer, error);
+    for (size_t i = 0; status == SW_OK && i < job->info.output_count; i++)
+        status = folder ? sw_npy_commit(job->outputs[i].writer, error)
+                        : summary_finish(&job->outputs[i].described, error);
     if (status == SW_OK)
         status = show_report(c, job, report, error);
     json_decref(report);

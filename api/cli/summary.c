@@ -1,6 +1,7 @@
 #include "summary.h"
 
 #include "buffer.h"
+#include "cpu/parallel.h"
 
 #include <seedwell/observers.h>
 #include <seedwell/tensor_ops.h>
@@ -8,149 +9,94 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdatomic.h>
+#include <sys/param.h>
 
 enum {
-    BLOCK = 2048,
-    LANES = 4, /* independent running totals, so that no loop waits for its last turn */
+    BLOCKS_AT_ONCE = 256,
+    BLOCKS_FOR_A_THREAD = 4,
     BAR_COLUMNS = 40
 };
 
-static bool is_whole(sw_dtype dtype)
+/* Some blocks, which threads tally apart. They are merged in order, whoever took which. */
+typedef struct batch {
+    sw_dtype dtype;
+    char *data;
+    size_t count;
+    tally parts[BLOCKS_AT_ONCE];
+    _Atomic sw_status failure;
+} batch;
+
+static void tally_blocks(void *context, uint64_t begin, uint64_t end)
 {
-    return SW_DTYPE_BIT(dtype) & (SW_INTEGER_DTYPES | SW_DTYPE_BIT(SW_BOOL));
+    batch *b = context;
+    for (uint64_t k = begin; k < end; k++) {
+        size_t done = k * TALLY_BLOCK;
+        sw_tensor block = sw_vector_of(b->data + done * sw_dtype_size(b->dtype), b->dtype,
+                                       (int64_t)MIN(b->count - done, TALLY_BLOCK));
+        sw_status status = tally_block(&block, &b->parts[k], NULL);
+        if (status != SW_OK)
+            b->failure = status;
+    }
 }
 
-static bool outgrows_double(sw_dtype dtype)
+static sw_status note_first_values(summary *s, void *data, size_t count, sw_error *error)
 {
-    return dtype == SW_I64 || dtype == SW_U64;
+    double values[SUMMARY_VALUES];
+    count = MIN(count, SUMMARY_VALUES - s->count);
+    sw_tensor given = sw_vector_of(data, s->dtype, (int64_t)count);
+    sw_tensor wide = sw_vector_of(values, SW_F64, (int64_t)count);
+    bool was_muted = sw_observers_mute(true);
+    sw_status status = sw_cast(&wide, &given, NULL, error);
+    sw_observers_mute(was_muted);
+    for (size_t i = 0; status == SW_OK && i < count; i++)
+        s->first_values[s->count + i] = s->dtype == SW_I64   ? (long double)((int64_t *)data)[i]
+                                        : s->dtype == SW_U64 ? (long double)((uint64_t *)data)[i]
+                                                             : values[i];
+    return status;
 }
 
-static long double exact_value(const sw_tensor *block, const double *values, size_t i)
+static sw_status take_in(summary *s, char *data, size_t count, sw_error *error)
 {
-    if (block->dtype == SW_I64)
-        return ((const int64_t *)block->data)[i];
-    return block->dtype == SW_U64 ? (long double)((const uint64_t *)block->data)[i] : values[i];
+    sw_status status =
+        count && s->count < SUMMARY_VALUES ? note_first_values(s, data, count, error) : SW_OK;
+    batch b;
+    b.dtype = s->dtype;
+    atomic_init(&b.failure, SW_OK);
+    for (size_t done = 0; status == SW_OK && done < count; done += b.count) {
+        b.data = data + done * sw_dtype_size(s->dtype);
+        b.count = MIN(count - done, (size_t)BLOCKS_AT_ONCE * TALLY_BLOCK);
+        size_t blocks = (b.count + TALLY_BLOCK - 1) / TALLY_BLOCK;
+        parallel_for(s->threads, blocks, BLOCKS_FOR_A_THREAD, tally_blocks, &b);
+        if (b.failure)
+            return sw_fail(error, b.failure, "cannot describe the result");
+        for (size_t k = 0; k < blocks; k++)
+            tally_merge(&s->finite, &b.parts[k]);
+    }
+    s->count += count;
+    return status;
 }
 
-static int64_t bin_of(long double value, int exponent)
+sw_status summary_finish(summary *s, sw_error *error)
 {
-    return (int64_t)floor(ldexp((double)value, -exponent));
-}
-
-/* Chooses the narrowest bins that cover `least` to `most`, and moves the counts into them. */
-static void widen_bins(summary *s)
-{
-    int exponent = s->finite_count ? s->exponent : is_whole(s->dtype) ? 0 : DBL_MIN_EXP;
-    double largest = fmax(fabs((double)s->least), fabs((double)s->most));
-    if (largest > 0 && exponent < ilogb(largest) - (DBL_MANT_DIG - 1))
-        exponent = ilogb(largest) - (DBL_MANT_DIG - 1);
-    while (bin_of(s->most, exponent) - bin_of(s->least, exponent) >= SUMMARY_BINS)
-        exponent++;
-
-    uint64_t bins[SUMMARY_BINS] = {0};
-    int64_t first_bin = bin_of(s->least, exponent);
-    int shift = exponent - s->exponent < 63 ? exponent - s->exponent : 63;
-    for (int k = 0; k < SUMMARY_BINS; k++) {
-        int64_t moved = s->bins[k] ? ((s->first_bin + k) >> shift) - first_bin : 0;
-        bins[moved < 0 ? 0 : moved] += s->bins[k];
-    }
-    memcpy(s->bins, bins, sizeof bins);
-    s->exponent = exponent;
-    s->first_bin = first_bin;
-}
-
-/* Drops the values that are not finite, and returns how many are left. */
-static size_t note_range(summary *s, const sw_tensor *block, double *values, size_t count)
-{
-    size_t kept = 0;
-    double least[LANES], most[LANES];
-    for (int lane = 0; lane < LANES; lane++)
-        most[lane] = -(least[lane] = INFINITY);
-    for (size_t i = 0; i < count; i++) {
-        values[kept] = values[i];
-        kept += fabs(values[i]) <= DBL_MAX;
-    }
-    for (size_t i = kept; i % LANES; i++)
-        values[i] = values[0];
-    for (size_t i = 0; i < kept; i += LANES) {
-        for (int lane = 0; lane < LANES; lane++) {
-            least[lane] = values[i + lane] < least[lane] ? values[i + lane] : least[lane];
-            most[lane] = values[i + lane] > most[lane] ? values[i + lane] : most[lane];
-        }
-    }
-    if (!s->finite_count)
-        s->most = -(s->least = INFINITY);
-    for (int lane = 0; lane < LANES; lane++) {
-        bool is_rounded = outgrows_double(s->dtype) && fmax(most[lane], -least[lane]) >= 0x1p53;
-        for (size_t i = lane; is_rounded && i < kept; i += LANES) {
-            if (values[i] == least[lane] || values[i] == most[lane]) {
-                s->least = fminl(s->least, exact_value(block, values, i));
-                s->most = fmaxl(s->most, exact_value(block, values, i));
-            }
-        }
-        if (!is_rounded && (size_t)lane < kept) {
-            s->least = fminl(s->least, least[lane]);
-            s->most = fmaxl(s->most, most[lane]);
-        }
-    }
-    return kept;
-}
-
-/* The moments are summed in units of bins, where nothing can overflow, and merged by Chan's rule.
- */
-static void count_values(summary *s, const double *values, size_t count)
-{
-    double per_unit = ldexp(1, -s->exponent), origin = (double)s->first_bin;
-    double sums[LANES] = {0}, squares[LANES] = {0};
-    uint32_t bins[LANES][SUMMARY_BINS + 1] = {0}; /* the subtraction may round up to the end */
-    for (size_t i = 0; i < count; i += LANES) {
-        for (size_t lane = 0; lane < LANES && i + lane < count; lane++) {
-            double place = values[i + lane] * per_unit - origin;
-            bins[lane][(int)place]++;
-            sums[lane] += place;
-            squares[lane] += place * place;
-        }
-    }
-    long double sum = 0, square_sum = 0, unit = ldexpl(1, s->exponent);
-    int64_t last = bin_of(s->most, s->exponent) - s->first_bin;
-    for (int lane = 0; lane < LANES; lane++) {
-        sum += sums[lane];
-        square_sum += squares[lane];
-        for (int k = 0; k <= SUMMARY_BINS; k++)
-            s->bins[k < last ? k : last] += bins[lane][k];
-    }
-    long double shift = (origin + sum / count) * unit - s->mean;
-    long double share = (long double)count / (s->finite_count + count);
-    s->squared_deviations += fmaxl(square_sum - sum * sum / count, 0) * unit * unit +
-                             shift * shift * s->finite_count * share;
-    s->mean += shift * share;
-    s->finite_count += count;
+    size_t count = s->waiting_bytes ? s->waiting_bytes / sw_dtype_size(s->dtype) : 0;
+    s->waiting_bytes = 0;
+    return take_in(s, s->waiting, count, error);
 }
 
 sw_status summary_add(summary *s, const sw_tensor *piece, sw_error *error)
 {
-    double values[BLOCK];
-    size_t total = (size_t)sw_tensor_count(piece);
-    sw_status status = SW_OK;
-    bool was_muted = sw_observers_mute(true);
+    size_t count = (size_t)sw_tensor_count(piece), size_bytes = count * sw_dtype_size(piece->dtype);
     s->dtype = piece->dtype;
-    for (size_t done = 0, count; done < total; done += count, s->count += count) {
-        count = total - done < BLOCK ? total - done : BLOCK;
-        sw_tensor block = sw_vector_of((char *)piece->data + done * sw_dtype_size(s->dtype),
-                                       s->dtype, (int64_t)count);
-        sw_tensor wide = sw_vector_of(values, SW_F64, (int64_t)count);
-        if ((status = sw_cast(&wide, &block, NULL, error)))
-            break;
-        for (size_t i = 0; i < count && s->count + i < SUMMARY_VALUES; i++)
-            s->first_values[s->count + i] = exact_value(&block, values, i);
-        size_t kept = note_range(s, &block, values, count);
-        if (kept) {
-            widen_bins(s);
-            count_values(s, values, kept);
-        }
-    }
-    sw_observers_mute(was_muted);
-    return status;
+    sw_status status =
+        s->waiting_bytes + size_bytes > sizeof s->waiting ? summary_finish(s, error) : SW_OK;
+    if (status != SW_OK || !count)
+        return status;
+    if (size_bytes > sizeof s->waiting)
+        return take_in(s, piece->data, count, error);
+    memcpy(s->waiting + s->waiting_bytes, piece->data, size_bytes);
+    s->waiting_bytes += size_bytes;
+    return SW_OK;
 }
 
 /* ---- Reporting ---- */
@@ -158,7 +104,7 @@ sw_status summary_add(summary *s, const sw_tensor *piece, sw_error *error)
 /* With enough digits to tell it from its neighbours in the dtype. */
 static json_t *value_text(sw_dtype dtype, long double value)
 {
-    if (is_whole(dtype))
+    if (dtype_is_whole(dtype))
         return json_sprintf("%.0Lf", value);
     size_t size = sw_dtype_size(dtype) / (SW_DTYPE_BIT(dtype) & SW_COMPLEX_DTYPES ? 2 : 1);
     return json_sprintf("%.*Lg",
@@ -170,9 +116,9 @@ static json_t *value_text(sw_dtype dtype, long double value)
 
 static json_t *value_of(const cli *c, sw_dtype dtype, long double value)
 {
-    if (!cli_wants_json(c) || outgrows_double(dtype) || !isfinite(value))
+    if (!cli_wants_json(c) || dtype_outgrows_double(dtype) || !isfinite(value))
         return value_text(dtype, value);
-    return is_whole(dtype) ? json_integer((json_int_t)value) : json_real((double)value);
+    return dtype_is_whole(dtype) ? json_integer((json_int_t)value) : json_real((double)value);
 }
 
 static json_t *moment_of(const cli *c, long double value)
@@ -197,14 +143,9 @@ static json_t *first_values_of(const cli *c, const summary *s)
     return values;
 }
 
-static int bin_count(const summary *s)
-{
-    return s->finite_count ? (int)(bin_of(s->most, s->exponent) - s->first_bin) + 1 : 0;
-}
-
 static long double bin_start(const summary *s, int k)
 {
-    return ldexpl((long double)(s->first_bin + k), s->exponent);
+    return ldexpl((long double)(s->finite.first_bin + k), s->finite.exponent);
 }
 
 void summary_report(const cli *c, const summary *s, json_t *report)
@@ -214,42 +155,42 @@ void summary_report(const cli *c, const summary *s, json_t *report)
         json_object_set_new(report, "part", json_string("real"));
     if (s->count)
         json_object_set_new(report, "values", first_values_of(c, s));
-    if (s->finite_count < s->count)
-        json_object_set_new(report, "not_finite", cli_json_u64(s->count - s->finite_count));
-    if (!s->finite_count)
+    if (s->finite.count < s->count)
+        json_object_set_new(report, "not_finite", cli_json_u64(s->count - s->finite.count));
+    if (!s->finite.count)
         return;
-    json_object_set_new(report, "min", value_of(c, s->dtype, s->least));
-    json_object_set_new(report, "max", value_of(c, s->dtype, s->most));
-    json_object_set_new(report, "mean", moment_of(c, s->mean));
+    json_object_set_new(report, "min", value_of(c, s->dtype, s->finite.least));
+    json_object_set_new(report, "max", value_of(c, s->dtype, s->finite.most));
+    json_object_set_new(report, "mean", moment_of(c, s->finite.mean));
     json_object_set_new(report, "std",
-                        moment_of(c, sqrtl(s->squared_deviations / s->finite_count)));
+                        moment_of(c, sqrtl(s->finite.squared_deviations / s->finite.count)));
     if (!cli_wants_json(c))
         return;
     json_t *bins = json_array();
-    for (int k = 0; k < bin_count(s); k++)
+    for (int k = 0; k < tally_bin_count(&s->finite); k++)
         json_array_append_new(bins,
                               json_pack("{sfso}", "from", fmax((double)bin_start(s, k), -DBL_MAX),
-                                        "count", cli_json_u64(s->bins[k])));
+                                        "count", cli_json_u64(s->finite.bins[k])));
     json_object_set_new(report, "histogram", bins);
 }
 
 void summary_print_histogram(const cli *c, const summary *s)
 {
     static const char bar[BAR_COLUMNS + 1] = "########################################";
-    if (cli_wants_json(c) || bin_count(s) < 2)
+    if (cli_wants_json(c) || tally_bin_count(&s->finite) < 2)
         return;
     /* Each row is labelled with its least value, in enough digits to differ from the next. */
-    int digits = 3 + (int)log10(fabs((double)s->first_bin) + SUMMARY_BINS), label_columns = 0;
-    digits = is_whole(s->dtype) ? 20 : digits;
+    int digits = 3 + (int)log10(fabs((double)s->finite.first_bin) + TALLY_BINS), label_columns = 0;
+    digits = dtype_is_whole(s->dtype) ? 20 : digits;
     uint64_t tallest = 0;
-    for (int k = 0; k < bin_count(s); k++) {
+    for (int k = 0; k < tally_bin_count(&s->finite); k++) {
         int columns = snprintf(NULL, 0, "%.*Lg", digits, bin_start(s, k));
         label_columns = columns > label_columns ? columns : label_columns;
-        tallest = s->bins[k] > tallest ? s->bins[k] : tallest;
+        tallest = s->finite.bins[k] > tallest ? s->finite.bins[k] : tallest;
     }
     putchar('\n');
-    for (int k = 0; k < bin_count(s); k++)
+    for (int k = 0; k < tally_bin_count(&s->finite); k++)
         printf("  %*.*Lg  %-*.*s  %" PRIu64 "\n", label_columns, digits, bin_start(s, k),
-               BAR_COLUMNS, (int)lround((double)s->bins[k] / (double)tallest * BAR_COLUMNS), bar,
-               s->bins[k]);
+               BAR_COLUMNS, (int)lround((double)s->finite.bins[k] / (double)tallest * BAR_COLUMNS),
+               bar, s->finite.bins[k]);
 }

@@ -3,30 +3,31 @@
 #define SW_CLI_SUMMARY_H
 
 #include "cli.h"
-
-#include <seedwell/tensor.h>
+#include "tally.h"
 
 enum {
     SUMMARY_VALUES = 8,
-    SUMMARY_BINS = 20
+    SUMMARY_WAITING_BYTES = 1024
 };
 
-/* Start from all zeros. The statistics cover the finite values, and of complex ones the real part.
- * A long double holds every 64-bit integer, and the square of every double. */
+/* Start from all zeros but for `threads`, which changes no figure. */
 typedef struct summary {
+    int threads;
     sw_dtype dtype;
-    uint64_t count, finite_count;
+    uint64_t count;
     long double first_values[SUMMARY_VALUES];
-    long double least, most, mean, squared_deviations;
+    tally finite;
 
-    /* Bin k starts at (first_bin + k) * 2^exponent. Bins merge in pairs as the range grows. */
-    int exponent;
-    int64_t first_bin;
-    uint64_t bins[SUMMARY_BINS];
+    /* Tiny pieces gather here, to be tallied together. */
+    size_t waiting_bytes;
+    _Alignas(16) char waiting[SUMMARY_WAITING_BYTES];
 } summary;
 
 /* The piece is contiguous and on the CPU. */
 sw_status summary_add(summary *s, const sw_tensor *piece, sw_error *error);
+
+/* Call it after the last piece, and before the two below. */
+sw_status summary_finish(summary *s, sw_error *error);
 
 /* Adds its fields to `report`: for people as short text, and under --json in full. */
 void summary_report(const cli *c, const summary *s, json_t *report);

@@ -3,6 +3,7 @@
 #include "core/tensor.h"
 #include "cuda/device.h"
 #include "fail.h"
+#include "program/bindings.h"
 #include "program/executor.h"
 #include "program/heap.h"
 
@@ -30,16 +31,8 @@ static bool same_device(sw_device a, sw_device b)
     return a.type == b.type && (a.type == SW_CPU || a.index == b.index);
 }
 
-static const sw_tensor *find_binding(const sw_executor_options *options, const char *name)
-{
-    for (size_t i = 0; i < options->output_count; i++)
-        if (strcmp(options->outputs[i].name, name) == 0)
-            return &options->outputs[i].tensor;
-    return NULL;
-}
-
 /* Runs twice: to measure the blocks, and then to share them out. `working` is where kernels run. */
-static void lay_out(sw_executor *e, block *host, block *working)
+static void lay_out(sw_executor *e, binding_index *bindings, block *host, block *working)
 {
     const sw_program *program = e->program;
     graph *g = &e->graph;
@@ -61,7 +54,7 @@ static void lay_out(sw_executor *e, block *host, block *working)
 
     for (size_t o = 0; o < program->outputs.count; o++) {
         const instruction *output = &program->instructions[program->outputs.items[o]];
-        const sw_tensor *bound = find_binding(&e->options, output->name);
+        const sw_tensor *bound = bindings_find(bindings, output->name, strlen(output->name));
         uint32_t value = output->operands[0];
         uint64_t size_bytes = tensor_size_bytes(&output->result);
         sw_tensor *target = &e->outputs[o];
@@ -81,45 +74,7 @@ static bool is_reachable(const sw_executor *e, const sw_tensor *tensor)
     return tensor->device.type == SW_CPU || same_device(tensor->device, e->options.device);
 }
 
-static bool overlap(const sw_tensor *a, const sw_tensor *b)
-{
-    uintptr_t x = (uintptr_t)a->data, y = (uintptr_t)b->data;
-    uint64_t x_bytes = tensor_size_bytes(a), y_bytes = tensor_size_bytes(b);
-    return x_bytes && y_bytes && x < y + y_bytes && y < x + x_bytes;
-}
-
-static sw_status check_binding(const sw_executor *e, size_t index, sw_error *error)
-{
-    const sw_program *program = e->program;
-    const sw_binding *bound = &e->options.outputs[index];
-    const sw_tensor *given = &bound->tensor, *wanted = NULL;
-    for (size_t o = 0; o < program->outputs.count && !wanted; o++) {
-        const instruction *output = &program->instructions[program->outputs.items[o]];
-        wanted = strcmp(output->name, bound->name) == 0 ? &output->result : NULL;
-    }
-    if (!wanted || find_binding(&e->options, bound->name) != given)
-        return sw_fail(error, SW_INVALID, "%s is not an output, or is bound twice", bound->name);
-    if (given->dtype != wanted->dtype || given->ndim != wanted->ndim ||
-        memcmp(given->shape, wanted->shape, wanted->ndim * sizeof *wanted->shape) != 0 ||
-        !sw_tensor_is_contiguous(given) || !is_reachable(e, given) ||
-        (!given->data && sw_tensor_count(given)))
-        return sw_fail(error, SW_INVALID,
-                       "the output %s needs contiguous %s %s, on the CPU or the executor's device",
-                       bound->name, sw_dtype_name(wanted->dtype),
-                       shape_phrase(wanted->ndim, wanted->shape).text);
-
-    bool clashes = false;
-    for (size_t k = 0; k < index; k++)
-        clashes |= overlap(given, &e->options.outputs[k].tensor);
-    for (size_t k = 0; k < program->stored.count; k++)
-        clashes |= overlap(given, &program->instructions[program->stored.items[k]].result);
-    if (clashes)
-        return sw_fail(error, SW_INVALID, "the output %s overlaps an input or another output",
-                       bound->name);
-    return SW_OK;
-}
-
-static sw_status check_tensors(const sw_executor *e, sw_error *error)
+static sw_status check_inputs(const sw_executor *e, sw_error *error)
 {
     const sw_program *program = e->program;
     for (size_t k = 0; k < program->stored.count; k++) {
@@ -131,10 +86,75 @@ static sw_status check_tensors(const sw_executor *e, sw_error *error)
                                          stored->name),
                                  error);
     }
-    sw_status status = SW_OK;
-    for (size_t i = 0; status == SW_OK && i < e->options.output_count; i++)
-        status = check_binding(e, i, error);
-    return status;
+    return SW_OK;
+}
+
+static sw_status check_outputs(const sw_executor *e, binding_index *bindings, sw_error *error)
+{
+    for (size_t o = 0; o < e->program->outputs.count; o++) {
+        sw_binding output = sw_program_output(e->program, o);
+        const sw_tensor *wanted = &output.tensor;
+        const sw_tensor *given = bindings_find(bindings, output.name, strlen(output.name));
+        if (given &&
+            (given->dtype != wanted->dtype || given->ndim != wanted->ndim ||
+             memcmp(given->shape, wanted->shape, wanted->ndim * sizeof *wanted->shape) != 0 ||
+             !sw_tensor_is_contiguous(given) || !is_reachable(e, given) ||
+             (!given->data && sw_tensor_count(given))))
+            return sw_fail(
+                error, SW_INVALID,
+                "the output %s needs contiguous %s %s, on the CPU or the executor's device",
+                output.name, sw_dtype_name(wanted->dtype),
+                shape_phrase(wanted->ndim, wanted->shape).text);
+    }
+    const char *unused = bindings_unused(bindings);
+    return unused ? sw_fail(error, SW_INVALID, "%s is not an output", unused) : SW_OK;
+}
+
+typedef struct extent {
+    uintptr_t begin, end;
+    const char *output; /* NULL for a stored tensor, which may overlap another */
+} extent;
+
+static extent extent_of(const sw_tensor *tensor, const char *output)
+{
+    uintptr_t begin = (uintptr_t)tensor->data;
+    return (extent){begin, begin + tensor_size_bytes(tensor), output};
+}
+
+static int compare_extents(const void *left, const void *right)
+{
+    const extent *a = left, *b = right;
+    return (a->begin > b->begin) - (a->begin < b->begin);
+}
+
+static sw_status check_overlaps(const sw_executor *e, sw_error *error)
+{
+    const sw_program *program = e->program;
+    if (!e->options.output_count)
+        return SW_OK;
+    extent *extents = malloc((e->options.output_count + program->stored.count) * sizeof *extents);
+    if (!extents)
+        return sw_fail_no_memory(error);
+    size_t count = 0;
+    for (size_t i = 0; i < e->options.output_count; i++)
+        extents[count++] = extent_of(&e->options.outputs[i].tensor, e->options.outputs[i].name);
+    for (size_t k = 0; k < program->stored.count; k++)
+        extents[count++] = extent_of(&program->instructions[program->stored.items[k]].result, NULL);
+    qsort(extents, count, sizeof *extents, compare_extents);
+
+    extent farthest = {0};
+    const char *clash = NULL;
+    for (const extent *next = extents; next < extents + count && !clash; next++) {
+        if (next->begin < next->end && next->begin < farthest.end)
+            clash = next->output ? next->output : farthest.output;
+        if (next->end > farthest.end)
+            farthest = *next;
+    }
+    free(extents);
+    if (clash)
+        return sw_fail(error, SW_INVALID, "the output %s overlaps an input or another output",
+                       clash);
+    return SW_OK;
 }
 
 static sw_status check_size(const sw_program *program, const block *measured, sw_error *error)
@@ -149,16 +169,14 @@ static sw_status check_size(const sw_program *program, const block *measured, sw
                          error);
 }
 
-sw_status arena_open(sw_executor *e, sw_error *error)
+static sw_status allocate(sw_executor *e, binding_index *bindings, sw_error *error)
 {
     uint64_t limit_bytes = e->options.memory_limit_bytes;
     block host = {.limit_bytes = heap_limit(limit_bytes), .culprit = NO_INDEX};
     block device = {.limit_bytes = limit_bytes ? limit_bytes : UINT64_MAX, .culprit = NO_INDEX};
     block *working = e->streams ? &device : &host;
-    sw_status status = check_tensors(e, error);
-    if (status != SW_OK)
-        return status;
-    lay_out(e, &host, working);
+    lay_out(e, bindings, &host, working);
+    sw_status status;
     if ((status = check_size(e->program, &host, error)) ||
         (status = check_size(e->program, &device, error)))
         return status;
@@ -175,8 +193,19 @@ sw_status arena_open(sw_executor *e, sw_error *error)
     host.base = e->host_arena;
     device.base = e->device_arena;
     host.used_bytes = device.used_bytes = 0;
-    lay_out(e, &host, working);
+    lay_out(e, bindings, &host, working);
     return SW_OK;
+}
+
+sw_status arena_open(sw_executor *e, sw_error *error)
+{
+    binding_index bindings;
+    sw_status status = bindings_open(e->options.outputs, e->options.output_count, &bindings, error);
+    if (!status && !(status = check_inputs(e, error)) &&
+        !(status = check_outputs(e, &bindings, error)) && !(status = check_overlaps(e, error)))
+        status = allocate(e, &bindings, error);
+    bindings_close(&bindings);
+    return status;
 }
 
 void arena_close(sw_executor *e)

@@ -1,10 +1,9 @@
 /* From a program's text to its instructions, a line at a time. */
 #include "program/compiler.h"
 
-#include "buffer.h"
+#include "files.h"
 #include "program/heap.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <search.h>
@@ -105,23 +104,15 @@ static sw_status compile_lines(compiler *c)
     return status;
 }
 
-/* A mistyped name would otherwise leave the program reading its own file, and nobody the wiser. */
-static sw_status check_bindings(const sw_source *source, const sw_program *program, sw_error *error)
+static sw_status compile(compiler *c)
 {
-    for (size_t i = 0; i < source->input_count; i++) {
-        const char *name = source->inputs[i].name;
-        bool is_used = false;
-        for (size_t k = 0; k < program->stored.count && !is_used; k++) {
-            const instruction *stored = &program->instructions[program->stored.items[k]];
-            is_used = stored->opcode == OPCODE_INPUT && strcmp(stored->name, name) == 0;
-        }
-        if (!is_used)
-            return sw_fail(error, SW_INVALID, "%s has no input called %s", program->name, name);
-        for (size_t k = 0; k < i; k++)
-            if (strcmp(source->inputs[k].name, name) == 0)
-                return sw_fail(error, SW_INVALID, "the input %s is supplied twice", name);
-    }
-    return SW_OK;
+    c->site.file = c->program->name;
+    sw_status status = compile_lines(c);
+    if (status != SW_OK)
+        return program_blame(c->program, c->site, status, c->error);
+    /* A mistyped name would otherwise leave the program reading its own file, unnoticed. */
+    const char *unused = bindings_unused(&c->inputs);
+    return unused ? compiler_fail(c, "%s has no input called %s", c->program->name, unused) : SW_OK;
 }
 
 sw_status sw_program_compile(const sw_source *source, sw_program **out, sw_error *error)
@@ -139,34 +130,16 @@ sw_status sw_program_compile(const sw_source *source, sw_program **out, sw_error
     compiler c = {.source = source,
                   .memory_left_bytes = heap_limit(source->memory_limit_bytes),
                   .error = error};
-    sw_status status = program_new(name, text, source->size_bytes, &c.program, error);
-    if (status != SW_OK)
-        return status;
-    c.site.file = c.program->name;
-    status = compile_lines(&c);
+    sw_status status;
+    if (!(status = bindings_open(source->inputs, source->input_count, &c.inputs, error)) &&
+        !(status = program_new(name, text, source->size_bytes, &c.program, error)))
+        status = compile(&c);
     tdestroy(c.symbols, free);
-    status = status == SW_OK ? check_bindings(source, c.program, error)
-                             : program_blame(c.program, c.site, status, error);
+    bindings_close(&c.inputs);
     if (status == SW_OK)
         *out = c.program;
     else
         sw_program_free(c.program);
-    return status;
-}
-
-/* Stops a little past the limit, which sw_program_compile then reports. */
-static sw_status read_text(const char *path, buffer *text, sw_error *error)
-{
-    FILE *file = fopen(path, "rbe");
-    char block[1 << 14];
-    for (size_t size; file && text->size <= SW_PROGRAM_MAX_BYTES && !text->failed &&
-                      (size = fread(block, 1, sizeof block, file));)
-        buffer_add(text, block, size);
-    sw_status status = text->failed ? sw_fail_no_memory(error) : SW_OK;
-    if (!file || ferror(file))
-        status = sw_fail(error, SW_IO, "cannot read %s: %s", path, strerror(errno));
-    if (file)
-        fclose(file);
     return status;
 }
 
@@ -175,7 +148,8 @@ sw_status sw_program_load(const char *path, const sw_binding *inputs, size_t inp
 {
     buffer text = {0};
     char *folder = strdup(path);
-    sw_status status = folder ? read_text(path, &text, error) : sw_fail_no_memory(error);
+    sw_status status =
+        folder ? file_read(path, SW_PROGRAM_MAX_BYTES, &text, error) : sw_fail_no_memory(error);
     if (status == SW_OK)
         status = sw_program_compile(&(sw_source){.name = path,
                                                  .text = (const char *)text.data,

@@ -3,6 +3,7 @@
 #define SW_COMPILER_H
 
 #include "fail.h"
+#include "program/bindings.h"
 #include "program/parser.h"
 #include "program/program.h"
 
@@ -31,6 +32,7 @@ typedef struct symbol {
 
 typedef struct compiler {
     const sw_source *source;
+    binding_index inputs;
     sw_program *program;
     void *symbols; /* a tsearch tree */
     uint64_t memory_left_bytes;

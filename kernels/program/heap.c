@@ -11,8 +11,10 @@ enum {
 
 uint64_t heap_limit(uint64_t limit_bytes)
 {
-    return limit_bytes ? limit_bytes
-                       : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    static _Atomic uint64_t machine_bytes; /* asking takes longer than a small program runs */
+    if (!machine_bytes)
+        machine_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    return limit_bytes ? limit_bytes : machine_bytes;
 }
 
 /* Faulting in small pages costs more than drawing the numbers that fill them. */

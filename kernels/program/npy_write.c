@@ -1,43 +1,28 @@
 #include "program/npy.h"
 
 #include "fail.h"
-#include "program/heap.h"
+#include "files.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <limits.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
-
-#define OPEN_FILES "/proc/self/fd"
 
 enum {
     LEAD_BYTES = 10,       /* the magic string, the version and the header's length */
     HEADER_ALIGNMENT = 64, /* so that a mapped file's elements are aligned */
-    MAX_HEADER_BYTES = 320
+    MAX_HEADER_BYTES = 320,
+    GATHERED_BYTES = 1 << 15 /* smaller pieces wait for others, to share a write */
 };
 
 struct sw_npy_writer {
-    FILE *file;
-    char *path;
-    char *partial_path; /* NULL when writing straight to a pipe or a device */
-    bool partial_exists;
+    file_draft draft;
+    buffer waiting;
     sw_dtype dtype;
     uint64_t bytes_left;
+    bool is_over; /* it was committed, or a write failed */
 };
 
-static sw_status fail_write(const char *path, sw_error *error)
-{
-    return sw_fail(error, SW_IO, "cannot write %s: %s", path, strerror(errno));
-}
-
-static void write_header(FILE *file, sw_dtype dtype, int ndim, const int64_t *shape)
+static void add_header(buffer *out, sw_dtype dtype, int ndim, const int64_t *shape)
 {
     char text[MAX_HEADER_BYTES];
     size_t width = sw_dtype_size(dtype);
@@ -47,70 +32,33 @@ static void write_header(FILE *file, sw_dtype dtype, int ndim, const int64_t *sh
         size += sprintf(text + size, "%s%" PRId64, axis ? ", " : "", shape[axis]);
     size += sprintf(text + size, "%s), }", ndim == 1 ? "," : "");
     int padded = ((LEAD_BYTES + size) / HEADER_ALIGNMENT + 1) * HEADER_ALIGNMENT - LEAD_BYTES;
-    fprintf(file, NPY_MAGIC "%c%c%c%c%-*s\n", 1, 0, padded & 0xFF, padded >> 8, padded - 1, text);
+    buffer_add_text(out, NPY_MAGIC);
+    buffer_add(out, (uint8_t[]){1, 0, (uint8_t)padded, (uint8_t)(padded >> 8)}, 4);
+    buffer_format(out, "%-*s\n", padded - 1, text);
 }
 
-/* A file with no name yet vanishes if the process is killed. Network file systems lack those. */
-static int create_partial(sw_npy_writer *writer)
+static sw_status check_room(const file_draft *draft, uint64_t size_bytes, sw_error *error)
 {
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s", writer->path);
-    int fd = access(OPEN_FILES, X_OK) == 0
-                 ? open(dirname(folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
-                 : -1;
-    if (fd < 0) {
-        fd = open(writer->partial_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-        writer->partial_exists = fd >= 0;
-    }
-    return fd;
-}
-
-static bool name_partial(sw_npy_writer *writer)
-{
-    char open_file[sizeof OPEN_FILES + 16];
-    snprintf(open_file, sizeof open_file, OPEN_FILES "/%d", fileno(writer->file));
-    writer->partial_exists =
-        writer->partial_exists ||
-        linkat(AT_FDCWD, open_file, AT_FDCWD, writer->partial_path, AT_SYMLINK_FOLLOW) == 0;
-    return writer->partial_exists;
-}
-
-/* A regular file is written beside its place, through any symbolic link, and keeps its mode. */
-static sw_status create_file(sw_npy_writer *writer, const char *path, sw_error *error)
-{
-    static atomic_uint serial;
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    bool direct = exists ? !S_ISREG(old.st_mode) : !*path || path[strlen(path) - 1] == '/';
-    writer->path = exists && !direct ? realpath(path, NULL) : strdup(path);
-    if (!writer->path || (exists && access(path, W_OK) != 0))
-        return fail_write(path, error);
-    if (direct) {
-        writer->file = fopen(path, "wbe");
-        return writer->file ? SW_OK : fail_write(path, error);
-    }
-
-    char *partial;
-    if (asprintf(&partial, "%s.%d-%u.partial", writer->path, (int)getpid(), serial++) < 0)
-        return sw_fail_no_memory(error);
-    writer->partial_path = partial;
-    int fd = create_partial(writer);
-    if (fd < 0)
-        return fail_write(path, error);
-    if (!(writer->file = fdopen(fd, "wb"))) {
-        close(fd);
-        return sw_fail_no_memory(error);
-    }
-    if (exists)
-        fchmod(fd, old.st_mode & 0777);
-
     struct statvfs disk;
-    if (fstatvfs(fd, &disk) == 0 && disk.f_blocks &&
-        writer->bytes_left / disk.f_frsize > disk.f_bavail)
+    if (draft->hidden && fstatvfs(draft->fd, &disk) == 0 && disk.f_blocks &&
+        size_bytes / disk.f_frsize > disk.f_bavail)
         return sw_fail(error, SW_TOO_LARGE,
-                       "%s would take %" PRIu64 " bytes, and its disk has %" PRIu64 " free", path,
-                       writer->bytes_left, (uint64_t)disk.f_bavail * disk.f_frsize);
+                       "%s would take %" PRIu64 " bytes, and its disk has %" PRIu64 " free",
+                       draft->path, size_bytes, (uint64_t)disk.f_bavail * disk.f_frsize);
     return SW_OK;
+}
+
+/* Writes what is waiting, and then `more`. */
+static sw_status write_out(sw_npy_writer *writer, span more, sw_error *error)
+{
+    sw_status status = writer->waiting.failed
+                           ? sw_fail_no_memory(error)
+                           : file_draft_add(&writer->draft, buffer_span(&writer->waiting), error);
+    if (status == SW_OK)
+        status = file_draft_add(&writer->draft, more, error);
+    writer->waiting.size = 0;
+    writer->is_over = status != SW_OK;
+    return status;
 }
 
 sw_status sw_npy_open(const char *path, sw_dtype dtype, int ndim, const int64_t *shape,
@@ -127,55 +75,48 @@ sw_status sw_npy_open(const char *path, sw_dtype dtype, int ndim, const int64_t 
     if (!writer)
         return sw_fail_no_memory(error);
     *writer = (sw_npy_writer){.dtype = dtype, .bytes_left = size_bytes};
-    sw_status status = create_file(writer, path, error);
-    if (status != SW_OK) {
+    /* Unsynced, as the draw can be made again. */
+    sw_status status = file_draft_open(path, FILE_UNSYNCED, &writer->draft, error);
+    if (status || (status = check_room(&writer->draft, size_bytes, error))) {
         sw_npy_close(writer);
         return status;
     }
-    write_header(writer->file, dtype, ndim, shape);
+    add_header(&writer->waiting, dtype, ndim, shape);
     *out = writer;
     return SW_OK;
 }
 
 sw_status sw_npy_append(sw_npy_writer *writer, const sw_tensor *piece, sw_error *error)
 {
-    if (!writer->file || piece->dtype != writer->dtype || piece->device.type != SW_CPU ||
-        sw_tensor_count(piece) < 0 || !sw_tensor_is_contiguous(piece) ||
-        tensor_size_bytes(piece) > writer->bytes_left)
+    int64_t count = sw_tensor_count(piece);
+    span bytes = {piece->data, (uint64_t)count * sw_dtype_size(writer->dtype)};
+    if (writer->is_over || piece->dtype != writer->dtype || piece->device.type != SW_CPU ||
+        count < 0 || !sw_tensor_is_contiguous(piece) || bytes.size > writer->bytes_left)
         return sw_fail(error, SW_INVALID,
                        "a piece of %s must be contiguous %s on the CPU, and within its shape",
-                       writer->path, sw_dtype_name(writer->dtype));
-    size_t size_bytes = tensor_size_bytes(piece);
-    if (size_bytes && fwrite(piece->data, 1, size_bytes, writer->file) < size_bytes)
-        return fail_write(writer->path, error);
-    writer->bytes_left -= size_bytes;
+                       writer->draft.path, sw_dtype_name(writer->dtype));
+    writer->bytes_left -= bytes.size;
+    if (writer->waiting.size + bytes.size > GATHERED_BYTES)
+        return write_out(writer, bytes, error);
+    buffer_add(&writer->waiting, bytes.data, bytes.size);
     return SW_OK;
 }
 
 sw_status sw_npy_commit(sw_npy_writer *writer, sw_error *error)
 {
-    if (!writer->file || writer->bytes_left)
+    if (writer->is_over || writer->bytes_left)
         return sw_fail(error, SW_INVALID, "%s is incomplete, or was committed already",
-                       writer->path);
-    bool failed = fflush(writer->file) != 0 || ferror(writer->file) ||
-                  (writer->partial_path && !name_partial(writer));
-    failed |= fclose(writer->file) != 0;
-    writer->file = NULL;
-    if (failed || (writer->partial_path && rename(writer->partial_path, writer->path) != 0))
-        return fail_write(writer->path, error);
-    writer->partial_exists = false;
-    return SW_OK;
+                       writer->draft.path);
+    sw_status status = write_out(writer, (span){0}, error);
+    writer->is_over = true;
+    return status == SW_OK ? file_draft_commit(&writer->draft, error) : status;
 }
 
 void sw_npy_close(sw_npy_writer *writer)
 {
     if (!writer)
         return;
-    if (writer->file)
-        fclose(writer->file);
-    if (writer->partial_exists)
-        unlink(writer->partial_path);
-    free(writer->partial_path);
-    free(writer->path);
+    file_draft_close(&writer->draft);
+    buffer_free(&writer->waiting);
     free(writer);
 }

@@ -221,12 +221,9 @@ static sw_status compile_input(compiler *c, const statement *line)
     if (status != SW_OK)
         return status;
     label where = compiler_label(c, line->name);
-    for (size_t i = 0; i < c->source->input_count; i++) {
-        const sw_binding *bound = &c->source->inputs[i];
-        if (token_is(line->name, bound->name))
-            return program_add_stored(c->program, where, OPCODE_INPUT, &bound->tensor, false,
-                                      c->error);
-    }
+    const sw_tensor *bound = bindings_find(&c->inputs, line->name.text, line->name.size);
+    if (bound)
+        return program_add_stored(c->program, where, OPCODE_INPUT, bound, false, c->error);
     if (!s.terms[0])
         return sw_fail(c->error, SW_NOT_FOUND, "the input %.*s names no file, and was not supplied",
                        TOKEN_TEXT(line->name));

@@ -109,12 +109,16 @@ def test_memory_does_not_grow_with_the_draw(seedwell):
         "bits --dtype u64",
         "bits --dtype i64",
         "bernoulli --p 1e-4",
+        "bernoulli --p 0.9999",
+        "bernoulli --p 1",
+        "lognormal --mean 92",
     ],
 )
 def test_the_summary_describes_the_file(seedwell, words):
     words = *words.split(), "--shape", 300001, *SEED
     values = seedwell.draw(*words)
     report = seedwell.json("draw", *words)
+    assert seedwell.json("draw", *words, "--threads", 1) == report
     finite = values[np.isfinite(values)]
     exact = int if values.dtype.kind in "biu" else float
     assert [exact(v) for v in report["values"]] == [exact(v) for v in values[:8]]

@@ -41,6 +41,15 @@ def test_the_walk_stacks_its_steps(seedwell, example):
     assert outputs["noise"].shape == (1000, 4) and (outputs["noise"][-1] == last).all()
 
 
+def test_a_summary_covers_every_step(seedwell, example):
+    values = seedwell.program(example("walk"), *SEED)["position"].ravel().astype(float)
+    (seedwell.folder / "walk.swl").write_text(example("walk"))
+    (report,) = seedwell.json("run", "walk.swl", *SEED)["outputs"]
+    assert report["values"] == values[:8].tolist() and report["count"] == "4000"
+    assert (report["min"], report["max"]) == (values.min(), values.max())
+    assert (report["mean"], report["std"]) == pytest.approx((values.mean(), values.std()))
+
+
 def test_the_shard_is_part_of_the_whole(seedwell, example):
     part = seedwell.program(example("shard"), *SEED)["stored"]
     text = example("shard").replace("512, 256", "512, 1024").replace("0, 512", "0, 0")
@@ -105,7 +114,7 @@ def test_an_empty_engine_draw_still_gets_its_engine(seedwell):
 
 def test_an_empty_or_endless_file_is_refused(seedwell):
     assert "has no output" in seedwell.refuses("run", "/dev/null")
-    assert "limit of 64 MiB" in seedwell.refuses("run", "/dev/zero")
+    assert "larger than the limit" in seedwell.refuses("run", "/dev/zero")
 
 
 @pytest.mark.skipif(not shutil.which("dot"), reason="needs Graphviz")
