@@ -198,7 +198,7 @@ void observers_begin(sw_span *span, sw_event *event)
 void sw_span_begin(sw_span *span, sw_event *event)
 {
     span->count = 0;
-    bool is_one_scope = __builtin_popcount(event->scope) == 1 && event->scope & ALL_SCOPES;
+    bool is_one_scope = event->scope & ALL_SCOPES && !(event->scope & (event->scope - 1));
     if (is_one_scope && observers_due(event->scope))
         observers_begin(span, event);
 }

@@ -8,6 +8,7 @@
 #include <seedwell/trace.h>
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -21,11 +22,25 @@ _Static_assert(sizeof(void *) == sizeof(uint64_t), "a span's context holds its s
 struct sw_trace {
     sw_observer_handle handle;
     char *path;
-    int pid;
+    int pid; /* the child of a fork shares the file, and must leave it alone */
+    int fd;
     uint64_t origin_ns;
     pthread_mutex_t lock;
     FILE *file; /* under the lock; NULL once closed, though spans may still be open */
 };
+
+static int this_pid; /* asking at each event would be a quarter of its cost */
+
+static void note_pid(void)
+{
+    this_pid = getpid();
+}
+
+__attribute__((constructor)) static void follow_forks(void)
+{
+    note_pid();
+    pthread_atfork(NULL, NULL, note_pid);
+}
 
 static uint64_t now_ns(void)
 {
@@ -103,6 +118,8 @@ static sw_status write_event(void *user, const sw_event *event, void *context, s
     (void)error;
     sw_trace *trace = user;
     uint64_t start_ns = (uintptr_t)context, end_ns = now_ns();
+    if (this_pid != trace->pid)
+        return SW_OK;
     pthread_mutex_lock(&trace->lock);
     FILE *file = trace->file;
     if (file) {
@@ -117,6 +134,25 @@ static sw_status write_event(void *user, const sw_event *event, void *context, s
     }
     pthread_mutex_unlock(&trace->lock);
     return SW_OK;
+}
+
+/* The stream's own functions, since a child's exit flushes the buffer that it inherited. */
+static ssize_t write_bytes(void *user, const char *bytes, size_t size)
+{
+    const sw_trace *trace = user;
+    size_t done = this_pid == trace->pid ? 0 : size;
+    while (done < size) {
+        ssize_t written = write(trace->fd, bytes + done, size - done);
+        if (written < 0 && errno != EINTR)
+            break;
+        done += written < 0 ? 0 : (size_t)written;
+    }
+    return (ssize_t)done;
+}
+
+static int close_file(void *user)
+{
+    return close(((sw_trace *)user)->fd);
 }
 
 static void destroy(void *user)
@@ -140,10 +176,13 @@ sw_status sw_trace_open(const char *path, double probability, sw_trace **out, sw
     if (!trace)
         return sw_fail_no_memory(error);
     *trace = (sw_trace){.path = strdup(path),
-                        .pid = getpid(),
+                        .pid = this_pid,
                         .origin_ns = now_ns(),
                         .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .file = fopen(path, "we")};
+                        .fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
+    const cookie_io_functions_t functions = {.write = write_bytes, .close = close_file};
+    if (trace->fd >= 0 && !(trace->file = fopencookie(trace, "w", functions)))
+        close_file(trace);
     sw_status status = trace->path && trace->file ? SW_OK : fail_write(path, error);
     if (status == SW_OK) {
         /* Viewers accept an array that lacks its end, so a crash leaves a trace too. */
@@ -166,6 +205,8 @@ sw_status sw_trace_close(sw_trace *trace, sw_error *error)
 {
     if (!trace)
         return SW_OK;
+    if (this_pid != trace->pid) /* the lock may be held by a thread that is not here */
+        return sw_observer_remove(trace->handle, error);
     pthread_mutex_lock(&trace->lock);
     FILE *file = trace->file;
     trace->file = NULL;

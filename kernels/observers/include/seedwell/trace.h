@@ -4,7 +4,8 @@
 
 #include <seedwell/observers.h>
 
-/* Writes the events of every thread and scope as a Chrome trace, which Perfetto opens. */
+/* Writes the events of every thread and scope as a Chrome trace, which Perfetto opens. The
+ * child of a fork adds nothing to it. */
 typedef struct sw_trace sw_trace;
 
 SW_API sw_status sw_trace_open(const char *path, double probability, sw_trace **out,
