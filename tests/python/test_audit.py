@@ -2,9 +2,12 @@
 
 import inspect
 import json
+import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
+import pytest
 import seedwell
 
 
@@ -31,6 +34,74 @@ def test_receipts_carry_the_python_line_and_replay_to_the_same_values(client, cl
     assert report and report[:4] == ("pass", "pass", "not checked", "pass"), report.text
     cli("replay", "--record", first["record"], "--out", "again.npy")
     assert np.array_equal(np.load("again.npy"), values[0])
+
+    again = seedwell.replay("job.bundle", first["record"])
+    assert np.array_equal(again.values, values[0]) and again.verdict == "pass"
+    later = seedwell.replay(client, first["record"], offset=28, start=9)
+    assert np.array_equal(later.values, values[7].ravel()[9:]) and later.verdict == "not checked"
+    with pytest.raises(seedwell.Error):
+        seedwell.replay("job.bundle", grant.record)
+
+
+def test_a_draw_with_a_tensor_argument_is_checked_once_that_is_given(client):
+    weights = np.arange(1.0, 6)
+    with seedwell.Auditor("receipts"):
+        values = client.cursor().categorical(20, weights=weights)
+    client.sync("receipts")
+    client.export("all.bundle")
+    checks = "all.bundle", client.public_key()
+    assert seedwell.verify(*checks).receipts == "not checked"
+    assert seedwell.verify(*checks, inputs=[weights + 1, weights]).receipts == "pass"
+    (record,) = (r["record"] for r in client.records() if r["kind"] == "receipt")
+    assert np.array_equal(seedwell.replay(client, record, inputs=[weights]).values, values)
+    with pytest.raises(seedwell.InvalidError, match="contiguous"):
+        seedwell.verify(*checks, inputs=[weights, weights[::2]])
+
+
+def test_a_bundle_must_extend_the_checkpoints_that_were_kept(client):
+    client.cursor()
+    Path("kept").write_text(client.checkpoint())
+    client.cursor()
+    client.export("proved.bundle", "default", checkpoints="kept")
+    report = seedwell.verify("proved.bundle", client.public_key(), checkpoints=[Path("kept")])
+    assert report and report.findings["intact"]["verdict"] == "pass"
+    client.cursor()
+    Path("later").write_text(client.checkpoint())
+    assert not seedwell.verify("proved.bundle", client.public_key(), checkpoints="later")
+
+
+def test_diff_overlap_and_whois_find_what_runs_share(client):
+    for folder, std in ("first", 1), ("same", 1), ("other", 2):
+        with seedwell.Auditor(folder):
+            client.cursor(key="k").normal(5, std=std)
+    assert not seedwell.diff("first", "same")
+    assert seedwell.diff("first", "other") and "normal" in str(seedwell.diff("first", "other"))
+
+    for name, seed, reuse in ("a", 7, None), ("b", 8, None), ("c", 7, "on purpose"):
+        grant = client.generator(name).create(seed, reuse=reuse).grant(8)
+        client.export(f"{name}.bundle", name)
+    assert seedwell.overlap("a.bundle", "c.bundle") and not seedwell.overlap("a.bundle", "b.bundle")
+    assert f'"{grant.record}"' in json.dumps(client.whois(7, offset=4))
+
+
+def test_a_restored_ledger_draws_afresh_once_reopened(build, client, daemon, make_daemon):
+    def seedwelld(*words):
+        subprocess.run([build / "seedwelld", *words], check=True, capture_output=True)
+
+    client.create_pool("narrow", 0, 40)
+    client.generator("g").create()
+    seedwelld("backup", "--state", daemon.state, "--out", "backup")
+    lost, lost_grant = client.plan("lost", 20, pool="narrow"), client.generator("g").grant(4)
+    restored = make_daemon()
+    seedwelld("restore", "--state", restored.state, "--from", "backup", "--reason", "disk died")
+    client = seedwell.Client(restored.start().url, daemon.token)
+
+    with pytest.raises(seedwell.ReuseError):
+        client.reopen("go on", pool="narrow")
+    assert client.reopen("go on", pool="narrow", lost=[lost]) == (1, 0, 0)
+    assert client.reopen("go on").generators == 1
+    assert client.generator("g").grant(4).seed != lost_grant.seed
+    assert not set(client.plan("new", 20, pool="narrow").seeds()) & set(lost.seeds())
 
 
 def test_a_numpy_generator_leaves_one_receipt_that_replays(client):

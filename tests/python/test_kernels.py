@@ -191,6 +191,13 @@ def test_tensor_ops_agree_with_numpy():
     assert pickle.loads(pickle.dumps(DRAW)).categorical(9, weights=y).max() < 50
 
 
+def test_a_list_serves_as_an_input():
+    weights = [0.5, 0, 2]
+    expected = DRAW.categorical(99, weights=np.array(weights))
+    assert np.array_equal(DRAW.categorical(99, weights=weights), expected)
+    assert np.array_equal(DRAW.categorical(99, weights=(1, 0, 4)), expected)
+
+
 def test_other_threads_run_during_a_long_fill():
     out = np.zeros(2**22, np.float64)
     saw_it_half_done, deadline = False, time.monotonic() + 30

@@ -1,5 +1,6 @@
 """Programs and observers."""
 
+import contextlib
 import inspect
 import json
 import threading
@@ -43,6 +44,42 @@ def test_a_run_takes_its_offsets_and_uses_the_callers_arrays(cursor):
         program.run(c, out={"z": y})
     with pytest.raises(seedwell.ExhaustedError):
         Program(WALK).run(c.next())
+
+
+def test_outputs_may_touch_but_not_overlap_each_other_or_an_input():
+    memory = np.zeros(40, np.float32)
+    text = "x = input()\ny = input()\na = add(x, 1)\nb = add(y, 2)\noutput a, b"
+    program = Program(text, {"x": memory[16:20], "y": memory[18:22]})
+    for a in range(10, 26):
+        for b in range(10, 26):
+            out = {"a": memory[a : a + 4], "b": memory[b : b + 4]}
+            is_apart = abs(a - b) >= 4 and not {a, b} & set(range(13, 22))
+            with (
+                contextlib.nullcontext() if is_apart else pytest.raises(InvalidError, match="overl")
+            ):
+                program.run(out=out)
+
+
+def test_an_input_that_has_moved_is_refused():
+    x = np.ones(4)
+    program = Program("x = input()\ny = add(x, 1)\noutput y", {"x": x})
+    x.resize(10**6, refcheck=False)
+    with pytest.raises(InvalidError, match="other memory"):
+        program.run()
+
+
+def test_ctrl_c_ends_a_long_run(python):
+    script = """
+        import seedwell, signal
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        program = seedwell.Program("steps 1e12\\nx = bits(shape=1)\\noutput x")
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            program.run(seedwell.Draw(1))
+        except KeyboardInterrupt:
+            print("heard")
+    """
+    assert python(script) == "heard"
 
 
 def test_a_fault_names_its_line_and_a_callbacks_exception_ends_the_run():
@@ -116,3 +153,19 @@ def test_a_trace_names_the_kernels(tmp_path):
         Draw(1).gumbel(4)
     trace = json.loads((tmp_path / "t.json").read_text())
     assert "gumbel" in [event["name"] for event in trace]
+
+
+def test_a_forked_child_leaves_its_parents_trace_whole(python, tmp_path):
+    script = """
+        import os, seedwell
+        with seedwell.trace("t.json"):
+            seedwell.Draw(1).gumbel(4)
+            if not os.fork():
+                for _ in range(100):
+                    seedwell.Draw(1).normal(4)
+                raise SystemExit
+            os.wait()
+    """
+    python(script)
+    trace = json.loads((tmp_path / "t.json").read_text())
+    assert [event["name"] for event in trace] == ["process_name", "gumbel"]

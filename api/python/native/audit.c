@@ -1,5 +1,6 @@
-/* The audit observer, as a capsule, and the export and check of a bundle. */
+/* The audit observer, as a capsule, and the calls of <seedwell/audit.h>. */
 #include "sources.h"
+#include "tensors.h"
 
 #include <seedwell/audit.h>
 #include <seedwell/auditor.h>
@@ -60,15 +61,41 @@ DEFINE(auditor_flush)
     return PyLong_FromUnsignedLongLong(flagged);
 }
 
-DEFINE(public_key)
+/* ---- Asking the daemon ---- */
+
+static PyObject *ask_for_text(PyObject *args, sw_status (*ask)(sw_client *, char **, sw_error *))
 {
     sw_client *client;
-    char *line;
+    char *text;
     trip t;
     if (!PyArg_ParseTuple(args, "O&", to_client, &client) ||
-        !WITHOUT_GIL(t, sw_public_key(client, &line, &t.error)))
+        !WITHOUT_GIL(t, ask(client, &text, &t.error)))
         return NULL;
-    return text_take(line);
+    return text_take(text);
+}
+
+DEFINE(public_key)
+{
+    return ask_for_text(args, sw_public_key);
+}
+
+DEFINE(checkpoint)
+{
+    return ask_for_text(args, sw_checkpoint);
+}
+
+DEFINE(whois)
+{
+    sw_client *client;
+    uint64_t seed;
+    maybe_u64 offset;
+    char *json;
+    trip t;
+    if (!PyArg_ParseTuple(args, "O&O&O&", to_client, &client, to_u64, &seed, to_maybe_u64,
+                          &offset) ||
+        !WITHOUT_GIL(t, sw_whois(client, seed, offset.given, &json, &t.error)))
+        return NULL;
+    return text_take(json);
 }
 
 /* Lets Ctrl-C end long work. */
@@ -85,32 +112,107 @@ DEFINE(export)
 {
     sw_client *client;
     const char *path;
-    sw_export_options options = {.meter.show = hear_signals};
+    sw_export_options o = {.meter.show = hear_signals};
+    item_list checkpoints = ITEMS_OF(char *, to_path);
+    if (!PyArg_ParseTuple(args, "O&yzzO&", to_client, &client, &path, &o.name, &o.prefix, to_items,
+                          &checkpoints))
+        return NULL;
+    o.checkpoints = checkpoints.each;
+    o.checkpoint_count = checkpoints.count;
     trip t;
-    return none_if(PyArg_ParseTuple(args, "O&yzz", to_client, &client, &path, &options.name,
-                                    &options.prefix) &&
-                   WITHOUT_GIL(t, sw_export(client, &options, path, NULL, &t.error)));
+    bool ok = WITHOUT_GIL(t, sw_export(client, &o, path, NULL, &t.error));
+    items_free(&checkpoints);
+    return none_if(ok);
 }
 
-static const char *verdict_of(const sw_report *report, sw_check check)
+/* ---- Offline ---- */
+
+/* The tuple that holds the array keeps its memory alive. */
+static int to_input(PyObject *object, void *out)
 {
-    sw_verdict verdict = report->verdicts[check];
+    view v;
+    bool ok = view_open(&v, object, "an input", false);
+    if (ok && !(ok = v.tensor.device.type == SW_CPU && sw_tensor_is_contiguous(&v.tensor)))
+        raise_status(SW_INVALID, "an input must be contiguous, and on the CPU");
+    if (ok)
+        *(sw_tensor *)out = v.tensor;
+    view_close(&v);
+    return ok;
+}
+
+static sw_replay_options replay_options(const item_list *inputs, int threads)
+{
+    return (sw_replay_options){inputs->each, inputs->count, threads, {.show = hear_signals}};
+}
+
+static const char *verdict_name(sw_verdict verdict)
+{
     return verdict == SW_PASS ? "pass" : verdict == SW_FAIL ? "fail" : "not checked";
 }
 
 DEFINE(verify)
 {
     const char *path;
-    sw_verify_options options = {.replay.meter.show = hear_signals};
+    int threads;
+    sw_verify_options o = {0};
+    item_list checkpoints = ITEMS_OF(char *, to_path), inputs = ITEMS_OF(sw_tensor, to_input);
+    if (!PyArg_ParseTuple(args, "ysO&O&i", &path, &o.public_key, to_items, &checkpoints, to_items,
+                          &inputs, &threads))
+        return NULL;
+    o.checkpoints = checkpoints.each;
+    o.checkpoint_count = checkpoints.count;
+    o.replay = replay_options(&inputs, threads);
     sw_report r;
     trip t;
-    if (!PyArg_ParseTuple(args, "ysi", &path, &options.public_key, &options.replay.threads) ||
-        !WITHOUT_GIL(t, sw_verify(path, &options, &r, &t.error)))
+    bool ok = WITHOUT_GIL(t, sw_verify(path, &o, &r, &t.error));
+    items_free(&checkpoints);
+    items_free(&inputs);
+    if (!ok)
         return NULL;
-    PyObject *fields =
-        Py_BuildValue("sssss", verdict_of(&r, SW_CHECK_INTACT), verdict_of(&r, SW_CHECK_DISJOINT),
-                      verdict_of(&r, SW_CHECK_ITEMS), verdict_of(&r, SW_CHECK_RECEIPTS), r.text);
+    PyObject *fields = Py_BuildValue("ssssss", verdict_name(r.verdicts[SW_CHECK_INTACT]),
+                                     verdict_name(r.verdicts[SW_CHECK_DISJOINT]),
+                                     verdict_name(r.verdicts[SW_CHECK_ITEMS]),
+                                     verdict_name(r.verdicts[SW_CHECK_RECEIPTS]), r.text, r.json);
     sw_report_free(&r);
+    return fields;
+}
+
+DEFINE(replay)
+{
+    const char *path;
+    int threads, is_sliced;
+    int64_t slice[2];
+    maybe_u64 offset;
+    sw_replay_request r = {0};
+    item_list inputs = ITEMS_OF(sw_tensor, to_input);
+    if (!PyArg_ParseTuple(args, "O&O&O&O&p(LL)O&iy", to_path, &r.bundle, to_optional_client,
+                          &r.client, to_u64, &r.record, to_maybe_u64, &offset, &is_sliced,
+                          &slice[0], &slice[1], to_items, &inputs, &threads, &path))
+        return NULL;
+    r.offset = offset.given;
+    r.slice = is_sliced ? slice : NULL;
+    r.replay = replay_options(&inputs, threads);
+    sw_verdict verdict;
+    trip t;
+    bool ok = WITHOUT_GIL(t, sw_replay(&r, path, &verdict, &t.error));
+    items_free(&inputs);
+    return ok ? PyUnicode_FromString(verdict_name(verdict)) : NULL;
+}
+
+/* sw_overlap if the last argument is true, and sw_diff otherwise. */
+DEFINE(compare)
+{
+    const char *first, *second;
+    int is_overlap;
+    const sw_meter meter = {.show = hear_signals};
+    sw_comparison c;
+    trip t;
+    if (!PyArg_ParseTuple(args, "yyp", &first, &second, &is_overlap) ||
+        !WITHOUT_GIL(t, is_overlap ? sw_overlap(first, second, &meter, &c, &t.error)
+                                   : sw_diff(first, second, &c, &t.error)))
+        return NULL;
+    PyObject *fields = Py_BuildValue("Nss", PyBool_FromLong(c.found), c.text, c.json);
+    sw_comparison_free(&c);
     return fields;
 }
 
@@ -121,8 +223,12 @@ bool audit_init(PyObject *module)
                                       FUNCTION(auditor_hold_engine),
                                       FUNCTION(auditor_flush),
                                       FUNCTION(public_key),
+                                      FUNCTION(checkpoint),
+                                      FUNCTION(whois),
                                       FUNCTION(export),
                                       FUNCTION(verify),
+                                      FUNCTION(replay),
+                                      FUNCTION(compare),
                                       {0}};
     return !PyModule_AddFunctions(module, functions);
 }

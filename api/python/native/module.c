@@ -89,6 +89,20 @@ int to_engine(PyObject *object, void *out)
     return 0;
 }
 
+int to_items(PyObject *object, void *out)
+{
+    item_list *list = out;
+    Py_ssize_t count = object ? PyTuple_Size(object) : -1; /* NULL: a later argument was refused */
+    bool ok =
+        count >= 0 && ((list->each = PyMem_Calloc(count, list->item_bytes)) || PyErr_NoMemory());
+    for (list->count = 0; ok && list->count < (size_t)count; list->count++)
+        ok = list->convert(PyTuple_GET_ITEM(object, list->count),
+                           (char *)list->each + list->count * list->item_bytes);
+    if (!ok)
+        items_free(list);
+    return ok ? Py_CLEANUP_SUPPORTED : 0;
+}
+
 PyObject *text_take(char *text)
 {
     PyObject *string =
@@ -130,9 +144,9 @@ PyMODINIT_FUNC PyInit__native(void)
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "seedwell._native",
                                      .m_size = -1};
     static bool (*const parts[])(PyObject *) = {
-        audit_init,  backward_init, client_init,   generators_init, observers_init,
-        plans_init,  programs_init, receipts_init, sites_init,      sources_init,
-        stream_init, tensors_init,  ops_init};
+        audit_init,   backward_init, client_init,   generators_init, observers_init,
+        plans_init,   programs_init, receipts_init, reopen_init,     sites_init,
+        sources_init, stream_init,   tensors_init,  ops_init};
     import_array();
     PyObject *module = PyModule_Create(&definition);
     if (module && (PyModule_AddStringConstant(module, "VERSION", SW_VERSION) ||

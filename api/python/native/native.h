@@ -27,6 +27,7 @@ bool ops_init(PyObject *module);
 bool plans_init(PyObject *module);
 bool programs_init(PyObject *module);
 bool receipts_init(PyObject *module);
+bool reopen_init(PyObject *module);
 bool sites_init(PyObject *module);
 bool sources_init(PyObject *module);
 bool stream_init(PyObject *module);
@@ -78,6 +79,28 @@ int to_request(PyObject *object, void *out);
 int to_client(PyObject *object, void *out);
 int to_optional_client(PyObject *object, void *out);
 int to_engine(PyObject *object, void *out);
+int to_plan(PyObject *object, void *out);
+
+/* From a tuple, each of whose items `convert` reads. Once all arguments have been read, the caller
+ * must call items_free. */
+typedef struct item_list {
+    size_t item_bytes;
+    int (*convert)(PyObject *object, void *out);
+    void *each;
+    size_t count;
+} item_list;
+
+#define ITEMS_OF(type, converter)                          \
+    {                                                      \
+        .item_bytes = sizeof(type), .convert = (converter) \
+    }
+
+int to_items(PyObject *object, void *out);
+
+static inline void items_free(item_list *list)
+{
+    PyMem_Free(list->each);
+}
 
 /* ---- Results ---- */
 

@@ -109,7 +109,9 @@ static bool read_param(job *j, int index, PyObject *object)
     }
     view *input = &j->inputs[j->input_count++];
     *arg = sw_arg_tensor(&input->tensor);
-    return view_open(input, object, param->name, false);
+    return PyList_Check(object) || PyTuple_Check(object)
+               ? view_open_list(input, object, param->name, j->call.op->flags & SW_OP_RANDOM)
+               : view_open(input, object, param->name, false);
 }
 
 static bool read_shard(job *j, PyObject *object)

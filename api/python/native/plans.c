@@ -6,7 +6,7 @@
 
 #define CAPSULE "seedwell.plan"
 
-static int to_plan(PyObject *object, void *out)
+int to_plan(PyObject *object, void *out)
 {
     return (*(sw_plan **)out = PyCapsule_GetPointer(object, CAPSULE)) != NULL;
 }

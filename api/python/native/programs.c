@@ -1,4 +1,4 @@
-/* Programs and their executors, as capsules. seedwell.Program keeps alive all that they borrow. */
+/* Programs, as capsules, and their runs. seedwell.Program keeps alive all that they borrow. */
 #include "sources.h"
 #include "tensors.h"
 
@@ -7,7 +7,10 @@
 #include <seedwell/program.h>
 
 #define PROGRAM "seedwell.program"
-#define EXECUTOR "seedwell.executor"
+
+enum {
+    SIGNAL_PERIOD_MS = 50 /* between looks for Ctrl-C, each of which needs the GIL */
+};
 
 static int to_program(PyObject *object, void *out)
 {
@@ -136,97 +139,122 @@ DEFINE(array_new)
     return array_new(&model, NULL);
 }
 
-/* ---- Executors ---- */
+/* ---- Running ---- */
 
-static void free_executor(PyObject *capsule)
-{
-    sw_executor_free(PyCapsule_GetPointer(capsule, EXECUTOR));
-    Py_DECREF(PyCapsule_GetContext(capsule)); /* the program, which must outlive it */
-}
-
-DEFINE(executor_new)
-{
-    sw_program *program;
-    sw_executor_options options;
-    PyObject *dict, *kept;
-    bindings outputs = {0};
-    sw_executor *executor;
-    trip t;
-    bool ok = PyArg_ParseTuple(args, "O&O&O!O!", to_program, &program, to_options, &options,
-                               &PyDict_Type, &dict, &PyList_Type, &kept) &&
-              bindings_read(dict, true, kept, &outputs);
-    options.outputs = outputs.each;
-    options.output_count = outputs.count;
-    ok = ok && WITHOUT_GIL(t, sw_executor_new(program, &options, &executor, &t.error));
-    PyMem_Free(outputs.each);
-    PyObject *capsule = ok ? PyCapsule_New(executor, EXECUTOR, free_executor) : NULL;
-    if (capsule)
-        PyCapsule_SetContext(capsule, Py_NewRef(PyTuple_GET_ITEM(args, 0)));
-    return capsule;
-}
-
-/* An executor has streams of its own, so the work queued on a CUDA tensor must finish first. */
-DEFINE(await_array)
+/* Waits for the work queued on a CUDA tensor, since an executor has streams of its own. Gives a
+ * value that changes if the array moves, or takes another shape or dtype. */
+DEFINE(array_settle)
 {
     PyObject *array;
     const device_api *api;
     view v = {0};
+    const sw_tensor *tensor = &v.tensor;
     trip t;
     bool ok = PyArg_ParseTuple(args, "O", &array) && view_open(&v, array, "an array", false);
-    device_stream stream = {v.tensor.device.index, v.stream};
-    if (ok && v.tensor.device.type != SW_CPU)
-        ok = succeeded(device_open(v.tensor.device.index, &api, &t.error), &t.error) &&
+    device_stream stream = {tensor->device.index, v.stream};
+    if (ok && tensor->device.type != SW_CPU)
+        ok = succeeded(device_open(tensor->device.index, &api, &t.error), &t.error) &&
              WITHOUT_GIL(t, api->stream_finish(stream, &t.error));
     view_close(&v);
-    return none_if(ok);
+    return ok ? Py_BuildValue("KiiN", (uintptr_t)tensor->data, tensor->dtype,
+                              sw_tensor_is_contiguous(tensor),
+                              shape_to_python(tensor->ndim, tensor->shape))
+              : NULL;
 }
 
-/* Calls `on_output(step, index)` once that output is in place. Ctrl-C is heard there too. */
-static sw_status deliver(void *on_output, uint64_t step, size_t output_index,
+typedef struct listener {
+    PyObject *on_step, *outputs;
+    size_t last_output;
+    int64_t heard_ms; /* when signals were last looked for */
+} listener;
+
+static int64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* Calls `on_step(step, outputs)` once a step's last output is in place, and hears Ctrl-C. */
+static sw_status deliver(void *user, uint64_t step, size_t output_index,
                          const sw_tensor *Py_UNUSED(tensor), sw_error *Py_UNUSED(error))
 {
+    listener *l = user;
+    if (output_index != l->last_output ||
+        (l->on_step == Py_None && now_ms() - l->heard_ms < SIGNAL_PERIOD_MS))
+        return SW_OK;
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *result = PyObject_CallFunction(on_output, "Kn", step, output_index);
-    Py_XDECREF(result);
+    l->heard_ms = now_ms();
+    if (!PyErr_CheckSignals() && l->on_step != Py_None)
+        Py_XDECREF(PyObject_CallFunction(l->on_step, "KO", step, l->outputs));
+    bool has_raised = PyErr_Occurred();
     PyGILState_Release(gil);
-    return result ? SW_OK : SW_INVALID;
+    return has_raised ? SW_INVALID : SW_OK;
 }
 
-DEFINE(executor_run)
+static bool run(sw_executor *executor, uint64_t increment, source *from, source *engine,
+                listener *l)
 {
-    PyObject *capsule, *on_output;
-    source *from, *engine = NULL;
-    uint64_t increment;
-    sw_executor *executor;
     sw_draw draw = {0};
-    if (!PyArg_ParseTuple(args, "OOO&O!|O!", &capsule, &on_output, to_u64, &increment, &source_type,
-                          &from, &source_type, &engine) ||
-        !(executor = PyCapsule_GetPointer(capsule, EXECUTOR)) ||
-        !source_take(from, increment, &draw))
-        return NULL;
+    if (!source_take(from, increment, &draw))
+        return false;
     sw_draw of_engine = draw;
     bool ok = !engine || source_take(engine, 0, &of_engine);
     if (ok) {
-        sw_run run = {draw.seed,
-                      draw.offset,
-                      of_engine.engine,
-                      of_engine.engine_draws_left,
-                      on_output == Py_None ? NULL : deliver,
-                      on_output};
+        const sw_run how = {
+            draw.seed, draw.offset, of_engine.engine, of_engine.engine_draws_left, deliver, l};
         trip t;
-        ok = WITHOUT_GIL(t, sw_executor_run(executor, &run, NULL, &t.error));
+        ok = WITHOUT_GIL(t, sw_executor_run(executor, &how, NULL, &t.error));
         if (engine)
             source_release(engine);
     }
     source_release(from);
+    return ok;
+}
+
+static int to_optional_source(PyObject *object, void *out)
+{
+    *(PyObject **)out = NULL;
+    return object == Py_None || PyArg_Parse(object, "O!", &source_type, out);
+}
+
+/* The executor comes first, so that a run that is refused takes no offsets. */
+DEFINE(program_run)
+{
+    sw_program *program;
+    sw_executor_options options;
+    source *from, *engine;
+    listener l = {.heard_ms = now_ms()};
+    if (!PyArg_ParseTuple(args, "O&O&O!OO!O&", to_program, &program, to_options, &options,
+                          &PyDict_Type, &l.outputs, &l.on_step, &source_type, &from,
+                          to_optional_source, &engine))
+        return NULL;
+    sw_program_info info = sw_program_info_of(program);
+    l.last_output = info.output_count - 1;
+
+    PyObject *kept = PyList_New(0);
+    bindings outputs = {0};
+    sw_executor *executor = NULL;
+    trip t;
+    bool ok = kept && bindings_read(l.outputs, true, kept, &outputs);
+    options.outputs = outputs.each;
+    options.output_count = outputs.count;
+    ok = ok && WITHOUT_GIL(t, sw_executor_new(program, &options, &executor, &t.error)) &&
+         run(executor, info.increment, from, engine, &l);
+    sw_executor_free(executor);
+    PyMem_Free(outputs.each);
+    Py_XDECREF(kept);
     return none_if(ok);
 }
 
 bool programs_init(PyObject *module)
 {
-    static PyMethodDef functions[] = {FUNCTION(program_new),   FUNCTION(program_describe),
-                                      FUNCTION(program_graph), FUNCTION(array_new),
-                                      FUNCTION(executor_new),  FUNCTION(await_array),
-                                      FUNCTION(executor_run),  {0}};
+    static PyMethodDef functions[] = {FUNCTION(program_new),
+                                      FUNCTION(program_describe),
+                                      FUNCTION(program_graph),
+                                      FUNCTION(program_run),
+                                      FUNCTION(array_new),
+                                      FUNCTION(array_settle),
+                                      {0}};
     return !PyModule_AddFunctions(module, functions);
 }

@@ -330,6 +330,13 @@ bool view_open(view *v, PyObject *object, const char *name, bool is_written)
     return v->framework ? view_framework(v, name, is_written) : view_other(v, name, is_written);
 }
 
+bool view_open_list(view *v, PyObject *list, const char *name, bool as_reals)
+{
+    *v = (view){.object = list,
+                .keeper = PyArray_FROM_OT(list, as_reals ? NPY_FLOAT64 : NPY_NOTYPE)};
+    return v->keeper && view_array(v, (PyArrayObject *)v->keeper, name, false);
+}
+
 bool tensors_init(PyObject *Py_UNUSED(module))
 {
     for (int type = 0; type <= NPY_HALF; type++)

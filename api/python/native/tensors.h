@@ -16,6 +16,9 @@ typedef struct view {
  * message. Close the view whether or not this succeeds. */
 bool view_open(view *v, PyObject *object, const char *name, bool is_written);
 
+/* The same for reading a list or a tuple of numbers, through a copy. */
+bool view_open_list(view *v, PyObject *list, const char *name, bool as_reals);
+
 /* Tells autograd, if there is one, that the values have changed. */
 bool view_note_write(const view *v);
 

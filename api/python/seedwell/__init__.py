@@ -11,9 +11,10 @@ import os
 
 from . import _native, ops
 from ._native import Draw, Source
-from .audit import Auditor, Report, verify
+from .audit import Auditor
 from .bit_generator import BitGenerator
-from .client import Client, Pool, Synced
+from .bundles import Comparison, Replay, Report, diff, overlap, replay, verify
+from .client import Client, Pool, Reopened, Synced
 from .cursor import Cursor
 from .embedded import connect, local
 from .errors import (
@@ -44,13 +45,14 @@ from .program import Program
 __version__ = _native.VERSION
 
 __all__ = [
-    "Auditor", "BitGenerator", "Call", "Client", "ConflictError", "CorruptError", "Cursor",
-    "DeviceError", "Draw", "Engine", "EngineGrant", "Error", "Event", "ExhaustedError", "FileError",
-    "ForbiddenError", "Generator", "GeneratorInfo", "Grant", "InvalidError", "Item",
+    "Auditor", "BitGenerator", "Call", "Client", "Comparison", "ConflictError", "CorruptError",
+    "Cursor", "DeviceError", "Draw", "Engine", "EngineGrant", "Error", "Event", "ExhaustedError",
+    "FileError", "ForbiddenError", "Generator", "GeneratorInfo", "Grant", "InvalidError", "Item",
     "KeyMismatchError", "NoMemoryError", "NotFoundError", "Observer", "OutcomeUnknownError", "Plan",
-    "Pool", "Program", "Progress", "Report", "ReuseError", "Shard", "Source", "State", "Synced",
-    "TooLargeError", "UnauthorizedError", "UnavailableError", "UnsupportedError", "check_seeds",
-    "connect", "get_threads", "isa", "local", "ops", "read_seeds", "set_threads", "trace", "verify",
+    "Pool", "Program", "Progress", "Reopened", "Replay", "Report", "ReuseError", "Shard", "Source",
+    "State", "Synced", "TooLargeError", "UnauthorizedError", "UnavailableError", "UnsupportedError",
+    "check_seeds", "connect", "diff", "get_threads", "isa", "local", "ops", "overlap", "read_seeds",
+    "replay", "set_threads", "trace", "verify",
 ]  # fmt: skip
 
 _native.library_folders.append(os.path.dirname(__file__) + os.sep)

@@ -16,6 +16,7 @@ _Engine: TypeAlias = tuple[tuple[int, ...], int]
 _State: TypeAlias = tuple[int, int, int | None, _Engine | None]
 _Item: TypeAlias = tuple[str, int, int, int, int]
 _Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+_Paths: TypeAlias = tuple[bytes, ...]
 _Real: TypeAlias = SupportsFloat
 
 class _Options(TypedDict, total=False):
@@ -150,10 +151,10 @@ def watch_backward(ask: Callable[[], int], answer_outside: int, /) -> None: ...
 def isa() -> str: ...
 def engine_at(seed: int, draws: int, /) -> _Engine: ...
 def engine_distance(start: _Engine, end: _Engine, limit: int, /) -> int | None: ...
-def await_array(array: Any, /) -> None: ...
+def array_settle(array: Any, /) -> object: ...
 def array_new(shape: _Shape, dtype: Any, /) -> NDArray[Any]: ...
 
-# Clients, plans, programs, executors, traces and auditors are capsules.
+# Clients, plans, programs, traces and auditors are capsules.
 
 def client_new(
     url: str | None,
@@ -252,15 +253,13 @@ def program_describe(
     program: object, /
 ) -> tuple[int, int, int, dict[str, tuple[tuple[int, ...], str]]]: ...
 def program_graph(program: object, options: tuple[Any, ...], /) -> str: ...
-def executor_new(
-    program: object, options: tuple[Any, ...], outputs: dict[str, Any], kept: list[object], /
-) -> object: ...
-def executor_run(
-    executor: object,
-    on_output: Callable[[int, int], None] | None,
-    increment: int,
+def program_run(
+    program: object,
+    options: tuple[Any, ...],
+    outputs: dict[str, Any],
+    on_step: Callable[[int, dict[str, Any]], object] | None,
     source: Source,
-    engine: Source = ...,
+    engine: Source | None,
     /,
 ) -> None: ...
 def auditor_new(folder: bytes, one_in: int, /) -> object: ...
@@ -277,5 +276,34 @@ def auditor_hold_engine(
 ) -> None: ...
 def auditor_flush(auditor: object, client: object, /) -> int: ...
 def public_key(client: object, /) -> str: ...
-def export(client: object, path: bytes, name: str | None, prefix: str | None, /) -> None: ...
-def verify(bundle: bytes, public_key: str, threads: int, /) -> tuple[str, str, str, str, str]: ...
+def checkpoint(client: object, /) -> str: ...
+def whois(client: object, seed: int, offset: int | None, /) -> str: ...
+def export(
+    client: object, path: bytes, name: str | None, prefix: str | None, checkpoints: _Paths, /
+) -> None: ...
+def verify(
+    bundle: bytes, public_key: str, checkpoints: _Paths, inputs: tuple[Any, ...], threads: int, /
+) -> tuple[str, str, str, str, str, str]: ...
+def replay(
+    bundle: bytes | None,
+    client: object,
+    record: int,
+    offset: int | None,
+    is_sliced: bool,
+    slice: tuple[int, int],
+    inputs: tuple[Any, ...],
+    threads: int,
+    path: bytes,
+    /,
+) -> str: ...
+def compare(first: bytes, second: bytes, is_overlap: bool, /) -> tuple[bool, str, str]: ...
+def reopen(
+    client: object,
+    generator: str | None,
+    plan: str | None,
+    pool: str | None,
+    reason: str,
+    accept_risk: bool,
+    lost: tuple[object, ...],
+    /,
+) -> tuple[int, int, int]: ...

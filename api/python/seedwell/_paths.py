@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Iterable
 
 from . import _native
 
@@ -10,6 +11,11 @@ Path = str | os.PathLike[str]
 
 def encode_optional(path: Path | None) -> bytes | None:
     return None if path is None else os.fsencode(path)
+
+
+def encode_each(paths: Path | Iterable[Path]) -> tuple[bytes, ...]:
+    each = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return tuple(map(os.fsencode, each))
 
 
 def receipts_folder(folder: Path) -> bytes:

@@ -1,13 +1,11 @@
-"""Receipts for a sample of a program's draws, and the check of a bundle that holds them."""
+"""Receipts for a sample of a program's draws."""
 
 from __future__ import annotations
 
 import atexit
 import contextlib
 import multiprocessing.util
-import os
 from dataclasses import astuple
-from typing import NamedTuple
 
 from . import _native
 from ._paths import Path, receipts_folder
@@ -76,24 +74,3 @@ class Auditor:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-class Report(NamedTuple):
-    """Four verdicts, each "pass", "fail" or "not checked". True if intact, and none failed."""
-
-    intact: str
-    disjoint: str
-    items: str
-    receipts: str
-    text: str
-
-    def __bool__(self) -> bool:
-        return self.intact == "pass" and "fail" not in (self.disjoint, self.items, self.receipts)
-
-    def __str__(self) -> str:
-        return self.text
-
-
-def verify(bundle: Path, public_key: str) -> Report:
-    """Checks a bundle from Client.export offline, and replays its receipts on this CPU."""
-    return Report(*_native.verify(os.fsencode(bundle), public_key, _native.threads()))

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from . import _native
-from ._paths import Path, encode_optional
+from ._paths import Path, encode_each, encode_optional
 from .cursor import DEFAULT_INCREMENT, Cursor
 from .errors import InvalidError
 from .generator import Generator
@@ -31,6 +31,12 @@ class Synced(NamedTuple):
     files: int
     receipts: int
     flagged: int  # outside their grant, or contradicting another
+
+
+class Reopened(NamedTuple):
+    pools: int
+    generators: int
+    plans: int
 
 
 class Client:
@@ -102,13 +108,48 @@ class Client:
         """Uploads a folder of receipts. It is safe to repeat."""
         return Synced(*_native.receipts_sync(self._handle, os.fsencode(folder), again))
 
-    def export(self, path: Path, name: str | None = None, *, prefix: str | None = None) -> None:
-        """Writes the bundle of one generator, plan or pool, of a prefix, or of the whole ledger."""
-        _native.export(self._handle, os.fsencode(path), name, prefix)
+    def export(
+        self,
+        path: Path,
+        name: str | None = None,
+        *,
+        prefix: str | None = None,
+        checkpoints: Path | Iterable[Path] = (),
+    ) -> None:
+        """Writes the bundle of one generator, plan or pool, of a prefix, or of the whole ledger.
+
+        It proves that it extends `checkpoints`, which are files of those or earlier bundles.
+        """
+        _native.export(self._handle, os.fsencode(path), name, prefix, encode_each(checkpoints))
 
     def public_key(self) -> str:
         """The line that `verify` needs. Keep it apart from the bundles."""
         return _native.public_key(self._handle)
+
+    def checkpoint(self) -> str:
+        """The ledger's signed checkpoint, to keep in a file that later bundles must extend."""
+        return _native.checkpoint(self._handle)
+
+    def reopen(
+        self,
+        reason: str,
+        *,
+        generator: str | None = None,
+        plan: str | None = None,
+        pool: str | None = None,
+        lost: Iterable[Plan] = (),
+        accept_risk: bool = False,
+    ) -> Reopened:
+        """Unseals one generator, plan or pool after a restore, or else all that is sealed.
+
+        A named pool needs the `lost` plans that took seeds from it after the backup, or else
+        `accept_risk`, with which it may issue those seeds again.
+        """
+        names = generator, plan, pool
+        if names.count(None) < 2:
+            raise InvalidError("name at most one generator, plan or pool")
+        handles = tuple(each._handle for each in lost)
+        return Reopened(*_native.reopen(self._handle, *names, reason, accept_risk, handles))
 
     def create_pool(self, name: str, low: int, high: int, *, reuse: str | None = None) -> None:
         """A pool of the seeds in [low, high), below 2**31 and apart from every other pool."""
@@ -131,6 +172,10 @@ class Client:
         _native.token_revoke(self._handle, name)
 
     # The rest answer in the HTTP API's own JSON, where 64-bit values are decimal strings.
+
+    def whois(self, seed: int, offset: int | None = None) -> Json:
+        """Who held a seed, and which grants took one of its offsets."""
+        return dict(json.loads(_native.whois(self._handle, seed, offset)))
 
     def subjects(self, kind: str = "generators", prefix: str | None = None) -> list[Json]:
         """The "generators", "pools", "plans" or "tokens" that the token may see."""

@@ -53,6 +53,7 @@ class Program:
         self._handle = _native.program_new(
             os.fsencode(name), text, encode_optional(folder), self._inputs, self._kept
         )
+        self._places = {name: _native.array_settle(array) for name, array in self._inputs.items()}
         described = _native.program_describe(self._handle)
         self.steps, self.increment, self.engine_draws, self.outputs = described
 
@@ -74,23 +75,21 @@ class Program:
         """
         if source is None and self.increment:
             raise InvalidError("the program draws, so it needs a Cursor or a Draw")
-        outputs = dict(out or {})
+        for name, array in self._inputs.items():
+            if _native.array_settle(array) != self._places[name]:
+                raise InvalidError(
+                    f"the input {name} has been given other memory since the program was compiled: "
+                    "change it in place, or compile again"
+                )
         outputs = {
-            name: outputs.pop(name) if name in outputs else _native.array_new(*kind)
+            name: out[name] if out and name in out else _native.array_new(*kind)
             for name, kind in self.outputs.items()
-        } | outputs
-
-        def on_output(step: int, index: int) -> None:
-            if on_step and index == len(outputs) - 1:
-                on_step(step, outputs)
-
-        kept: list[object] = []
+        }
+        for name, array in (out or {}).items():
+            outputs[name] = array  # if there is no such output, the library says so
+            _native.array_settle(array)
         options = _options(executor, device, threads, True)
-        handle = _native.executor_new(self._handle, options, outputs, kept)
-        for array in (*self._inputs.values(), *(out or {}).values()):
-            _native.await_array(array)
-        sources = [source or Draw(0), engine] if engine else [source or Draw(0)]
-        _native.executor_run(handle, on_output, self.increment, *sources)
+        _native.program_run(self._handle, options, outputs, on_step, source or Draw(0), engine)
         return outputs
 
     def graph(self, *, device: str = "cpu", threads: int | None = None, fused: bool = True) -> str:
