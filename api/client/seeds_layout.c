@@ -19,23 +19,33 @@ static const char delimiters[] = ",\t;| ";
 typedef struct probe {
     seeds_layout layout;
     const char *name; /* of the heading wanted; NULL for any that says "seed" */
+    bool takes_all;   /* the user has said that every cell is a seed */
     size_t rows;
     bool found;
     size_t score; /* how well the delimiter fits */
 
     size_t matches;     /* of headings in the candidate row */
     size_t width_above; /* of the last row of text */
+    bool is_headed;     /* a row above was just the heading */
     size_t data_rows, first_column;
     uint32_t doubtful_line; /* that row's, if it may be a seed with something round it */
     bool is_grouped; /* the first row of numbers could be one number with its digits in threes */
 } probe;
 
+/* Such as #REF!, #NAME? and #N/A. */
+static bool is_spreadsheet_error(const char *cell)
+{
+    const char *end = cell + 1 + strspn(cell + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    return !strcmp(cell, "#N/A") || (end > cell + 1 && (*end == '!' || *end == '?') && !end[1]);
+}
+
 bool seeds_is_comment(const row *r, size_t column)
 {
-    const char *first = row_cell(r, 0), *cell = row_cell(r, column);
+    const char *first = row_cell(r, 0), *cell = row_cell(r, column == EVERY_COLUMN ? 0 : column);
     if (strlen(cell) > 1 && !cell[strspn(cell, "-=:`")])
         return true; /* a rule under the headings, or a fence round the table */
-    return *first == '#' && (!first[1] || first[1] == ' ' || !seed_text_is_numeric(cell));
+    return *first == '#' && !is_spreadsheet_error(first) &&
+           (!first[1] || first[1] == ' ' || !seed_text_is_numeric(cell));
 }
 
 /* ---- Tables with headings ---- */
@@ -96,8 +106,16 @@ static bool seek_headings(void *user, const row *r)
 
 /* ---- Lists, and tables without headings ---- */
 
-static size_t first_filled(const row *r)
+/* The cell that tells whether a row is one of numbers. */
+static size_t telling_column(const probe *p, const row *r)
 {
+    if (p->layout.column != EVERY_COLUMN)
+        return p->layout.column;
+    /* Between spaces, a title's words would be cells. */
+    bool seeks_number = p->takes_all && p->layout.delimiter != ' ' && *row_cell(r, 0) != '#';
+    for (size_t column = 0; seeks_number && column < r->width; column++)
+        if (seed_text_is_numeric(row_cell(r, column)))
+            return column;
     size_t column = 0;
     while (!*row_cell(r, column))
         column++;
@@ -127,7 +145,7 @@ static bool holds_long_number(const char *text)
 static bool seek_numbers(void *user, const row *r)
 {
     probe *p = user;
-    size_t column = p->layout.column == EVERY_COLUMN ? first_filled(r) : p->layout.column;
+    size_t column = telling_column(p, r);
     if (seeds_is_comment(r, column))
         return true;
     if (p->found)
@@ -137,8 +155,9 @@ static bool seek_numbers(void *user, const row *r)
         const char *cell = row_cell(r, column);
         p->width_above = r->width;
         p->doubtful_line = holds_long_number(cell) ? r->line : 0;
-        p->layout.blanks =
-            heading_fit(cell, NULL) ? 0 : p->layout.blanks + seed_text_is_blank(cell);
+        int fit = heading_fit(cell, NULL);
+        p->layout.blanks = fit ? 0 : p->layout.blanks + (p->is_headed || seed_text_is_blank(cell));
+        p->is_headed |= fit == 2;
         return ++p->rows < MAX_TITLE_ROWS;
     }
     p->data_rows = 1;
@@ -204,7 +223,9 @@ sw_status seeds_find_layout(span text, const char *column, seeds_layout *out, sw
     if (column && !by_place && !p.found)
         return sw_fail(error, SW_INVALID, "no column of numbers has the heading '%s'", column);
 
-    probe list = best_probe(text, seek_numbers, (probe){.layout.column = (size_t)number - 1});
+    probe list = best_probe(text, seek_numbers,
+                            (probe){.layout.column = number ? number - 1 : EVERY_COLUMN,
+                                    .takes_all = by_place && !number});
     if (!list.found)
         return sw_fail(error, SW_INVALID,
                        "found no seeds: give one on each line, or a table with the heading 'seed', "

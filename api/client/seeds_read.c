@@ -46,7 +46,23 @@ static bool is_space(uint8_t byte)
     return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n' || byte == 0x1A;
 }
 
-/* Leaves just the rows. The brackets of a JSON or Python list say that every cell is a seed. */
+/* Blanks the brackets of a JSON or Python list, which may stand under comments or in a fence. */
+static bool open_list(uint8_t *start, uint8_t *end)
+{
+    for (bool is_remark = false; start < end; start++) {
+        is_remark = *start != '\n' && *start != '\r' && (is_remark || strchr("#/`", *start));
+        if (!is_remark && !is_space(*start))
+            break;
+    }
+    while (end > start && (is_space(end[-1]) || end[-1] == '`'))
+        end--;
+    bool is_list = start < end && *start == '[' && end[-1] == ']';
+    if (is_list)
+        *start = end[-1] = ' ';
+    return is_list;
+}
+
+/* Leaves just the rows. In a list, every cell is a seed. */
 static sw_status find_text(buffer *bytes, span *out, bool *is_list, sw_error *error)
 {
     bool wide = starts_with(bytes, "\xFF\xFE") || starts_with(bytes, "\xFE\xFF");
@@ -61,12 +77,7 @@ static sw_status find_text(buffer *bytes, span *out, bool *is_list, sw_error *er
         memset(at, ' ', 3);
     while (end > start && is_space(end[-1]))
         end--;
-    uint8_t *first = start;
-    while (first < end && is_space(*first))
-        first++;
-    *is_list = first < end && *first == '[' && end[-1] == ']';
-    if (*is_list)
-        *first = end[-1] = ' ';
+    *is_list = open_list(start, end);
     *out = (span){start, (size_t)(end - start)};
     return SW_OK;
 }

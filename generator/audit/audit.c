@@ -4,6 +4,7 @@
 #include "receipt.h"
 #include "registry.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 enum {
@@ -193,9 +194,16 @@ void audit_compare_root(report *out, const checkpoint *kept, const char *origin,
 void audit_tidy_note(buffer *note)
 {
     size_t size = 0, marked = note->size >= 3 && memcmp(note->data, "\xEF\xBB\xBF", 3) == 0;
-    for (size_t i = 3 * marked; i < note->size; i++)
-        if (note->data[i] != '\r' && (size || note->data[i] > ' '))
-            note->data[size++] = note->data[i];
+    for (size_t i = 3 * marked; i < note->size; i++) {
+        uint8_t byte = note->data[i];
+        if (byte == '\r' && i + 1 < note->size && note->data[i + 1] == '\n')
+            continue;
+        bool ends_line = byte == '\r' || byte == '\n';
+        while (ends_line && size && isblank(note->data[size - 1]))
+            size--;
+        if (size || byte > ' ')
+            note->data[size++] = ends_line ? '\n' : byte;
+    }
     while (size && note->data[size - 1] <= ' ')
         size--;
     note->size = size;

@@ -51,7 +51,7 @@ void audit_compare_root(report *out, const checkpoint *kept, const char *origin,
 void audit_report_fork(report *out, const checkpoint *kept, const char *origin);
 
 /* Undoes what editors and mail do to a saved checkpoint: a byte order mark, carriage returns, and
- * white space at its ends. */
+ * white space at its start and at the ends of its lines. */
 void audit_tidy_note(buffer *note);
 
 void audit_release(audit *a);

@@ -130,6 +130,13 @@ def test_an_edit_with_mended_checksums_is_placed_between_two_proofs(cli):
     assert place_of_damage(cli, form.join(frames[:i] + frames[i + 1 :]))[0] == places[i]
 
 
+@pytest.mark.parametrize("line_end", ["\r", "  \n", "\t\r\n"])
+def test_a_checkpoint_survives_an_editor(cli, line_end):
+    cli.save("kept", "\n" + cli("checkpoint").replace("\n", line_end))
+    cli.export("--all")
+    assert "extended: 1" in cli.verify("--checkpoint", "kept")["intact"]["summary"]
+
+
 def test_a_bundle_extends_the_checkpoints_that_were_kept(cli):
     cli.grants(40, "theirs")
     note = cli("checkpoint")

@@ -30,6 +30,9 @@ def read(offline, content, *options, code=0):
         f"{A},\n{B},\n",
         f"[\n {A},\n {B}\n]\n",
         f'["{A}", "{B}"]',
+        f"[null, {A},\n NaN, {B}]",
+        f"// old\n[{A}, {B}]",
+        f"```json\n[{A}, {B}]\n```\n",
         f"run,seed\n1,{A}\n2,{B}\n",
         f"run seed\n1 {A}\n22   {B}\n",
         f"# run seed\n1 {A}\n2 {B}\n",
@@ -63,6 +66,11 @@ def test_a_column_can_be_chosen(offline):
     assert "no column" in read(offline, table, "--column", "seed", code=1)
 
 
+@pytest.mark.parametrize("text", ["seed\ninf\n5", "seed\n#REF!\n5", "4\n#N/A\n5", "[null, 5]"])
+def test_a_missing_seed_is_never_passed_over_in_silence(offline, text):
+    assert "rows without a seed: 1" in offline.run("check", "-", stdin=text).stderr
+
+
 def test_extreme_seeds_are_exact(offline):
     seeds = [0, 2**32 + 1, 2**53 + 1, 2**63, 2**64 - 1]
     assert read(offline, "\n".join(map(str, [*seeds, -2]))) == [*seeds, 2**64 - 2]
@@ -74,6 +82,8 @@ def test_extreme_seeds_are_exact(offline):
         ("", "found no seeds"),
         (b"PK\3\4\0\0", "not text"),
         ("1\n2\n12x45\n", "line 3: '12x45' is not a whole number"),
+        ("1\n#REF!\n2\n", "line 2: '#REF!' is not a whole number"),
+        ("[inf, 1,\n 2]", "line 1: 'inf' is not a whole number"),
         ("12x45\n1\n", "line 1: '12x45'"),
         ("seed\r\n1\r\n\r\n1.23457E+11\r\n", "line 4: '1.23457E+11' is in scientific notation"),
         ("1\n1.2345e+02\n", "is not a whole number"),
