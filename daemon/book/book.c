@@ -106,6 +106,11 @@ void book_will_write(book *b)
     b->mark.has_savepoint = b->mark.is_set;
 }
 
+void book_forget_reads(book *b)
+{
+    book_free_copies(b, b->size);
+}
+
 void book_mark(book *b)
 {
     if (b->mark.is_set)
@@ -122,7 +127,7 @@ void book_keep(book *b)
         store_run(b->store, SQL_RELEASE, NULL);
     b->mark.is_set = b->mark.has_savepoint = false;
     cache_keep(b->cache);
-    book_free_copies(b);
+    book_forget_reads(b);
 }
 
 void book_undo(book *b)
@@ -215,7 +220,7 @@ void book_replay(book *b, span bytes)
         add(b, s, &r, bytes);
     else
         store_fail(b->store, SW_CORRUPT, "record %" PRIu64 " is damaged", b->size);
-    book_free_copies(b);
+    book_forget_reads(b);
 }
 
 void book_append_origin(book *b, const char *reason)
@@ -394,7 +399,7 @@ void book_close(book *b)
 {
     if (!b)
         return;
-    book_free_copies(b);
+    book_free_copies(b, 0);
     cache_free(b->cache);
     keys_close(b->keys);
     chain_release(&b->chain);

@@ -65,9 +65,12 @@ void book_append_origin(book *b, const char *reason);
 /* The record that the key of `request` names within its subject. */
 bool book_find_key(book *b, const record *request, record *out);
 
+/* Ends the life of the records that the view has read. */
+void book_forget_reads(book *b);
+
 /* All that is appended after book_mark is taken back by book_undo, or kept by book_keep. Marking
  * twice is the same as once, and the other two do nothing without a mark. Each of those two also
- * frees the records that the view has read. */
+ * calls book_forget_reads. */
 void book_mark(book *b);
 void book_undo(book *b);
 void book_keep(book *b);

@@ -26,7 +26,7 @@ struct book {
     buffer pending;   /* the open group's records, as blocks */
     buffer starts;    /* a size_t for each of them: where in `pending` it starts */
     buffer scratch;
-    buffer copies; /* pointers to the bytes of the records that the view has read */
+    buffer copies; /* of the records that the view has read, oldest first */
     struct {
         bool is_set, has_savepoint;
         uint64_t size;
@@ -35,7 +35,9 @@ struct book {
 };
 
 void book_view_init(book *b);
-void book_free_copies(book *b);
+
+/* The last few stay if their numbers are below `kept_below`. */
+void book_free_copies(book *b, uint64_t kept_below);
 
 /* Call before writing a row, so that a mark can take it back. */
 void book_will_write(book *b);

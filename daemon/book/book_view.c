@@ -33,30 +33,68 @@ static bool read_bytes(book *b, uint64_t number, span *out)
     return span_take_block(&(span){b->pending.data + start, b->pending.size - start}, out);
 }
 
-static bool read_record(view *v, uint64_t number, record *out)
+/* A plan's run can be megabytes long and is read for each of its receipts, so the last few records
+ * outlive their operation. */
+enum {
+    KEPT_COPIES = 4
+};
+
+typedef struct copy {
+    uint64_t number;
+    uint8_t *bytes;
+    size_t size_bytes;
+} copy;
+
+static copy *copies_end(book *b)
 {
-    book *b = book_of(v);
+    return b->copies.size ? (copy *)(void *)(b->copies.data + b->copies.size) : NULL;
+}
+
+/* Leaves the record's copy last in the list. */
+static const copy *copy_record(book *b, uint64_t number)
+{
+    copy *end = copies_end(b);
+    for (size_t age = 1; age <= KEPT_COPIES && age * sizeof *end <= b->copies.size; age++) {
+        copy found = *(end - age);
+        if (found.number == number) {
+            memmove(end - age, end - age + 1, (age - 1) * sizeof *end);
+            return memcpy(end - 1, &found, sizeof found);
+        }
+    }
     span bytes;
     if (!read_bytes(b, number, &bytes))
-        return false;
-    void *copy = buffer_room(&b->copies, sizeof copy) ? malloc(bytes.size + 1) : NULL;
-    if (!copy) {
+        return NULL;
+    copy *made = (copy *)(void *)buffer_room(&b->copies, sizeof *made);
+    uint8_t *room = made ? malloc(bytes.size + 1) : NULL;
+    if (!room) {
         store_fail(b->store, SW_NO_MEMORY, "out of memory");
-        return false;
+        return NULL;
     }
-    buffer_add(&b->copies, (const void *)&copy, sizeof copy);
-    if (record_decode((span){memcpy(copy, bytes.data, bytes.size), bytes.size}, out))
-        return true;
-    store_fail(b->store, SW_CORRUPT, "a record is damaged. Restore a backup");
+    *made = (copy){number, memcpy(room, bytes.data, bytes.size), bytes.size};
+    b->copies.size += sizeof *made;
+    return made;
+}
+
+static bool read_record(view *v, uint64_t number, record *out)
+{
+    const copy *c = copy_record(book_of(v), number);
+    if (!c || record_decode((span){c->bytes, c->size_bytes}, out))
+        return c;
+    store_fail(book_of(v)->store, SW_CORRUPT, "a record is damaged. Restore a backup");
     return false;
 }
 
-void book_free_copies(book *b)
+void book_free_copies(book *b, uint64_t kept_below)
 {
-    for (void *copy; b->copies.size; free(copy)) {
-        b->copies.size -= sizeof copy;
-        memcpy((void *)&copy, b->copies.data + b->copies.size, sizeof copy);
+    copy *copies = (copy *)(void *)b->copies.data;
+    size_t count = b->copies.size / sizeof *copies, kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i + KEPT_COPIES >= count && copies[i].number < kept_below)
+            copies[kept++] = copies[i];
+        else
+            free(copies[i].bytes);
     }
+    b->copies.size = kept * sizeof *copies;
 }
 
 static size_t seed_scan(view *v, uint64_t low, uint64_t high, seed_entry *out, size_t capacity)

@@ -80,6 +80,7 @@ static sw_status replay(const operation *op, const record *first, buffer *result
 sw_status operate(book *b, const caller *who, const operation *op, outcome *out, buffer *result,
                   sw_error *error)
 {
+    book_forget_reads(b);
     record first;
     if (op->request.key && book_find_key(b, &op->request, &first)) {
         *out = OUTCOME_REPLAYED;

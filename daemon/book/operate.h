@@ -16,7 +16,8 @@ typedef enum outcome {
 } outcome;
 
 /* Appends the resulting record to `result` as a block, unless there is none. After a refusal the
- * caller must book_undo, and after success book_keep or book_undo. */
+ * caller must book_undo, and after success book_keep or book_undo. It starts with
+ * book_forget_reads. */
 sw_status operate(book *b, const caller *who, const operation *op, outcome *out, buffer *result,
                   sw_error *error);
 

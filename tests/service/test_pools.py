@@ -150,6 +150,19 @@ def test_progress_counts_successes_with_the_present_seed(http):
     assert http.get("/v1/plans/p/progress")["missing"] == [[1, 1], [3, 5]]
 
 
+def test_a_record_that_was_read_and_undone_is_not_remembered(http):
+    http.put("/v1/generators/g/cpu")
+    made = http.post("/v1/generators/g/cpu/grants", increment=4)
+    names = {"name": "g", "device": "cpu"}
+    grant = {"op": "grant", **names, "increment": 4}
+    receipt = {"op": "receipt", **names, "grant": int(made["record"]) + 1, "seed": made["seed"]}
+    receipt |= {"offset": 4, "increment": 400, "address": "a", "digest": "d"}
+    doomed = [grant, receipt, {"op": "extend", "name": "absent", "items": 1}]
+    assert http.call("POST", "/v1/batch", {"operations": doomed}).problem == "not-found"
+    results = http.post("/v1/batch", operations=[grant | {"increment": 400}, receipt])["results"]
+    assert "flag" not in results[1]
+
+
 def test_draw_receipts_are_flagged_outside_their_grant_or_on_contradiction(http):
     path = "/v1/generators/default/cpu"
     http.post(path + "/grants", increment=8)
