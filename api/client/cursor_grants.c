@@ -100,9 +100,12 @@ sw_status sw_cursor_branch(const sw_cursor *parent, sw_client *client,
     return open_source(client, &full, origin, out, error);
 }
 
+/* Someone may have chosen KEY#1 for other work. The parent makes this another request than theirs,
+ * so the daemon refuses the later one and never gives both the same grant. */
 static sw_status fetch(refill *r, const stream *s, sw_error *error)
 {
-    return take(r->client, s, key_numbered(s->key, s->refills + 1).text, NULL, &r->grant, error);
+    return take(r->client, s, key_numbered(s->key, s->refills + 1).text, "refill", &r->grant,
+                error);
 }
 
 static void *fetch_ahead(void *argument)

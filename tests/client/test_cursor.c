@@ -266,7 +266,9 @@ static void refills_repeat_under_their_key_and_across_resumes(void **state)
     cursor = saved_and_resumed(cursor, NULL);
     assert_int_equal(try_next(cursor, 40), SW_EXHAUSTED);
     sw_cursor_free(cursor);
-    assert_ok(sw_grant_take(f->client, "default", 40, &(sw_request){.key = "job#2"}, NULL, &error));
+    sw_request other_work = {.key = "job#2"};
+    assert_int_equal(sw_grant_take(f->client, "default", 40, &other_work, NULL, NULL),
+                     SW_KEY_MISMATCH);
     assert_int_equal(generator_offset(f->client), end);
 }
 
