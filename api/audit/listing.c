@@ -25,6 +25,8 @@ static sw_status read_scope(const sw_record_query *query, scope *out, sw_error *
 sw_status sw_bundle_records(const char *path, const sw_record_query *query, sw_visitor *visit,
                             void *user, sw_error *error)
 {
+    static const sw_record_query everything;
+    query = query ? query : &everything;
     scope wanted;
     sw_status status = read_scope(query, &wanted, error);
     if (status)

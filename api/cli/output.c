@@ -1,6 +1,7 @@
 /* Printing for people and for programs. */
 #include "frame.h"
-#include "text.h"
+
+#include "audit/report.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -26,23 +27,20 @@ static void print_safely(FILE *stream, const char *format, va_list arguments)
 static void print_safely(FILE *stream, const char *format, va_list arguments)
 {
     char *text;
-    int size = vasprintf(&text, format, arguments);
-    if (size < 0)
+    if (vasprintf(&text, format, arguments) < 0)
         return;
     /* If the arguments brought newlines, only one that ends the format is known to be ours. */
     bool all_ours = count_newlines(text) == count_newlines(format);
     bool last_ours = *format && format[strlen(format) - 1] == '\n';
-    const char *end = text + size, *valid_end = text;
-    for (const char *at = text; at < end;) {
-        if (at >= valid_end)
-            valid_end = at + text_utf8_prefix(at, (size_t)(end - at));
-        size_t escaped = at == valid_end ? 1 : text_control_size(at);
-        if (!escaped || (*at == '\n' && (all_ours || (last_ours && at + 1 == end))))
-            putc(*at++, stream);
-        else
-            while (escaped--)
-                fprintf(stream, "\\x%02x", (unsigned char)*at++);
+    buffer safe = {0};
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        report_escape(&safe, line);
+        if (rest)
+            buffer_add_text(&safe, all_ours || (last_ours && !*rest) ? "\n" : "\\x0a");
     }
+    if (safe.size)
+        fwrite(safe.data, 1, safe.size, stream);
+    buffer_free(&safe);
     free(text);
 }
 
