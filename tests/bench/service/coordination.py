@@ -1,8 +1,12 @@
-"""What coordination costs a job, as medians: a cursor's step, `exec`, and making a plan."""
+"""What coordination costs a job, as medians: a cursor's step, `exec`, and making a plan. Then
+the commands whose work grows with their input, on large inputs."""
 
+import random
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -14,10 +18,9 @@ from report import BUILD, row
 SEEDWELL = str(BUILD / "seedwell")
 
 
-def within(case: str, took: float, limit: float | None, unit: str) -> dict[str, Any]:
-    """A row whose peer is a time limit. Without one it is held against 10 ms, with no target."""
-    peer = f"{limit or 10:g} {unit}"
-    return row(case, peer, (limit or 10) / took, 1 if limit else None, f"{took:.2f} {unit}")
+def within(case: str, took: float, limit: float, unit: str) -> dict[str, Any]:
+    """A row whose peer is a time limit."""
+    return row(case, f"{limit:g} {unit}", limit / took, 1, f"{took:.2f} {unit}")
 
 
 def cursor_rows() -> list[dict[str, Any]]:
@@ -31,13 +34,21 @@ def cursor_rows() -> list[dict[str, Any]]:
     ]
 
 
-def command_rows(folder: Path, daemon: Daemon, rounds: int) -> list[dict[str, Any]]:
+def timer(folder: Path, daemon: Daemon) -> Callable[..., float]:
+    """Gives a function that runs a command, and returns its milliseconds."""
     env = {**clean_environment(folder), **daemon.client_env}
 
-    def ms(*words: str) -> float:
+    def ms(*words: str, code: int = 0) -> float:
         start = time.perf_counter()
-        subprocess.run(words, cwd=folder, env=env, stdout=subprocess.DEVNULL, check=True)
+        done = subprocess.run(words, cwd=folder, env=env, stdout=subprocess.DEVNULL)
+        assert done.returncode == code, words
         return (time.perf_counter() - start) * 1e3
+
+    return ms
+
+
+def command_rows(folder: Path, daemon: Daemon, rounds: int) -> list[dict[str, Any]]:
+    ms = timer(folder, daemon)
 
     def added_ms(*options: str) -> float:
         return median(
@@ -53,14 +64,51 @@ def command_rows(folder: Path, daemon: Daemon, rounds: int) -> list[dict[str, An
     return [
         within("plan of 10^6 items", planning, 100, "ms"),
         within("exec --plan, added to a task", added_ms("--plan", "p0.plan"), 10, "ms"),
-        within("exec --key, added to a task", added_ms("--key", "k"), None, "ms"),
+        within("exec --key, added to a task", added_ms("--key", "k"), 10, "ms"),
+    ]
+
+
+def large_rows(folder: Path, daemon: Daemon, other: Daemon, rounds: int) -> list[dict[str, Any]]:
+    ms = timer(folder, daemon)
+
+    def seconds(*words: str, code: int = 0) -> float:
+        return median(ms(*words, code=code) for _ in range(rounds)) / 1e3
+
+    for run, name in (ms, "a"), (ms, "b"), (timer(folder, other), "foreign"):
+        run(SEEDWELL, "plan", name, "--items", str(1 << 24), "--out", f"{name}.plan")
+        run(SEEDWELL, "export", name, "--out", name)
+    overlap = SEEDWELL, "overlap", "a"
+    found = [
+        within("overlap of plans of 2^24, one ledger", seconds(*overlap, "b"), 1, "s"),
+        within("the same, two ledgers", seconds(*overlap, "foreign", code=1), 3, "s"),
+        within("items of a plan of 2^24", seconds(SEEDWELL, "items", "a.plan"), 3, "s"),
+    ]
+
+    seeds = random.Random(1).sample(range(1 << 32), 10**6)
+    (folder / "old").write_text("".join(f"{seed}\n" for seed in seeds))
+    ours, theirs = (
+        seconds(SEEDWELL, "check", "old"),
+        seconds("sh", "-c", "LC_ALL=C sort old | uniq -d"),
+    )
+    found.append(row("check of 10^6 seeds", "sort | uniq -d", theirs / ours, 1, f"{ours:.2f} s"))
+
+    (folder / "p.swl").write_text("steps 100000\nx = normal(shape=8)\noutput x\n")
+    ms(SEEDWELL, "run", "p.swl", "--generator", "default", "--audit", "1", "--receipts", "noted")
+    return [
+        *found,
+        within("sync of 10^5 receipts", ms(SEEDWELL, "sync", "noted") / 1e3, 10, "s"),
+        within("log of those", seconds(SEEDWELL, "log"), 1, "s"),
     ]
 
 
 def rows(quick: bool) -> list[dict[str, Any]]:
-    with tempfile.TemporaryDirectory(prefix="seedwell-bench-") as folder:
-        daemon = Daemon(BUILD, Path(folder) / "state").start()
-        try:
-            return cursor_rows() + command_rows(Path(folder), daemon, 5 if quick else 21)
-        finally:
-            daemon.stop()
+    with tempfile.TemporaryDirectory(prefix="seedwell-bench-") as name, ExitStack() as stack:
+        folder = Path(name)
+        daemon, other = (Daemon(BUILD, folder / state) for state in ("state", "other"))
+        for each in daemon, other:
+            stack.callback(each.start().stop)
+        return [
+            *cursor_rows(),
+            *command_rows(folder, daemon, 5 if quick else 21),
+            *large_rows(folder, daemon, other, 1 if quick else 3),
+        ]
