@@ -76,37 +76,88 @@ SW_INLINE __m256 load_f32x8(sw_dtype dtype, const char *block, size_t k)
     return (__m256)_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves), 16);
 }
 
-SW_INLINE void store_f32x8(sw_dtype dtype, char *block, size_t k, __m256 x)
+SW_INLINE __m256 canonical_f32x8(__m256 x)
 {
-    x = _mm256_blendv_ps(x, _mm256_set1_ps(NAN), _mm256_cmp_ps(x, x, _CMP_UNORD_Q));
-    if (dtype == SW_F16) {
-        _mm_storeu_si128((__m128i *)(block + 2 * k), _mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
-    } else if (dtype == SW_BF16) {
-        typedef uint32_t words __attribute__((vector_size(32)));
-        __m256i rounded = (__m256i)(((words)x + 0x7FFF + ((words)x >> 16 & 1)) >> 16);
-        _mm_storeu_si128((__m128i *)(block + 2 * k),
-                         _mm_packus_epi32(_mm256_castsi256_si128(rounded),
-                                          _mm256_extracti128_si256(rounded, 1)));
-    } else if (dtype == SW_F32) {
-        _mm256_storeu_ps((float *)block + k, x);
-    } else {
-        _mm256_storeu_pd((double *)block + k, _mm256_cvtps_pd(_mm256_castps256_ps128(x)));
-        _mm256_storeu_pd((double *)block + k + 4, _mm256_cvtps_pd(_mm256_extractf128_ps(x, 1)));
+    return _mm256_blendv_ps(x, _mm256_set1_ps(NAN), _mm256_cmp_ps(x, x, _CMP_UNORD_Q));
+}
+
+/* `x` has no NaN but the canonical one. */
+SW_INLINE void store_f32x16(sw_dtype dtype, char *block, size_t k, const __m256 x[2])
+{
+    typedef uint32_t words __attribute__((vector_size(32)));
+    __m256i rounded[2];
+    for (size_t half = 0; half < 2; half++) {
+        size_t at = k + 8 * half;
+        if (dtype == SW_F16) {
+            _mm_storeu_si128((__m128i *)(block + 2 * at),
+                             _mm256_cvtps_ph(x[half], _MM_FROUND_TO_NEAREST_INT));
+        } else if (dtype == SW_BF16) {
+            words bits = (words)x[half];
+            rounded[half] = (__m256i)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+        } else if (dtype == SW_F32) {
+            _mm256_storeu_ps((float *)block + at, x[half]);
+        } else {
+            _mm256_storeu_pd((double *)block + at,
+                             _mm256_cvtps_pd(_mm256_castps256_ps128(x[half])));
+            _mm256_storeu_pd((double *)block + at + 4,
+                             _mm256_cvtps_pd(_mm256_extractf128_ps(x[half], 1)));
+        }
     }
+    if (dtype == SW_BF16)
+        _mm256_storeu_si256(
+            (__m256i *)(block + 2 * k),
+            _mm256_permute4x64_epi64(_mm256_packus_epi32(rounded[0], rounded[1]), 0xD8));
 }
 
 /* A cast, sum or product in f32, with the processor's own conversions on either side. */
 SW_INLINE void f32_block(element_action action, sw_dtype dtype, sw_dtype to, char *out,
                          const char *a, const char *b)
 {
-    for (size_t k = 0; k < LOOP_BLOCK; k += 8) {
-        __m256 x = load_f32x8(dtype, a, k);
-        if (action != ELEMENT_COPY) {
-            __m256 y = load_f32x8(action_operand_dtype(action, dtype, 1), b, k);
-            x = action == ELEMENT_ADD || action == ELEMENT_ADD_F32 ? x + y : x * y;
+    SW_UNROLL
+    for (size_t k = 0; k < LOOP_BLOCK; k += 16) {
+        __m256 x[2];
+        for (size_t half = 0; half < 2; half++) {
+            x[half] = load_f32x8(dtype, a, k + 8 * half);
+            if (action != ELEMENT_COPY) {
+                __m256 y = load_f32x8(action_operand_dtype(action, dtype, 1), b, k + 8 * half);
+                x[half] =
+                    action == ELEMENT_ADD || action == ELEMENT_ADD_F32 ? x[half] + y : x[half] * y;
+            }
         }
-        store_f32x8(to, out, k, x);
+        if (__builtin_expect(_mm256_movemask_ps(_mm256_cmp_ps(x[0], x[1], _CMP_UNORD_Q)), 0)) {
+            x[0] = canonical_f32x8(x[0]);
+            x[1] = canonical_f32x8(x[1]);
+        }
+        store_f32x16(to, out, k, x);
     }
+}
+
+/* 64-bit integers to floats, which AVX2 can do only for those that fit an i32, as most do. False,
+ * with nothing written, if the block has another. */
+SW_INLINE bool small_integers_block(sw_dtype dtype, sw_dtype to, char *out, const char *a)
+{
+    uint64_t large = 0, bias = dtype == SW_I64 ? (uint64_t)1 << 31 : 0;
+    for (size_t k = 0; k < LOOP_BLOCK; k++)
+        large |= element_load(dtype, a, k).low + bias;
+    if (large >> (dtype == SW_I64 ? 32 : 31))
+        return false;
+    _Alignas(32) float singles[LOOP_BLOCK];
+    for (size_t k = 0; k < LOOP_BLOCK; k += 8) {
+        __m256 lows =
+            _mm256_shuffle_ps(load_f32x8(SW_F32, a, 2 * k), load_f32x8(SW_F32, a, 2 * k + 8), 0x88);
+        __m256i words = _mm256_permute4x64_epi64((__m256i)lows, 0xD8);
+        if (to == SW_F64) {
+            _mm256_storeu_pd((double *)out + k, _mm256_cvtepi32_pd(_mm256_castsi256_si128(words)));
+            _mm256_storeu_pd((double *)out + k + 4,
+                             _mm256_cvtepi32_pd(_mm256_extracti128_si256(words, 1)));
+        } else {
+            _mm256_storeu_ps((to == SW_F32 ? (float *)out : singles) + k,
+                             _mm256_cvtepi32_ps(words));
+        }
+    }
+    if (dtype_is_half(to))
+        f32_block(ELEMENT_COPY, SW_F32, to, out, (const char *)singles, a);
+    return true;
 }
 
 /* Leaves the parts interleaved, where the compiler would separate them and join them again. */
@@ -115,7 +166,8 @@ SW_INLINE void complex_product_block(sw_dtype dtype, char *out, const char *a, c
     for (size_t k = 0; dtype == SW_COMPLEX64 && k < 2 * LOOP_BLOCK; k += 8) {
         __m256 x = load_f32x8(SW_F32, a, k), y = load_f32x8(SW_F32, b, k);
         __m256 crossed = _mm256_movehdup_ps(x) * _mm256_permute_ps(y, 0xB1);
-        store_f32x8(SW_F32, out, k, _mm256_addsub_ps(_mm256_moveldup_ps(x) * y, crossed));
+        _mm256_storeu_ps((float *)out + k,
+                         canonical_f32x8(_mm256_addsub_ps(_mm256_moveldup_ps(x) * y, crossed)));
     }
     for (size_t k = 0; dtype == SW_COMPLEX128 && k < 2 * LOOP_BLOCK; k += 4) {
         __m256d x = _mm256_loadu_pd((const double *)a + k),
@@ -166,6 +218,23 @@ SW_INLINE void answers_block(element_action action, sw_dtype dtype, char *out, c
     }
 }
 
+/* Bools to elements of 4 or 8 bytes, widened as they are loaded. The compiler would test the bytes
+ * first, and then widen its masks a step at a time. */
+SW_INLINE void truths_block(sw_dtype to, char *out, const char *a)
+{
+    size_t size = dtype_bytes(to);
+    __m256i one = _mm256_set1_epi64x((int64_t)element_repeated(to, element_truth(to, true)).low);
+    SW_UNROLL
+    for (size_t k = 0; k < LOOP_BLOCK; k += 32 / size) {
+        __m128i bytes =
+            _mm_cvtsi64_si128((int64_t)element_load(size == 4 ? SW_U64 : SW_U32, a + k, 0).low);
+        __m256i zero = _mm256_setzero_si256();
+        __m256i truths = size == 4 ? _mm256_cmpgt_epi32(_mm256_cvtepu8_epi32(bytes), zero)
+                                   : _mm256_cmpgt_epi64(_mm256_cvtepu8_epi64(bytes), zero);
+        _mm256_storeu_si256((__m256i *)(out + k * size), truths & one);
+    }
+}
+
 /* A complex number is zero if the bits of its parts, joined, are a real zero. */
 SW_INLINE void complex_zero_block(element_action action, sw_dtype dtype, char *out, const char *a)
 {
@@ -184,6 +253,9 @@ SW_INLINE void complex_zero_block(element_action action, sw_dtype dtype, char *o
 SW_INLINE bool x86_block(element_action action, sw_dtype dtype, sw_dtype to, char *out,
                          const char *a, const char *b)
 {
+    if ((dtype == SW_I64 || dtype == SW_U64) && dtype_in(to, SW_FLOAT_DTYPES) &&
+        small_integers_block(dtype, to, out, a))
+        return true;
     if (to == SW_BOOL && dtype_in(dtype, SW_COMPLEX_DTYPES)) {
         if (action_operand_count(action) > 1)
             return false;
@@ -195,6 +267,8 @@ SW_INLINE bool x86_block(element_action action, sw_dtype dtype, sw_dtype to, cha
     } else if (dtype_in(dtype, 1 << SW_F16 | 1 << SW_BF16 | 1 << SW_F32) &&
                dtype_in(to, SW_FLOAT_DTYPES) && (dtype != SW_F32 || to != SW_F32)) {
         f32_block(action, dtype, to, out, a, b);
+    } else if (dtype == SW_BOOL && dtype_bytes(to) >= 4 && !dtype_in(to, SW_COMPLEX_DTYPES)) {
+        truths_block(to, out, a);
     } else if (dtype_is_half(to) && dtype != SW_BOOL) {
         float singles[LOOP_BLOCK];
         for (size_t k = 0; k < LOOP_BLOCK; k++) {

@@ -13,8 +13,8 @@ enum {
 
     LINE_BYTES = 64,
     STREAM_BYTES = 256 << 10,  /* a shorter row may be a buffer that its owner reads at once */
-    STREAM_BURST_BYTES = 1024, /* after longer bursts of stores, the loads have run dry */
-    PREFETCH_BYTES = 2048
+    STREAM_BURST_BYTES = 1024, /* of an input: more prefetches at once only wait for one another */
+    PREFETCH_BYTES = 4096
 };
 
 static bool same_bits(sw_dtype a, sw_dtype b)
@@ -188,8 +188,10 @@ void runner_write(runner *r, void *row, size_t count)
         run_remainder(r, out, r->in, head);
         advance(r, &out, (ptrdiff_t)head);
         left -= head;
-        most = STREAM_BURST_BYTES / LOOP_BLOCK / size;
-        most = most < r->tile_blocks ? most : r->tile_blocks;
+        most = r->tile_blocks;
+        for (int k = 0; k < r->operand_count; k++)
+            if (most * r->in[k].step_bytes > STREAM_BURST_BYTES)
+                most = STREAM_BURST_BYTES / r->in[k].step_bytes;
     }
     while (left >= LOOP_BLOCK) {
         size_t blocks = left / LOOP_BLOCK < most ? left / LOOP_BLOCK : most;
