@@ -37,25 +37,43 @@ LANE_FN void copy_ends(char *to, const char *from, size_t size, size_t piece)
     memcpy(to + size - piece, from + size - piece, piece);
 }
 
-/* memcpy, with the sizes of thin shards and small calls kept out of the library. */
-LANE_FN void copy_row(char *to, const char *from, size_t size)
+/* Rows of `size` bytes that lie one after another in `packed`, and at `starts` in `spread`. */
+typedef struct row_list {
+    char *packed, *spread;
+    const uint16_t *starts;
+    size_t rows, size, unit; /* `starts` counts in units */
+} row_list;
+
+/* A `piece` of 0 stands for the whole row. */
+LANE_FN void copy_pieces(row_list list, bool packs, size_t piece)
 {
-    if (size >= 16) {
-        if (size > 64)
-            memcpy(to, from, size);
-        else if (size > 32)
-            copy_ends(to, from, size, 32);
+    for (size_t row = 0; row < list.rows; row++, list.packed += list.size) {
+        char *spread = list.spread + list.starts[row] * list.unit;
+        char *to = packs ? list.packed : spread, *from = packs ? spread : list.packed;
+        if (piece)
+            copy_ends(to, from, list.size, piece);
         else
-            copy_ends(to, from, size, 16);
-    } else if (size >= 8) {
-        copy_ends(to, from, size, 8);
-    } else if (size >= 4) {
-        copy_ends(to, from, size, 4);
-    } else if (size >= 2) {
-        copy_ends(to, from, size, 2);
-    } else {
-        *to = *from;
+            memcpy(to, from, list.size);
     }
+}
+
+/* The sizes of thin shards and small calls are kept out of the library's memcpy. */
+LANE_FN void copy_rows(row_list list, bool packs)
+{
+    if (list.size > 64)
+        copy_pieces(list, packs, 0);
+    else if (list.size > 32)
+        copy_pieces(list, packs, 32);
+    else if (list.size >= 16)
+        copy_pieces(list, packs, 16);
+    else if (list.size >= 8)
+        copy_pieces(list, packs, 8);
+    else if (list.size >= 4)
+        copy_pieces(list, packs, 4);
+    else if (list.size >= 2)
+        copy_pieces(list, packs, 2);
+    else
+        copy_pieces(list, packs, 1);
 }
 
 /* Computes `count` elements of a tile after the first `skip`, by way of whole steps in a buffer. */
@@ -66,12 +84,13 @@ static void run_ragged(const tile_kernel *k, tile *t, size_t skip, size_t count,
     t->count = round_up(skip + count, k->step);
     t->in = in;
     t->out = out;
+    uint16_t start = (uint16_t)skip;
     if (from) {
         memset(in, 0, t->count * k->in_bytes);
-        copy_row(in + skip * k->in_bytes, from, count * k->in_bytes);
+        copy_rows((row_list){(char *)from, in, &start, 1, count * k->in_bytes, k->in_bytes}, false);
     }
     k->run(t);
-    copy_row(to, out + skip * k->out_bytes, count * k->out_bytes);
+    copy_rows((row_list){to, out, &start, 1, count * k->out_bytes, k->out_bytes}, true);
 }
 
 static void run_span(const kernel *self, const kernel_span *span)
@@ -94,6 +113,22 @@ static void run_span(const kernel *self, const kernel_span *span)
             run_ragged(k, &t, skip, some = least(left, ragged - skip), from, to);
         }
     }
+}
+
+/* Lists the blocks that `rows` rows reach into, at most `most` for each, and where each row starts
+ * among their elements. Returns how many blocks they are. */
+LANE_FN size_t list_blocks(const int64_t *firsts, size_t rows, size_t length, size_t shift,
+                           size_t most, uint64_t *restrict blocks, uint16_t *restrict starts)
+{
+    size_t used = 0;
+    for (size_t row = 0; row < rows; row++) {
+        uint64_t block = (uint64_t)firsts[row] >> shift, lead = firsts[row] - (block << shift);
+        starts[row] = (uint16_t)((used << shift) + lead);
+        for (size_t j = 0; j < most; j++) /* some too many, since how many cannot be predicted */
+            blocks[used + j] = block + j;
+        used += most == 1 ? 1 : ((lead + length - 1) >> shift) + 1;
+    }
+    return used;
 }
 
 /* Gathers the blocks of many short rows into one tile. */
@@ -127,28 +162,22 @@ static void run_rows(const kernel *self, const kernel_span *span, const int64_t 
     uint16_t starts[TILE_BLOCKS];
     if (in_bytes)
         memset(in, 0, sizeof in);
-    while (rows) {
-        size_t used = 0, some = 0;
-        for (; some < rows && used + row_blocks <= room; some++) {
-            uint64_t first = firsts[some], last_block = (first + length - 1) >> shift;
-            starts[some] = (uint16_t)((used << shift) + (first & mask));
-            uint64_t block = first >> shift;
-            blocks[used] =
-                block; /* two with no branch, since thin rows have one or two at random */
-            blocks[used + 1] = block + 1;
-            for (size_t j = 2; j < row_blocks; j++)
-                blocks[used + j] = block + j;
-            used += last_block - block + 1;
-        }
+    for (size_t some, most = room / row_blocks; rows; rows -= some, firsts += some) {
+        some = least(rows, most);
+        size_t used = row_blocks == 1 ? list_blocks(firsts, some, length, shift, 1, blocks, starts)
+                      : row_blocks == 2
+                          ? list_blocks(firsts, some, length, shift, 2, blocks, starts)
+                          : list_blocks(firsts, some, length, shift, row_blocks, blocks, starts);
         memset(blocks + used, 0, TILE_STEP * sizeof *blocks);
-        for (size_t row = 0; in_bytes && row < some; row++, from += length * in_bytes)
-            copy_row(in + starts[row] * in_bytes, from, length * in_bytes);
+        if (in_bytes) {
+            copy_rows((row_list){(char *)from, in, starts, some, length * in_bytes, in_bytes},
+                      false);
+            from += some * length * in_bytes;
+        }
         k->run(&(tile){constants_of(self), span->seed, span->offset, 0, blocks,
                        round_up(used << shift, k->step), in, out});
-        for (size_t row = 0; row < some; row++, to += length * out_bytes)
-            copy_row(to, out + starts[row] * out_bytes, length * out_bytes);
-        rows -= some;
-        firsts += some;
+        copy_rows((row_list){to, out, starts, some, length * out_bytes, out_bytes}, true);
+        to += some * length * out_bytes;
     }
 }
 

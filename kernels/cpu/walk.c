@@ -12,18 +12,18 @@
 enum {
     TENSORS = GEOMETRY_OUT + 1,
     BUFFER_BYTES = 8192,
-    SHORT_ROW = 256, /* elements; rows up to this long go many to a patch */
-    BAND_ROWS = 32   /* of a patch in a transposed tensor, to use whole cache lines of it */
+    SHORT_ROW = 256,  /* elements; rows up to this long go many to a patch */
+    BAND_ROWS = 32,   /* of a patch in a transposed tensor, to use whole cache lines of it */
+    BAND_COLUMNS = 16 /* such a patch has a multiple of these, to use whole Philox blocks */
 };
 
 typedef struct walk {
     const kernel *kernel;
     uint64_t seed, offset;
     geometry geometry;
-    int64_t length; /* of a row */
-    int64_t rows,
-        columns;         /* the most in a patch. With one row the walk counts elements, not rows. */
-    char *data[TENSORS]; /* NULL for a number */
+    int64_t length;             /* of a row */
+    int64_t rows, columns;      /* the most in a patch; with one row, the walk counts elements */
+    char *data[TENSORS];        /* NULL for a number */
     size_t size[TENSORS];       /* of an element */
     bool direct[GEOMETRY_ROWS]; /* contiguous over every patch */
     bool checking;
@@ -127,10 +127,12 @@ static void plan_patches(walk *w, bool needs_indices)
     int64_t room = BUFFER_BYTES / least((int64_t)widest, PATCH_WIDEST);
     w->rows = 1;
     w->columns = room;
+    int64_t band = transposed ? least(BAND_ROWS, g->shape[g->ndim - 2]) : 1;
+    int64_t band_columns = room / band & -BAND_COLUMNS;
     if (transposed && !w->kernel->runs_in_order && widest <= PATCH_WIDEST &&
-        w->length > room / BAND_ROWS) {
-        w->rows = BAND_ROWS;
-        w->columns = room / BAND_ROWS;
+        w->length > band_columns) {
+        w->rows = band;
+        w->columns = band_columns;
     } else if (g->ndim > 1 && w->length <= SHORT_ROW) {
         w->rows = least(room / w->length, PATCH_ROWS);
         w->columns = w->length;

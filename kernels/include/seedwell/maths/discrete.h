@@ -66,22 +66,30 @@ LANE_FN uint64_t sample_below_f32(sampler_step s)
     return sampler_compare(s, lane_load_f32(s.in));
 }
 
-/* Eight at a time in plain C, which compilers vectorise. */
-#define BELOW_F64_LANES (LANES32 > 1 ? 8 : 1)
+#define BELOW_F64_WAYS (LANES32 > 1 ? 2 : 1)
+#define BELOW_F64_LANES (BELOW_F64_WAYS * LANES64)
 
 LANE_FN uint64_t sample_below_f64(sampler_step s)
 {
-    uint64_t pending = 0;
-    for (int k = 0; k < BELOW_F64_LANES; k++) {
-        double p;
-        memcpy(&p, (const char *)s.in + k * sizeof p, sizeof p);
-        for (unsigned t = 0; t < s.attempt; t++)
-            p = fma(p, 256.0, -floor(p * 256));
-        double rest = fma(p, 256.0, -(double)((const uint8_t *)s.fields)[k]);
-        ((uint8_t *)s.values)[k] = rest >= 1;
-        pending |= (uint64_t)((rest > 0) & (rest < 1)) << k;
+    uint64_t pending = 0, below = 0;
+    SW_UNROLL
+    for (int w = 0; w < BELOW_F64_WAYS; w++) {
+        lane_f64 p = lane_from_bits64(lane_load64(s.in, w)), base = lane_f64_of(256);
+        for (unsigned t = 0; t < s.attempt; t++) {
+            p = lane_fma64(p, base, 0x1p52 - lane_fma64(p, base, lane_f64_of(0x1p52)));
+            p = lane_select64(lane_mask64(p < 0.0), p + 1.0, p);
+        }
+        lane_u64 field = lane_load_u8_wide((const char *)s.fields + w * LANES64);
+        lane_f64 rest = lane_fma64(p, base, -lane_from_small64(field));
+        below |= lane_signs64(lane_mask64(rest >= 1.0)) << w * LANES64;
+        pending |= lane_signs64(lane_mask64(rest > 0.0)) << w * LANES64;
     }
-    return pending;
+    SW_UNROLL
+    for (int k = 0; k < BELOW_F64_LANES; k += 4) {
+        uint32_t bytes = (uint32_t)(below >> k & 15) * 0x00204081 & 0x01010101; /* a bit in each */
+        memcpy((char *)s.values + k, &bytes, BELOW_F64_LANES < 4 ? 1 : 4);
+    }
+    return pending & ~below;
 }
 
 /* ---- Integers, by Lemire's (2019) method: the high half of field * range, unless the low half
