@@ -86,11 +86,3 @@ bool run_find(const record *run, uint32_t seed32, uint64_t *item)
     *item = run->item + (position - run->position - skipped);
     return true;
 }
-
-const record *plan_run(const record *runs, size_t count, uint64_t item)
-{
-    while (count--)
-        if (run_covers(&runs[count], item))
-            return &runs[count];
-    return NULL;
-}

@@ -39,7 +39,4 @@ void run_seeds(const record *run, uint64_t item, size_t count, uint64_t *out);
 /* The item to which the run gave this seed, compared mod 2^32; false if none. */
 bool run_find(const record *run, uint32_t seed32, uint64_t *item);
 
-/* The run that gives the item its seed now, or NULL if the plan has no such item. */
-const record *plan_run(const record *runs, size_t count, uint64_t item);
-
 #endif

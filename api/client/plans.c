@@ -20,11 +20,18 @@ enum {
 
 static const envelope plan_file = {"SWPL", 1, "plan file"};
 
+/* Runs in order of their first items, and then of their age. */
+typedef struct run_index {
+    const record **runs;
+    size_t count;
+} run_index;
+
 struct sw_plan {
     buffer file;
     span contents; /* this and the runs borrow from `file` */
     record *runs;
     size_t run_count;
+    run_index first_runs, rerolls; /* the former have each item once */
     uint64_t items;
 };
 
@@ -34,6 +41,8 @@ void sw_plan_free(sw_plan *plan)
         return;
     buffer_free(&plan->file);
     free(plan->runs);
+    free(plan->first_runs.runs);
+    free(plan->rerolls.runs);
     free(plan);
 }
 
@@ -44,7 +53,7 @@ static bool admit(sw_plan *plan, const record *run)
         (run->kind == RECORD_PLAN) != (plan->items == 0))
         return false;
     if (run->kind == RECORD_REROLL)
-        return run->item + run->count <= plan->items;
+        return run->count == 1 && run->item < plan->items;
     if (run->item != plan->items)
         return false;
     plan->items += run->count;
@@ -70,6 +79,37 @@ static sw_status read_runs(sw_plan *plan, const char *name, sw_error *error)
                : sw_fail(error, SW_CORRUPT, "the records in %s do not make a plan", name);
 }
 
+static int compare_runs(const void *a, const void *b)
+{
+    const record *x = *(const record *const *)a, *y = *(const record *const *)b;
+    return x->item != y->item ? (x->item > y->item) - (x->item < y->item) : (x > y) - (x < y);
+}
+
+static bool index_runs(const sw_plan *plan, bool of_rerolls, run_index *out)
+{
+    if (!(out->runs = calloc(plan->run_count, sizeof(const record *))))
+        return false;
+    for (const record *run = plan->runs; run < plan->runs + plan->run_count; run++)
+        if ((run->kind == RECORD_REROLL) == of_rerolls)
+            out->runs[out->count++] = run;
+    qsort(out->runs, out->count, sizeof(const record *), compare_runs);
+    return true;
+}
+
+/* How many runs start below `item`. */
+static size_t count_below(const run_index *index, uint64_t item)
+{
+    size_t low = 0, high = index->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (index->runs[middle]->item < item)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 /* Takes over `file`. */
 static sw_status plan_from_file(buffer file, const char *name, sw_plan **out, sw_error *error)
 {
@@ -82,6 +122,9 @@ static sw_status plan_from_file(buffer file, const char *name, sw_plan **out, sw
     sw_status status = envelope_open(&plan_file, buffer_span(&file), name, &plan->contents, error);
     if (!status)
         status = read_runs(plan, name, error);
+    if (!status &&
+        !(index_runs(plan, false, &plan->first_runs) && index_runs(plan, true, &plan->rerolls)))
+        status = sw_fail_no_memory(error);
     if (status)
         sw_plan_free(plan);
     else
@@ -153,32 +196,50 @@ uint64_t sw_plan_revision(const sw_plan *plan)
     return plan->run_count - 1;
 }
 
+static sw_status check_items(const sw_plan *plan, uint64_t first, size_t count, sw_error *error)
+{
+    if (first <= plan->items && count <= plan->items - first)
+        return SW_OK;
+    return sw_fail(error, SW_NOT_FOUND,
+                   "plan '%s' has items 0 to %" PRIu64 ", and no item %" PRIu64
+                   "; 'seedwell extend' adds more",
+                   sw_plan_name(plan), plan->items - 1, first > plan->items ? first : plan->items);
+}
+
+static const record *first_run_of(const sw_plan *plan, uint64_t item)
+{
+    return plan->first_runs.runs[count_below(&plan->first_runs, item + 1) - 1];
+}
+
 sw_status sw_plan_seeds(const sw_plan *plan, uint64_t first, size_t count, uint64_t *out,
                         sw_error *error)
 {
-    if (first > plan->items || count > plan->items - first)
-        return sw_fail(error, SW_NOT_FOUND,
-                       "plan '%s' has items 0 to %" PRIu64 ", and no item %" PRIu64
-                       "; 'seedwell extend' adds more",
-                       sw_plan_name(plan), plan->items - 1,
-                       first > plan->items ? first : plan->items);
-    for (const record *run = plan->runs; run < plan->runs + plan->run_count; run++) {
-        uint64_t start = run->item > first ? run->item : first, end = run->item + run->count;
-        end = end < first + count ? end : first + count;
-        if (start < end)
-            run_seeds(run, start, end - start, out + (start - first));
+    sw_status status = check_items(plan, first, count, error);
+    if (status)
+        return status;
+    uint64_t end = first + count;
+    for (uint64_t item = first, stop; item < end; item = stop) {
+        const record *run = first_run_of(plan, item);
+        stop = run->item + run->count < end ? run->item + run->count : end;
+        run_seeds(run, item, stop - item, out + (item - first));
     }
+    const run_index *rerolls = &plan->rerolls;
+    for (size_t i = count_below(rerolls, first), stop = count_below(rerolls, end); i < stop; i++)
+        out[rerolls->runs[i]->item - first] = run_seed(rerolls->runs[i], rerolls->runs[i]->item);
     return SW_OK;
 }
 
 sw_status sw_plan_item(const sw_plan *plan, uint64_t item, sw_item *out, sw_error *error)
 {
-    uint64_t seed = 0;
-    sw_status status = sw_plan_seeds(plan, item, 1, &seed, error);
+    sw_status status = check_items(plan, item, 1, error);
     if (status)
         return status;
-    *out = (sw_item){.item = item, .seed = seed, .seed32 = (uint32_t)seed};
-    out->restore = (uint32_t)plan_run(plan->runs, plan->run_count, item)->restore;
+    size_t earlier = count_below(&plan->rerolls, item + 1);
+    const record *reroll = earlier ? plan->rerolls.runs[earlier - 1] : NULL;
+    const record *run = reroll && reroll->item == item ? reroll : first_run_of(plan, item);
+    uint64_t seed = run_seed(run, item);
+    *out = (sw_item){
+        .item = item, .seed = seed, .seed32 = (uint32_t)seed, .restore = (uint32_t)run->restore};
     snprintf(out->plan, sizeof out->plan, "%s", sw_plan_name(plan));
     return SW_OK;
 }

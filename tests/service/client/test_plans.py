@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -82,6 +83,23 @@ def test_extending_and_rerolling_leave_the_other_items_alone(cli):
     cli("fetch", "copy.plan")
     assert (cli.folder / "copy.plan").read_bytes() == path.read_bytes()
     assert "out of date" in cli.run("extend", "p", "--items", 13).stderr
+
+
+def test_a_file_agrees_with_the_daemon_after_any_changes(cli, daemon):
+    make_plan(cli, "p", 3)
+    chance, items = random.Random(4), 3
+    for _ in range(40):
+        if chance.random() < 0.2:
+            items += chance.randint(1, 4)
+            daemon.http.post("/v1/plans/p/extend", items=items)
+        else:
+            daemon.http.post("/v1/plans/p/rerolls", item=chance.randrange(items), reason="r")
+    cli("fetch", "p.plan")
+    seeds = [daemon.http.get(f"/v1/plans/p/items/{item}")["seed"] for item in range(items)]
+    assert cli.seeds("p.plan") == list(map(int, seeds))
+    for item, seed in enumerate(seeds):
+        assert cli.json("items", "p.plan", "--item", item)["seed"] == seed
+        assert cli("exec", "--plan", "p.plan", "--item", item, "echo", "{seed}") == seed + "\n"
 
 
 def test_status_lists_what_is_left_to_run(cli):
