@@ -92,7 +92,8 @@ static sw_status restore_to_folder(const options *o, const folder *f, sw_error *
     uint64_t size;
     copy_remove_database(partial.text);
     sw_status status = copy_ledger(o->from, partial.text, STORE_CREATE, &size, error);
-    if (!status && !(status = seal(partial.text, o->reason, error)))
+    if (!status && !(status = seal(partial.text, o->reason, error)) &&
+        !(status = folder_give_to_owner(f, DATABASE_FILE ".partial", error)))
         status = publish(partial.text, path.text, error);
     copy_remove_database(partial.text);
     return status;

@@ -53,6 +53,16 @@ sw_status folder_open(const char *path, folder *out, sw_error *error)
     return open_folder(path, false, out, error);
 }
 
+sw_status folder_give_to_owner(const folder *f, const char *name, sw_error *error)
+{
+    struct stat owner;
+    if (geteuid() != 0 || (fstat(f->fd, &owner) == 0 &&
+                           (owner.st_uid == 0 || fchownat(f->fd, name, owner.st_uid, owner.st_gid,
+                                                          AT_SYMLINK_NOFOLLOW) == 0)))
+        return SW_OK;
+    return sw_fail(error, SW_IO, "cannot give %s/%s to the folder's owner: %m", f->path, name);
+}
+
 sw_status folder_use(const char *path, folder *out, sw_error *error)
 {
     sw_status status = open_folder(path, true, out, error);
@@ -61,7 +71,7 @@ sw_status folder_use(const char *path, folder *out, sw_error *error)
     /* Not the database itself: closing any descriptor of that drops SQLite's own locks. */
     out->lock_fd = openat(out->fd, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (out->lock_fd >= 0 && flock(out->lock_fd, LOCK_EX | LOCK_NB) == 0)
-        return SW_OK;
+        return folder_give_to_owner(out, "lock", error);
     if (errno == EWOULDBLOCK)
         return sw_fail(error, SW_CONFLICT,
                        "another seedwelld is already using %s: stop it, or use another folder",

@@ -26,6 +26,9 @@ void folder_close(folder *f);
 file_path folder_file(const folder *f, const char *name);
 bool folder_has(const folder *f, const char *name);
 
+/* A file that root made must be usable by the daemon, which runs as the folder's owner. */
+sw_status folder_give_to_owner(const folder *f, const char *name, sw_error *error);
+
 /* Replaces a file in one step, durably, with mode 0600. */
 sw_status folder_write(const folder *f, const char *name, const char *text, sw_error *error);
 

@@ -193,7 +193,9 @@ store *sqlite_open(const char *path, store_mode mode)
                 (mode == STORE_CREATE ? SQLITE_OPEN_CREATE : 0) | SQLITE_OPEN_NOMUTEX;
     int code = sqlite3_open_v2(path, &s->db, flags, NULL);
     if (code != SQLITE_OK) {
-        store_fail(&s->base, SW_IO, "%s: %s", path, sqlite3_errstr(code));
+        store_fail(&s->base, SW_IO, "%s: %s", path,
+                   sqlite3_system_errno(s->db) ? strerror(sqlite3_system_errno(s->db))
+                                               : sqlite3_errstr(code));
         return &s->base;
     }
     sqlite3_busy_timeout(s->db, 500);

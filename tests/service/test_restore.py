@@ -1,5 +1,6 @@
 """Backups, restores, state that was rolled back by hand, and the move to PostgreSQL."""
 
+import os
 import shutil
 import subprocess
 
@@ -143,6 +144,16 @@ def test_a_backup_under_load_is_whole_and_is_never_served_from(
         copy.start().client(validate=False).records()[:size]
         == daemon.client(validate=False).records()[:size]
     )
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
+def test_what_root_restores_belongs_to_the_folders_owner(daemon, seedwelld, tmp_path):
+    seedwelld("backup", "--state", daemon.state, "--out", tmp_path / "backup")
+    (state := tmp_path / "state").mkdir()
+    os.chown(state, 62488, 62489)
+    seedwelld("restore", "--state", state, "--from", tmp_path / "backup")
+    owners = {path.name: (path.stat().st_uid, path.stat().st_gid) for path in state.iterdir()}
+    assert owners == {"lock": (62488, 62489), "seedwell.db": (62488, 62489)}
 
 
 @pytest.mark.parametrize("since", ["shorter", "forked", "before a restore"])
