@@ -15,6 +15,7 @@ sys.path.append(str(Path(__file__).resolve().parents[2] / "support"))
 
 import audit
 import coordination
+import operations
 import report
 import servers
 from daemons import Daemon
@@ -218,7 +219,13 @@ def large(quick: bool) -> Rows:
         return rows + audit.rows(quick, daemon)
 
 
-PARTS = {"grants": grants, "cluster": cluster, "large": large, "coordination": coordination.rows}
+PARTS = {
+    "grants": grants,
+    "cluster": cluster,
+    "operations": operations.rows,
+    "large": large,
+    "coordination": coordination.rows,
+}
 
 if __name__ == "__main__":
     parser = report.arguments(__doc__)
