@@ -1,5 +1,7 @@
 #include "json_out.h"
 
+#include "text.h"
+
 #include <time.h>
 
 static const char HEX_DIGITS[] = "0123456789abcdef";
@@ -26,14 +28,9 @@ static void end(buffer *out, const uint8_t *at)
     out->size = (size_t)(at - out->data);
 }
 
-/* At least `width` digits, and at most 20. */
 static uint8_t *put_decimal(uint8_t *at, uint64_t value, size_t width)
 {
-    uint8_t digits[20];
-    size_t size = 0;
-    for (; value || size < width; value /= 10)
-        digits[sizeof digits - ++size] = (uint8_t)('0' + value % 10);
-    return mempcpy(at, digits + sizeof digits - size, size);
+    return (uint8_t *)text_from_u64((char *)at, value, width);
 }
 
 void json_out_open(buffer *out, const char *name, char bracket)

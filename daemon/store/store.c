@@ -135,12 +135,8 @@ uint64_t store_begin(store *s)
 
 static const char *decimal(char room[21], uint64_t value)
 {
-    char *at = room + 20;
-    *at = '\0';
-    do
-        *--at = (char)('0' + value % 10);
-    while (value /= 10);
-    return at;
+    *text_from_u64(room, value, 1) = '\0';
+    return room;
 }
 
 store_rows store_run(store *s, statement id, const store_value *parameters)

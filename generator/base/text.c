@@ -1,5 +1,7 @@
 #include "text.h"
 
+#include <string.h>
+
 bool text_to_u64(const char *text, size_t size, uint64_t *out)
 {
     uint64_t value = 0;
@@ -12,6 +14,15 @@ bool text_to_u64(const char *text, size_t size, uint64_t *out)
     if (size)
         *out = value;
     return size > 0;
+}
+
+char *text_from_u64(char *out, uint64_t value, size_t width)
+{
+    char digits[20];
+    size_t size = 0;
+    for (; value || size < width; value /= 10)
+        digits[sizeof digits - ++size] = (char)('0' + value % 10);
+    return mempcpy(out, digits + sizeof digits - size, size);
 }
 
 /* glibc's mbrtowc depends on the host program's locale, so it cannot answer this. */
