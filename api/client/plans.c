@@ -87,7 +87,7 @@ static int compare_runs(const void *a, const void *b)
 
 static bool index_runs(const sw_plan *plan, bool of_rerolls, run_index *out)
 {
-    if (!(out->runs = calloc(plan->run_count, sizeof(const record *))))
+    if (!(out->runs = calloc(plan->run_count + 1, sizeof(const record *))))
         return false;
     for (const record *run = plan->runs; run < plan->runs + plan->run_count; run++)
         if ((run->kind == RECORD_REROLL) == of_rerolls)
