@@ -1,6 +1,7 @@
 #include "program/heap.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -34,6 +35,12 @@ void *heap_new(size_t size_bytes)
         return NULL;
     prefer_huge_pages(memory, size_bytes);
     return memory;
+}
+
+void heap_repeat(void *memory, size_t unit_bytes, size_t size_bytes)
+{
+    for (size_t done = unit_bytes; done < size_bytes; done *= 2)
+        memcpy((char *)memory + done, memory, done < size_bytes - done ? done : size_bytes - done);
 }
 
 void *heap_grow(void *items, size_t count, size_t item_bytes)

@@ -20,6 +20,9 @@ static inline uint64_t tensor_size_bytes(const sw_tensor *tensor)
     return (uint64_t)sw_tensor_count(tensor) * sw_dtype_size(tensor->dtype);
 }
 
+/* Fills the memory with copies of its first `unit_bytes`. */
+void heap_repeat(void *memory, size_t unit_bytes, size_t size_bytes);
+
 /* Gives an array that holds `count` items room for one more. Only this function may have allocated
  * it, since the count implies the capacity. NULL on failure, and then `items` is still valid. */
 void *heap_grow(void *items, size_t count, size_t item_bytes);

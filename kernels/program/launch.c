@@ -9,9 +9,12 @@
 #include "program/heap.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 enum {
-    GRAIN = 1 << 14 /* elements worth another thread's while, and a whole number of any tile */
+    GRAIN = 1 << 14, /* elements worth another thread's while, and a whole number of any tile */
+    STRETCHED_BYTES = 4096
 };
 
 static sw_tensor tensor_of(const sw_executor *e, uint32_t value)
@@ -66,29 +69,53 @@ static inline char *address_in(const sw_executor *e, uint32_t value, const tile 
     return t->begin && t->begin < giver->count ? whole + t->begin * giver->element_bytes : whole;
 }
 
+/* An input that is shorter than the result, and starts again after `period` elements. */
+typedef struct row {
+    const char *data;
+    uint64_t period;
+    _Alignas(64) char stretched[STRETCHED_BYTES];
+} row;
+
+/* Each period is a kernel.run of its own, so a short row is first written out several times. */
+static void row_open(const instruction *input, const char *data, uint64_t wanted_count, row *out)
+{
+    size_t row_bytes = input->count * input->element_bytes;
+    uint64_t copies = MIN(STRETCHED_BYTES / row_bytes, wanted_count / input->count + 1);
+    out->data = copies > 1 ? memcpy(out->stretched, data, row_bytes) : data;
+    out->period = MAX(copies, 1) * input->count;
+    heap_repeat(out->stretched, row_bytes, copies * row_bytes);
+}
+
 /* Cuts the span wherever a shorter input starts again. Such an input is never in the scratch. */
 static void run_repeats(const sw_executor *e, const instruction *self, kernel_span span,
                         uint64_t at)
 {
+    row rows[SW_MAX_ARGS];
+    size_t widths[SW_MAX_ARGS] = {0};
+    for (int a = 0; a < SW_MAX_ARGS; a++) {
+        rows[a].period = 0;
+        if (self->operands[a] == NO_INDEX)
+            continue;
+        const instruction *input = &e->program->instructions[self->operands[a]];
+        widths[a] = input->element_bytes;
+        if (input->count != self->count)
+            row_open(input, e->addresses[self->operands[a]], span.count, &rows[a]);
+    }
     for (uint64_t end = at + span.count; at < end; at += span.count) {
         span.count = end - at;
         for (int a = 0; a < SW_MAX_ARGS; a++) {
-            const instruction *input =
-                self->operands[a] == NO_INDEX ? self : &e->program->instructions[self->operands[a]];
-            if (input->count == self->count)
+            if (!rows[a].period)
                 continue;
-            uint64_t within = at % input->count;
-            span.inputs[a] = e->addresses[self->operands[a]] + within * input->element_bytes;
-            span.count = input->count - within < span.count ? input->count - within : span.count;
+            uint64_t within = at % rows[a].period;
+            span.inputs[a] = rows[a].data + within * widths[a];
+            span.count = MIN(span.count, rows[a].period - within);
         }
         self->kernel.run(&self->kernel, &span);
         span.first += span.count;
         span.out = (char *)span.out + span.count * self->element_bytes;
         for (int a = 0; a < SW_MAX_ARGS; a++)
             if (span.inputs[a])
-                span.inputs[a] =
-                    (const char *)span.inputs[a] +
-                    span.count * e->program->instructions[self->operands[a]].element_bytes;
+                span.inputs[a] = (const char *)span.inputs[a] + span.count * widths[a];
     }
 }
 

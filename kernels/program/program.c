@@ -9,10 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MIN_REPEATED_COUNT = 256 /* each repeat is a kernel.run of its own, so it must repay one */
-};
-
 sw_status program_new(const char *name, const char *text, size_t size_bytes, sw_program **out,
                       sw_error *error)
 {
@@ -132,15 +128,15 @@ static sw_status check_update(const sw_program *program, const instruction *made
     return SW_OK;
 }
 
-/* For an input that broadcasts: whether it is the output's last axes, as a bias is. */
-static bool is_long_row(const sw_tensor *input, const sw_tensor *out)
+/* For an input that broadcasts: whether it is the output's last axes, as a bias or a scalar is. */
+static bool is_row(const sw_tensor *input, const sw_tensor *out)
 {
     int64_t count = sw_tensor_count(input), matched = 1;
     for (int back = 1;
          back <= input->ndim && input->shape[input->ndim - back] == out->shape[out->ndim - back];
          back++)
         matched *= out->shape[out->ndim - back];
-    return matched == count && count >= MIN_REPEATED_COUNT;
+    return matched == count;
 }
 
 static void note_span(const sw_call *call, instruction *made)
@@ -155,7 +151,7 @@ static void note_span(const sw_call *call, instruction *made)
         bool is_shorter = (uint64_t)sw_tensor_count(input) != made->count;
         made->repeats |= is_shorter;
         made->is_span =
-            call->op->flags & SW_OP_ELEMENTWISE && (!is_shorter || is_long_row(input, call->out));
+            call->op->flags & SW_OP_ELEMENTWISE && (!is_shorter || is_row(input, call->out));
     }
 }
 

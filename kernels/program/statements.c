@@ -275,13 +275,6 @@ static sw_status read_numbers(compiler *c, const term *values, const sw_tensor *
     return SW_OK;
 }
 
-static void repeat_first_element(const sw_tensor *tensor)
-{
-    size_t size = tensor_size_bytes(tensor);
-    for (size_t done = dtype_size(tensor->dtype); done < size; done *= 2)
-        memcpy((char *)tensor->data + done, tensor->data, done < size - done ? done : size - done);
-}
-
 static sw_status compile_const(compiler *c, const statement *line)
 {
     slots s = {.names = {"values", [SHAPE] = "shape", [DTYPE] = "dtype"}};
@@ -321,7 +314,7 @@ static sw_status compile_const(compiler *c, const statement *line)
         return status;
     }
     if (!is_list)
-        repeat_first_element(&tensor);
+        heap_repeat(tensor.data, dtype_size(dtype), tensor_size_bytes(&tensor));
     return program_add_stored(c->program, where, OPCODE_CONST, &tensor, true, c->error);
 }
 

@@ -46,6 +46,19 @@ def test_a_run_takes_its_offsets_and_uses_the_callers_arrays(cursor):
         Program(WALK).run(c.next())
 
 
+@pytest.mark.parametrize("row", [(), (1, 1), (3,), (5, 3), (171, 5, 3), (1, 171, 5, 3)])
+@pytest.mark.parametrize("dtype", ["i1", "f4", "c16"])
+def test_a_row_of_any_length_broadcasts_inside_a_fused_actor(row, dtype):
+    x = Draw(1).randint((23, 171, 5, 3), high=9).astype(dtype)
+    bias, scale = Draw(2).randint(row, high=9).astype(dtype), np.array([1, 0, 2], dtype)
+    text = "x = input()\nb = input()\ns = input()\nt = add(b, x)\ny = where(s, t, b)\noutput y"
+    program = Program(text, {"x": x, "b": bias, "s": scale})
+    assert "in tiles" in program.graph()
+    for executor in "graph", "interpreter":
+        y = program.run(executor=executor, threads=2)["y"]
+        assert np.array_equal(y, np.where(scale, bias + x, bias))
+
+
 def test_outputs_may_touch_but_not_overlap_each_other_or_an_input():
     memory = np.zeros(40, np.float32)
     text = "x = input()\ny = input()\na = add(x, 1)\nb = add(y, 2)\noutput a, b"
