@@ -101,7 +101,7 @@ static sw_status read_slice(cli *c, draw_job *job, sw_error *error)
 }
 
 /* Where either will do, what is not a number is taken for a file if it looks like one. */
-static sw_status read_parameter(const char *text, int index, draw_job *job, sw_error *error)
+static sw_status read_parameter(cli *c, const char *text, int index, draw_job *job, sw_error *error)
 {
     const sw_param *param = &job->call.op->params[index];
     sw_status status = sw_arg_parse(text, &job->call.args[index], error);
@@ -111,6 +111,8 @@ static sw_status read_parameter(const char *text, int index, draw_job *job, sw_e
     if (is_file) {
         job->call.args[index] = sw_arg_tensor(&job->inputs[index]);
         status = sw_npy_read(text, &job->inputs[index], error);
+    } else {
+        drawing_parsed(c, status);
     }
     return status == SW_OK ? SW_OK
                            : sw_fail(error, status, "--%s: %s", param->name, error->message);
@@ -125,7 +127,7 @@ static sw_status read_parameters(cli *c, draw_job *job, sw_error *error)
         int index = sw_op_param_index(op, option->name);
         if (text)
             status = index < 0 ? cli_misuse(c, error, "%s takes no --%s", op->name, option->name)
-                               : read_parameter(text, index, job, error);
+                               : read_parameter(c, text, index, job, error);
     }
     return status;
 }
@@ -146,11 +148,22 @@ static sw_status check_op(cli *c, const sw_op *op, sw_error *error)
     return SW_OK;
 }
 
+static sw_status read_names(const cli *c, draw_job *job, sw_error *error)
+{
+    const char *dtype = cli_text(c, "dtype"), *layout = cli_text(c, "layout");
+    const char *grid_cap = cli_text(c, "grid-cap");
+    sw_status status = dtype ? sw_dtype_parse(dtype, &job->result.dtype, error) : SW_OK;
+    if (status == SW_OK && layout)
+        status = sw_layout_parse(layout, &job->call.draw.layout, error);
+    if (status == SW_OK && grid_cap)
+        status = sw_grid_cap_parse(grid_cap, &job->call.draw.grid_cap, error);
+    return status;
+}
+
 static sw_status read_job(cli *c, draw_job *job, sw_error *error)
 {
     const sw_op *op = sw_op_find(cli_arguments(c)[0]);
-    const char *shape = cli_text(c, "shape"), *dtype = cli_text(c, "dtype");
-    const char *layout = cli_text(c, "layout"), *grid_cap = cli_text(c, "grid-cap");
+    const char *shape = cli_text(c, "shape");
     sw_call *call = &job->call;
     *call = (sw_call){.op = op, .out = &job->result};
     job->result.ndim = -1;
@@ -158,9 +171,7 @@ static sw_status read_job(cli *c, draw_job *job, sw_error *error)
     if ((status = check_op(c, op, error)) ||
         (status = drawing_read(c, op->flags & SW_OP_RANDOM, &job->source, error)) ||
         (shape && (status = parse_shape(c, shape, &job->result, error))) ||
-        (dtype && (status = sw_dtype_parse(dtype, &job->result.dtype, error))) ||
-        (layout && (status = sw_layout_parse(layout, &call->draw.layout, error))) ||
-        (grid_cap && (status = sw_grid_cap_parse(grid_cap, &call->draw.grid_cap, error))) ||
+        (status = drawing_parsed(c, read_names(c, job, error))) ||
         (status = read_parameters(c, job, error)) ||
         (status = sw_call_infer(call, &job->result, error)))
         return status;

@@ -246,6 +246,12 @@ def test_mistakes_are_refused_before_the_daemon_is_asked(seedwell, words, cause)
     assert any(part in message for part in cause.split("|")), message
 
 
+@pytest.mark.parametrize("option", ["dtype", "layout", "grid-cap", "device", "std", "shape"])
+def test_a_malformed_value_is_a_usage_error(seedwell, option):
+    with seedwell.start("draw", "normal", *SEED, f"--{option}", "nonsense") as process:
+        assert process.wait() == 2
+
+
 def test_there_is_no_fallback_seed(seedwell):
     assert "--generator NAME or --seed S" in seedwell.refuses("draw", "normal", "--shape", 4)
     assert "multiple of 4" in seedwell.refuses("draw", "bits", "--shape", 4, *SEED, "--offset", 2)
