@@ -233,7 +233,7 @@ def test_an_untested_release_of_pytorch_is_served_by_public_calls(python):
     python(script)
 
 
-def test_processes_that_share_a_model_do_not_share_its_masks(cursor, in_fork, monkeypatch):
+def test_processes_that_share_a_model_do_not_share_its_masks(cursor, in_fork):
     layer, x = swt.Dropout(0.5, cursor()), torch.ones(4)
 
     def in_child():
@@ -243,9 +243,17 @@ def test_processes_that_share_a_model_do_not_share_its_masks(cursor, in_fork, mo
         layer(x)
 
     in_fork(in_child)
-    monkeypatch.setenv("WORLD_SIZE", "2")
-    pytest.raises(ReuseError, layer, x).match("init_process_group")
-    pytest.raises(ReuseError, swt.Sampler, 8, cursor(), 4).match("init_process_group")
+
+
+def test_ranks_that_have_not_met_do_not_take_themselves_for_the_only_one(python):
+    script = """
+        import pytest, seedwell, seedwell.torch as swt, torch
+        masks, order = seedwell.Grant("g", 1, 0, 400, 1).cursor().children(2)
+        for call in (swt.Dropout(0.5, masks, 0), torch.ones(4)), (swt.Sampler, 8, order, 4):
+            pytest.raises(seedwell.ReuseError, *call).match("init_process_group")
+        swt.Sampler(8, order, 4, rank=1, world_size=2)
+    """
+    python(script, WORLD_SIZE="2")
 
 
 @pytest.mark.parametrize("backend", ["eager", "aot_eager"])

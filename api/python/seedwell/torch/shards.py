@@ -9,12 +9,14 @@ import torch
 from ..errors import InvalidError, ReuseError, UnsupportedError
 from ..kernels import Shard
 
+_HAS_OTHER_RANKS = os.environ.get("WORLD_SIZE", "") not in ("", "1")  # as a launcher sets it
+
 
 def place_in(group: Any = None) -> tuple[int, int]:
     """This process's rank and the world size, which without torch.distributed are 0 and 1."""
     if torch.distributed.is_available() and torch.distributed.is_initialized():
         return torch.distributed.get_rank(group), torch.distributed.get_world_size(group)
-    if os.environ.get("WORLD_SIZE", "1") not in ("", "1"):
+    if _HAS_OTHER_RANKS:
         raise ReuseError(
             "WORLD_SIZE says that there are other ranks, and all would draw alike: call "
             "init_process_group first, or say which part is this rank's"
