@@ -182,11 +182,41 @@ def scaling(quick: bool) -> Iterator[Row]:
         yield report.row(case, "10 x 10,000 lines", 10 * short / long, 0.7, note)
 
 
-def draw(quick: bool) -> Iterator[Row]:
-    def seedwell(*words: str) -> Timer:
-        command = [report.BUILD / "seedwell", "draw", "normal", "--seed=1", "--threads=1", *words]
-        return timed(partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL))
+def command(*words: str) -> Timer:
+    line = [report.BUILD / "seedwell", *words, "--seed=1", "--threads=1"]
+    return timed(partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL))
 
+
+def untuned(quick: bool) -> Iterator[Row]:
+    steps, rows, rng = 10**4 if quick else 10**5, 10**6 if quick else 10**7, np.random.default_rng()
+
+    def walk() -> None:
+        x = np.zeros(4, "f4")
+        for _ in range(steps):
+            x += rng.standard_normal(4, "f4")
+
+    def scale() -> None:
+        rng.standard_normal((rows, 3), "f4") * np.float32([1, 2, 3]) + np.float32(0.5)
+
+    loop = f"steps {steps}\nx = const(0.0, shape=4)\ne = normal(shape=x)\nupdate x = add(x, e)"
+    times = race(3, from_text(f"{loop}\noutput x", GRAPH), timed(walk))
+    yield versus(f"{steps} steps of 4 elements", "NumPy", *times, None)
+    broadcast = f"""
+        x = normal(shape=[{rows}, 3])
+        row = const([1.0, 2, 3])
+        half = const(0.5)
+        scaled = mul(x, row)
+        y = add(scaled, half)
+        output y"""
+    times = race(3, from_text(broadcast, GRAPH), timed(scale))
+    yield versus(f"{rows} rows of 3, by a row and a scalar", "NumPy", *times, None)
+    ours = command("draw", "bernoulli", f"--shape={10 * rows}")
+    times = race(3, ours, timed(lambda: (rng.random(10 * rows, "f4") < 0.5).mean()))
+    yield versus(f"draw and describe {10 * rows} bernoullis", "NumPy", *times, None)
+
+
+def draw(quick: bool) -> Iterator[Row]:
+    seedwell = partial(command, "draw", "normal")
     power, rng = 24 if quick else 26, np.random.default_rng()
 
     def describe() -> None:
@@ -206,7 +236,8 @@ def draw(quick: bool) -> Iterator[Row]:
 
 
 def main() -> int:
-    parts = {part.__name__: part for part in (fusion, branches, dispatch, observers, scaling, draw)}
+    every = fusion, branches, dispatch, observers, scaling, untuned, draw
+    parts = {part.__name__: part for part in every}
     parser = report.arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()

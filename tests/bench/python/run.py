@@ -106,6 +106,40 @@ class Suite:
             {"PyTorch": (pytorch, 5 if count >= 2**16 else None)},
         )
 
+    def untuned(self) -> Iterator[Row]:
+        names = {
+            "c": new_cursor(),
+            "g": np.random.default_rng(1),
+            "w": np.full(1000, 1e-3),
+            "t": torch.zeros(1000, 1000).t(),
+            "a": np.zeros((300_000, 3), "f4")[:, :2],
+            "s": new_cursor().split(99),
+        }
+        for case, ours, peer, theirs in [
+            ("uniform f64 1", "c.uniform(1, dtype='f64')", "NumPy", "g.random(1)"),
+            ("uniform f64 100003", "c.uniform(100003, dtype='f64')", "NumPy", "g.random(100003)"),
+            ("gamma 37", "c.gamma(37, alpha=0.3)", "NumPy", "g.standard_gamma(0.3, 37, 'f4')"),
+            ("randint 37", "c.randint(37, high=1000)", "NumPy", "g.integers(1000, size=37)"),
+            ("categorical 37", "c.categorical(37, weights=w)", "NumPy", "g.choice(1000, 37, p=w)"),
+            ("normal, transposed 10^6", "c.normal(out=t)", "PyTorch", "t.normal_()"),
+            ("normal, 2 columns of 3", "c.normal(out=a)", "NumPy", "a[:] = g.normal(size=a.shape)"),
+            ("a stream for a task", "s.child(5).numpy()", "NumPy", "np.random.default_rng(5)"),
+        ]:
+            peers = {peer: (statement(theirs, **names), None)}
+            yield from self.race(case, statement(ours, **names), peers)
+        for count in 1, 10_000:
+            text = "".join(f"a{i} = normal(shape=16)\noutput a{i}\n" for i in range(count))
+            yield from self.race(
+                f"Program.run, {count} outputs of 16 normals",
+                statement("p.run(c)", p=seedwell.Program(text), **names),
+                {
+                    "NumPy": (
+                        statement(f"[g.normal(size=16) for _ in range({count})]", **names),
+                        None,
+                    )
+                },
+            )
+
     def others(self) -> Iterator[Row]:
         for call in "random()", "random(2**16)", "standard_normal(2**16)":
             yield from self.race(
@@ -133,7 +167,7 @@ def main() -> None:
     rows = [row for op in NUMPY_METHODS for size in sizes.items() for row in suite.fills(op, *size)]
     for dtype in torch.float32, torch.bfloat16:
         rows += [row for size in sizes.items() for row in suite.dropout(*size, dtype)]
-    report.publish("python", [*rows, *suite.others()])
+    report.publish("python", [*rows, *suite.untuned(), *suite.others()])
 
 
 if __name__ == "__main__":
