@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import subprocess
 
@@ -159,3 +160,12 @@ def test_a_run_takes_one_grant_and_its_trace_nests(connected):
     times = [(s["tid"], round(1000 * s["ts"]), round(1000 * (s["ts"] + s["dur"]))) for s in spans]
     for thread, start, end in times:
         assert not any(t == thread and start < s < end < e for t, s, e in times)
+
+
+@pytest.mark.parametrize("page", ["draw", "programs", "observers"])
+def test_the_manuals_commands_succeed(connected, root, page):
+    (connected.folder / "docs").symlink_to(root / "docs")
+    commands = re.findall(r"^    seedwell (.*)", (root / f"docs/{page}.md").read_text(), re.M)
+    assert commands
+    for command in commands:
+        connected(*command.split())
