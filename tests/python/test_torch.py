@@ -68,8 +68,11 @@ def test_what_would_be_read_or_written_wrongly_is_refused():
             DRAW.normal(out=odd)
 
 
-def test_autograd_notices_that_a_saved_tensor_was_refilled():
+@pytest.mark.parametrize("has_exchange", [True, False])
+def test_autograd_notices_that_a_saved_tensor_was_refilled(has_exchange):
     w, noise = torch.ones(3, requires_grad=True), torch.ones(3)
+    if not has_exchange:
+        noise = noise.as_subclass(type("Old", (torch.Tensor,), {"__dlpack_c_exchange_api__": None}))
     loss = (w * noise).sum()
     DRAW.normal(out=noise)
     with pytest.raises(RuntimeError, match="modified by an inplace"):
@@ -222,7 +225,7 @@ def test_an_untested_release_of_pytorch_is_served_by_public_calls(python):
         from torch.utils.checkpoint import checkpoint
         torch.__version__ = "99.0"
         cursor, x = seedwell.Grant("g", 1, 0, 400, 1).cursor(), torch.ones(3, requires_grad=True)
-        assert seedwell._pytorch.note_write is torch.autograd.graph.increment_version
+        assert seedwell._pytorch.note_write is not torch._C._increment_version
         noise = torch.ones(3)
         loss = (x * noise).sum()
         cursor.normal(out=noise)

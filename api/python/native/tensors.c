@@ -305,7 +305,8 @@ static bool view_other(view *v, const char *name, bool is_written)
     /* A capsule that we never rename stays its producer's to release. */
     PyObject *exported;
     uint64_t stream;
-    if (!(v->keeper = package_call("seedwell._arrays", "export", "(Os)", v->object, name)) ||
+    if (!(v->keeper = package_call("seedwell._arrays", "export", "(OsN)", v->object, name,
+                                   PyBool_FromLong(is_written))) ||
         !PyArg_ParseTuple(v->keeper, "OO&", &exported, to_u64, &stream))
         return false;
     v->stream = (void *)(uintptr_t)stream; // NOLINT(performance-no-int-to-ptr)

@@ -72,7 +72,7 @@ def _current_stream(tensor: Any) -> int:
     return int(current or _LEGACY_DEFAULT_STREAM)
 
 
-def export(tensor: Any, name: str) -> tuple[object, int]:
+def export(tensor: Any, name: str, is_written: bool) -> tuple[object, int]:
     """A NumPy array or a DLPack capsule over the same memory, and the CUDA stream to use."""
     is_on_cuda = (
         hasattr(tensor, "__dlpack_device__") and tensor.__dlpack_device__()[0] in _DLPACK_CUDA_TYPES
@@ -86,6 +86,10 @@ def export(tensor: Any, name: str) -> tuple[object, int]:
         raise TypeError(
             f"{name} must be an array, with a buffer or DLPack, not {type(tensor).__name__}"
         )
+    if _is_tensor_of(type(tensor), "torch"):  # of a release before the exchange functions
+        _check_lazy_sign(tensor)
+        if is_written:
+            sys.modules["torch"].autograd.graph.increment_version(tensor)
     stream = _current_stream(tensor) if is_on_cuda else None
     try:
         capsule = tensor.__dlpack__(stream=stream, max_version=(1, 0), copy=False)

@@ -88,10 +88,11 @@ def replay(
         raise InvalidError("start and stop count from the first element")
     bundle = None if isinstance(source, Client) else os.fsencode(source)
     client = source._handle if isinstance(source, Client) else None
-    part = (start, stop) != (None, None), (start or 0, _TO_THE_END if stop is None else stop)
+    is_sliced = (start, stop) != (None, None)
+    part = start or 0, _TO_THE_END if stop is None else stop
     with tempfile.NamedTemporaryFile(suffix=".npy") as file:
         how = tuple(inputs), _native.threads(), os.fsencode(file.name)
-        verdict = _native.replay(bundle, client, int(record), offset, *part, *how)
+        verdict = _native.replay(bundle, client, int(record), offset, is_sliced, part, *how)
         values = np.load(file.name)
     return Replay(values.view(bfloat16()) if values.dtype.kind == "V" else values, verdict)
 
