@@ -2,7 +2,7 @@
  */
 #include "categorical/categorical.h"
 #include "categorical/weights.h"
-#include "core/span.h"
+#include "core/tensor.h"
 #include "cpu/parallel.h"
 #include "cpu/philox.h"
 #include "fail.h"
@@ -154,7 +154,7 @@ static void plan(job *j, const sw_call *call)
     j->guide_bits = choose_guide_bits(j->categories, j->samples);
     j->table_words = j->categories + ((size_t)1 << j->guide_bits) / 2 + 1;
     /* The first row's table is not work that can be shared: each thread would make it again. */
-    uint64_t grains = (j->out.items + (j->weights.items - 1) * j->categories) / SPAN_GRAIN;
+    uint64_t grains = (j->out.items + (j->weights.items - 1) * j->categories) / KERNEL_GRAIN;
     uint64_t threads = call->exec.threads ? (uint64_t)call->exec.threads : 1;
     j->shares = least(least(threads, MOST_SHARES), least(grains + 1, j->out.items));
 }

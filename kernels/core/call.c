@@ -167,6 +167,7 @@ static sw_status prepare(const sw_call *call, kernel *out, sw_error *error)
     out->check = NULL;
     out->execute = call->out->device.type == SW_CPU ? kernel_walk : NULL;
     out->cost = random ? SW_DRAW_COST : 0;
+    out->grain = KERNEL_GRAIN;
     out->variant = 0;
     out->runs_in_order = false;
     if (random && call->draw.layout != SW_NATIVE)
@@ -225,7 +226,7 @@ static bool run_directly(const kernel *self, const sw_call *call)
 {
     kernel_span span;
     if (self->execute != kernel_walk || self->check || call->draw.cursor ||
-        observers_listen(SW_SCOPE_KERNEL) || !span_of_call(call, &span))
+        observers_listen(SW_SCOPE_KERNEL) || !span_of_call(self, call, &span))
         return false;
     span.seed = call->draw.seed;
     span.offset = call->draw.offset;

@@ -5,10 +5,6 @@
 #include "core/kernel.h"
 #include "core/tensor.h"
 
-enum {
-    SPAN_GRAIN = 16 * 1024 /* elements that are worth another thread's while */
-};
-
 /* The number of elements of a row-major tensor whose shape is in range, or else 0. */
 static inline int64_t span_count(const sw_tensor *tensor)
 {
@@ -21,11 +17,12 @@ static inline int64_t span_count(const sw_tensor *tensor)
 
 /* Fills in all but the seed and offset, if a prepared CPU call is one span on one thread.
  * Then kernel_check_memory would pass it too. */
-static inline bool span_of_call(const sw_call *call, kernel_span *span)
+static inline bool span_of_call(const kernel *self, const sw_call *call, kernel_span *span)
 {
     const sw_shard *shard = call->op->flags & SW_OP_RANDOM ? call->draw.shard : NULL;
     int64_t count = span_count(call->out);
-    if (count == 0 || (call->exec.threads > 1 && count > SPAN_GRAIN) || (shard && shard->ndim != 1))
+    if (count == 0 || (call->exec.threads > 1 && count > self->grain) ||
+        (shard && shard->ndim != 1))
         return false;
     uintptr_t out = (uintptr_t)call->out->data, out_size = count * dtype_size(call->out->dtype);
     for (int i = 0; i < SW_MAX_ARGS; i++) {

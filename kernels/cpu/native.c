@@ -11,6 +11,7 @@
 #include <seedwell/maths/permutation.h>
 
 enum {
+    GRAIN_BLOCKS = 2048, /* some microseconds of work for any kernel */
     BUFFER_BYTES = 8192, /* for a tile that the span covers only in part */
     RAGGED_BLOCKS = 64,  /* which fit in that at any kernel's sizes */
 };
@@ -250,6 +251,9 @@ void ISA_NAME(native_bind)(kernel *out)
     bool sampled = out->variant < NATIVE_randperm_i32;
     out->run = sampled ? run_span : permute_span;
     out->run_rows = sampled ? run_rows : permute_rows;
+    if (sampled)
+        out->grain = (int64_t)least(
+            KERNEL_GRAIN, GRAIN_BLOCKS * ISA_NAME(tile_kernels)[out->variant].block_elements);
     if (out->variant >= NATIVE_below_f16 && out->variant <= NATIVE_packed_f64)
         out->check = check_probabilities;
 }

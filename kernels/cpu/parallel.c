@@ -15,17 +15,18 @@
 enum {
     MAX_WORKERS = 255,
     TRIES_BEFORE_SLEEP = 100,
-    YIELDS_BEFORE_SLEEP = 200 /* tens of microseconds: enough to catch the next call of a loop */
+    PAUSES_BEFORE_YIELD = 64, /* a microsecond or two, which is also what a yield takes */
+    YIELDS_BEFORE_SLEEP = 40  /* tens of microseconds: enough to catch the next call of a loop */
 };
 
 typedef struct job {
     parallel_body *body;
     void *context;
-    uint64_t count, grain, threads;
-    _Atomic uint64_t claimed;
-    atomic_int helpers; /* workers inside the job */
-    int seats;          /* how many more may join; under the lock */
-    struct job *next;   /* under the lock */
+    uint64_t count, grain, grains, threads;
+    _Atomic uint64_t claimed, claimed_by_helpers; /* grains */
+    atomic_int helpers;                           /* workers inside the job */
+    int seats;                                    /* how many more may join; under the lock */
+    struct job *next;                             /* under the lock */
 } job;
 
 static struct {
@@ -45,27 +46,40 @@ static void lock_pool(void)
     pthread_mutex_lock(&pool.lock);
 }
 
-/* Pieces shrink as the job drains, so that threads finish together. */
-static void work_on(job *j)
+/* Pieces shrink as the job drains, so that threads finish together. The caller takes its own from
+ * the front and helpers theirs from the back, so a repeated call finds most data in the same cache.
+ */
+static void work_on(job *j, bool is_helper)
 {
-    uint64_t begin = atomic_load_explicit(&j->claimed, memory_order_relaxed);
-    while (begin < j->count) {
-        uint64_t left = j->count - begin, grains = left / j->grain / (2 * j->threads);
-        uint64_t size = grains ? grains * j->grain : left < j->grain ? left : j->grain;
-        if (atomic_compare_exchange_weak(&j->claimed, &begin, begin + size)) {
-            j->body(j->context, begin, begin + size);
-            begin += size;
-        }
+    uint64_t claimed = atomic_load_explicit(&j->claimed, memory_order_relaxed), front = 0;
+    while (claimed < j->grains) {
+        uint64_t size = (j->grains - claimed - 1) / (2 * j->threads) + 1;
+        if (!atomic_compare_exchange_weak(&j->claimed, &claimed, claimed + size))
+            continue;
+        uint64_t end = is_helper ? j->grains - atomic_fetch_add(&j->claimed_by_helpers, size)
+                                 : (front += size);
+        j->body(j->context, (end - size) * j->grain, end < j->grains ? end * j->grain : j->count);
+        claimed = atomic_load_explicit(&j->claimed, memory_order_relaxed);
     }
+}
+
+/* Watches `counter` for a moment. True as soon as it is zero, or is not, as wanted. */
+static bool spin_until(const atomic_int *counter, bool zero)
+{
+    for (int pauses = 0; pauses < PAUSES_BEFORE_YIELD; pauses++) {
+        if ((*counter == 0) == zero)
+            return true;
+#if defined(__x86_64__)
+        __builtin_ia32_pause();
+#endif
+    }
+    return false;
 }
 
 static job *take_seat(void)
 {
-    for (int yields = 0; yields < YIELDS_BEFORE_SLEEP; yields++) {
-        if (atomic_load_explicit(&pool.seats, memory_order_relaxed))
-            break;
+    for (int yields = 0; yields < YIELDS_BEFORE_SLEEP && !spin_until(&pool.seats, false); yields++)
         sched_yield();
-    }
     lock_pool();
     while (!pool.seats)
         pthread_cond_wait(&pool.wake, &pool.lock);
@@ -84,7 +98,7 @@ static void *worker_main(void *unused)
     (void)float_mode_enter();
     for (;;) {
         job *j = take_seat();
-        work_on(j);
+        work_on(j, true);
         j->helpers--; /* the job may be gone after this */
     }
     return unused;
@@ -145,7 +159,7 @@ static void withdraw(job *j)
     *link = j->next;
     pool.seats -= j->seats;
     pthread_mutex_unlock(&pool.lock);
-    while (j->helpers)
+    while (!spin_until(&j->helpers, true))
         sched_yield();
 }
 
@@ -156,16 +170,17 @@ void parallel_for(int threads, uint64_t count, uint64_t grain, parallel_body *bo
             body(context, 0, count);
         return;
     }
-    uint64_t helpers = (count - 1) / grain;
+    uint64_t grains = (count - 1) / grain + 1, helpers = grains - 1;
     helpers = helpers < (uint64_t)threads - 1 ? helpers : (uint64_t)threads - 1;
     helpers = helpers < MAX_WORKERS ? helpers : MAX_WORKERS;
     job j = {.body = body,
              .context = context,
              .count = count,
              .grain = grain,
+             .grains = grains,
              .threads = helpers + 1,
              .seats = (int)helpers};
     post(&j);
-    work_on(&j);
+    work_on(&j, false);
     withdraw(&j);
 }

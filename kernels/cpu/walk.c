@@ -125,6 +125,8 @@ static void plan_patches(walk *w, bool needs_indices)
         transposed |= patch_is_transposed(g, which);
     }
     int64_t room = BUFFER_BYTES / least((int64_t)widest, PATCH_WIDEST);
+    bool is_shard =
+        needs_indices && !steps_evenly(g, GEOMETRY_INDEX, 0); /* its rows cost more to start */
     w->rows = 1;
     w->columns = room;
     int64_t band = transposed ? least(BAND_ROWS, g->shape[g->ndim - 2]) : 1;
@@ -133,7 +135,7 @@ static void plan_patches(walk *w, bool needs_indices)
         w->length > band_columns) {
         w->rows = band;
         w->columns = band_columns;
-    } else if (g->ndim > 1 && w->length <= SHORT_ROW) {
+    } else if (g->ndim > 1 && (w->length <= SHORT_ROW || (is_shard && w->length <= room / 4))) {
         w->rows = least(room / w->length, PATCH_ROWS);
         w->columns = w->length;
     }
@@ -189,7 +191,7 @@ __attribute__((noinline)) static sw_status walk_all(const kernel *self, const sw
     plan(&w, call);
 
     int64_t unit = w.rows > 1 ? w.length : 1;
-    int64_t grain = ((SPAN_GRAIN - 1) / (unit * w.rows) + 1) * w.rows;
+    int64_t grain = ((self->grain - 1) / (unit * w.rows) + 1) * w.rows;
     if (self->check) {
         w.checking = true;
         walk_range(&w, 0, w.geometry.count / unit);
@@ -203,7 +205,7 @@ __attribute__((noinline)) static sw_status walk_all(const kernel *self, const sw
 sw_status kernel_walk(const kernel *self, const sw_call *call, sw_error *error)
 {
     kernel_span span;
-    if (!span_of_call(call, &span))
+    if (!span_of_call(self, call, &span))
         return walk_all(self, call, error);
     sw_status status = self->check ? self->check(self, &span, error) : SW_OK;
     if (!status && !(status = kernel_take_offset(self, call, &span.seed, &span.offset, error)))

@@ -3,10 +3,6 @@
 #include "cpu/parallel.h"
 #include "tensor/run.h"
 
-enum {
-    GRAIN = 16 * 1024 /* elements that a thread takes at a time */
-};
-
 typedef struct rows {
     const tensor_plan *plan;
     const sw_call *call;
@@ -70,6 +66,6 @@ bool tensor_run_broadcast(const kernel *self, const sw_call *call)
     for (int i = 0; i < SW_MAX_ARGS; i++)
         suits &= (uint64_t)all.shape.strides[i][last] <= 1;
     if (suits)
-        parallel_for(call->exec.threads, count, GRAIN, run_range, &all);
+        parallel_for(call->exec.threads, count, self->grain, run_range, &all);
     return suits;
 }

@@ -11,7 +11,7 @@ _Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold every number argume
 
 enum {
     CACHE_BYTES = 32 << 20,   /* a large last-level cache */
-    THREAD_BYTES = 512 << 10, /* less traffic than this is done before another thread can help */
+    THREAD_BYTES = 320 << 10, /* less traffic than this is done before another thread can help */
     MANY_THREADS = 1 << 16
 };
 
@@ -182,14 +182,14 @@ static sw_status check_dtypes(const sw_call *call, const tensor_plan *plan, sw_e
     return SW_OK;
 }
 
-/* Conversions take about three times as long as moving their bytes would. */
+/* Conversions take about twice as long as moving their bytes would. */
 static int threads_worth(const tensor_plan *plan, int64_t traffic)
 {
     bool converts = plan->action == ELEMENT_COPY
                         ? plan->out != plan->dtype
                         : dtype_is_half(plan->dtype) && plan->action != ELEMENT_NOT &&
                               plan->action != ELEMENT_WHERE;
-    int64_t threads = traffic / (converts ? THREAD_BYTES / 3 : THREAD_BYTES);
+    int64_t threads = traffic / (converts ? THREAD_BYTES / 2 : THREAD_BYTES);
     return threads < MANY_THREADS ? (int)threads : MANY_THREADS;
 }
 
