@@ -76,6 +76,13 @@ SW_INLINE __m256 load_f32x8(sw_dtype dtype, const char *block, size_t k)
     return (__m256)_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves), 16);
 }
 
+/* Packing works within each half of a register. This undoes what two rounds of it do to the order.
+ */
+SW_INLINE __m256i bytes_in_order(__m256i packed)
+{
+    return _mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
 SW_INLINE __m256 canonical_f32x8(__m256 x)
 {
     return _mm256_blendv_ps(x, _mm256_set1_ps(NAN), _mm256_cmp_ps(x, x, _CMP_UNORD_Q));
@@ -160,6 +167,33 @@ SW_INLINE bool small_integers_block(sw_dtype dtype, sw_dtype to, char *out, cons
     return true;
 }
 
+/* f32 to integers of 1 or 2 bytes, with the saturation left to the packing instructions. */
+SW_INLINE void narrow_integers_block(sw_dtype to, char *out, const char *a)
+{
+    SW_UNROLL
+    for (size_t k = 0; k < LOOP_BLOCK; k += 32) {
+        __m256i whole[4], pairs[2];
+        for (size_t j = 0; j < 4; j++) {
+            __m256 x = load_f32x8(SW_F32, a, k + 8 * j);
+            x = _mm256_and_ps(_mm256_min_ps(x, _mm256_set1_ps(65536)),
+                              _mm256_cmp_ps(x, x, _CMP_ORD_Q));
+            whole[j] = _mm256_cvttps_epi32(x); /* the least i32 if it is below that */
+        }
+        for (size_t j = 0; j < 2; j++) {
+            pairs[j] = to == SW_U16 ? _mm256_packus_epi32(whole[2 * j], whole[2 * j + 1])
+                                    : _mm256_packs_epi32(whole[2 * j], whole[2 * j + 1]);
+            if (dtype_bytes(to) == 2)
+                _mm256_storeu_si256((__m256i *)(out + 2 * k) + j,
+                                    _mm256_permute4x64_epi64(pairs[j], 0xD8));
+        }
+        if (dtype_bytes(to) == 1) {
+            __m256i bytes = to == SW_U8 ? _mm256_packus_epi16(pairs[0], pairs[1])
+                                        : _mm256_packs_epi16(pairs[0], pairs[1]);
+            _mm256_storeu_si256((__m256i *)(out + k), bytes_in_order(bytes));
+        }
+    }
+}
+
 /* Leaves the parts interleaved, where the compiler would separate them and join them again. */
 SW_INLINE void complex_product_block(sw_dtype dtype, char *out, const char *a, const char *b)
 {
@@ -209,8 +243,7 @@ SW_INLINE void answers_block(element_action action, sw_dtype dtype, char *out, c
             _mm256_packs_epi32(load_masks(masks, size, k), load_masks(masks, size, k + 8));
         __m256i high =
             _mm256_packs_epi32(load_masks(masks, size, k + 16), load_masks(masks, size, k + 24));
-        __m256i bytes = _mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high),
-                                                    _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+        __m256i bytes = bytes_in_order(_mm256_packs_epi16(low, high));
         if (size == 8)
             bytes = _mm256_shufflehi_epi16(_mm256_shufflelo_epi16(bytes, 0xD8), 0xD8);
         _mm256_storeu_si256((__m256i *)(out + k),
@@ -267,6 +300,8 @@ SW_INLINE bool x86_block(element_action action, sw_dtype dtype, sw_dtype to, cha
     } else if (dtype_in(dtype, 1 << SW_F16 | 1 << SW_BF16 | 1 << SW_F32) &&
                dtype_in(to, SW_FLOAT_DTYPES) && (dtype != SW_F32 || to != SW_F32)) {
         f32_block(action, dtype, to, out, a, b);
+    } else if (dtype == SW_F32 && dtype_in(to, SW_INTEGER_DTYPES) && dtype_bytes(to) < 4) {
+        narrow_integers_block(to, out, a);
     } else if (dtype == SW_BOOL && dtype_bytes(to) >= 4 && !dtype_in(to, SW_COMPLEX_DTYPES)) {
         truths_block(to, out, a);
     } else if (dtype_is_half(to) && dtype != SW_BOOL) {
@@ -301,8 +336,8 @@ SW_INLINE void block(element_action action, sw_dtype dtype, sw_dtype to, char *o
     for (int half = 0; half < halves; half++) {
         size_t read = half * LOOP_BLOCK * dtype_bytes(dtype);
         char *written = out + half * LOOP_BLOCK * dtype_bytes(to);
-        if (truncates ? !small_floats_block(dtype, to, out, a)
-                      : !x86_block(action, dtype, to, written, a + read, b + read))
+        if (!x86_block(action, dtype, to, written, a + read, b + read) &&
+            !(truncates && small_floats_block(dtype, to, out, a)))
             plain_block(action, dtype, to, written, a + read, b + read, c);
     }
 }

@@ -5,7 +5,7 @@
  *
  *     __global__ void add_noise(float *x, uint64_t seed, uint64_t offset)
  *     {
- *         uint64_t j = blockIdx.x * blockDim.x + threadIdx.x;
+ *         uint64_t j = (uint64_t)blockIdx.x * blockDim.x + threadIdx.x;
  *         float z[4];
  *         sw_normal_f32x4(seed, offset, j, z);
  *         for (int k = 0; k < 4; k++)

@@ -144,21 +144,33 @@ LANE_FN uint64_t sample_randint64(sampler_step s)
 #define POISSON_WAYS (LANES32 > 1 ? 4 : 1)
 #define POISSON_LANES (POISSON_WAYS * LANES32)
 
-/* Finds a word's place among those fractions. True if rounding has left it past them all. */
-LANE_FN bool poisson_from_fractions(const native_constants *c, uint32_t word, uint32_t *count)
+/* Finds each word's place among those fractions; it is pending if rounding leaves it past them all.
+ * Inlined in vector code, this would take registers from the first attempt. */
+#if LANES32 > 1
+static __attribute__((noinline, unused))
+#else
+LANE_FN
+#endif
+uint64_t
+poisson_from_fractions(const native_constants *c, const void *words, void *counts)
 {
-    double left = (double)((uint64_t)word * c->poisson_table.spare_words);
-    double mass = c->poisson_table.first_mass;
-    for (*count = 0; mass >= 0x1p-32; mass *= c->poisson_table.rate / ++*count) {
-        left = fma(fma(floor(mass), -1.0, mass), -0x1p32, left);
-        if (left < 0)
-            return false;
+    uint64_t pending = 0;
+    for (int k = 0; k < POISSON_LANES; k++) {
+        uint32_t word, count = 0;
+        memcpy(&word, (const char *)words + k * sizeof word, sizeof word);
+        double left = (double)((uint64_t)word * c->poisson_table.spare_words);
+        double mass = c->poisson_table.first_mass;
+        while (mass >= 0x1p-32 && (left = fma(fma(floor(mass), -1.0, mass), -0x1p32, left)) >= 0)
+            mass *= c->poisson_table.rate / ++count;
+        memcpy((char *)counts + k * sizeof count, &count, sizeof count);
+        pending |= (uint64_t)(left >= 0) << k;
     }
-    return true;
+    return pending;
 }
 
-/* How many limits each word passes. They come in fours, and all but the likely are seldom read. */
-LANE_FN void poisson_from_limits(sampler_step s, lane_u32 counts[POISSON_WAYS])
+/* How many limits each word passes. They come in fours, and all but the likely are seldom read.
+ * False if no word can have passed them all. */
+LANE_FN bool poisson_from_limits(sampler_step s, lane_u32 counts[POISSON_WAYS])
 {
     lane_i32 words[POISSON_WAYS]; /* signed, since that order is cheaper to test */
     SW_UNROLL
@@ -177,30 +189,24 @@ LANE_FN void poisson_from_limits(sampler_step s, lane_u32 counts[POISSON_WAYS])
                 passed_all |= passed;
         }
         if (k + 4 >= s.c->poisson_table.likely && !lane_signs32(passed_all))
-            break;
+            return k + 4 >= s.c->poisson_table.count;
     }
+    return true;
 }
 
 LANE_FN uint64_t sample_poisson_table(sampler_step s)
 {
+    if (s.attempt)
+        return poisson_from_fractions(s.c, s.fields, s.values);
     uint64_t pending = 0;
-    if (s.attempt) {
-        for (int k = 0; k < POISSON_LANES; k++) {
-            uint32_t word, count;
-            memcpy(&word, (const char *)s.fields + k * sizeof word, sizeof word);
-            pending |= (uint64_t)poisson_from_fractions(s.c, word, &count) << k;
-            memcpy((char *)s.values + k * sizeof count, &count, sizeof count);
-        }
-        return pending;
-    }
     lane_u32 counts[POISSON_WAYS];
-    uint32_t last = s.c->poisson_table.least + (uint32_t)s.c->poisson_table.count - 1;
-    poisson_from_limits(s, counts);
+    bool reached_end = poisson_from_limits(s, counts);
     SW_UNROLL
-    for (int w = 0; w < POISSON_WAYS; w++) {
+    for (int w = 0; w < POISSON_WAYS; w++)
         lane_store32(s.values, w, counts[w]);
-        pending |= lane_signs32(last - counts[w]) << w * LANES32;
-    }
+    uint32_t last = s.c->poisson_table.least + (uint32_t)s.c->poisson_table.count - 1;
+    for (int w = 0; reached_end && w < POISSON_WAYS; w++)
+        pending |= lane_signs32(last - lane_load32(s.values, w)) << w * LANES32;
     return pending;
 }
 
