@@ -1,7 +1,7 @@
 """The contenders whose loops are in C: Seedwell, oneMKL, libstdc++ and a pass over memory."""
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ import report
 import torch
 from cases import LIBSTDCXX, MEMORY, ONEMKL, Case, Input
 from race import Contender, Repeat
-from work import Work
+from work import DTYPES, Work
 
 FOLDER = report.BUILD / "tests" / "bench" / "kernels"
 
@@ -27,8 +27,9 @@ class Operand(ctypes.Structure):
         ("number", c_char_p),
         ("dtype", c_char_p),
         ("data", c_void_p),
-        ("count", c_int64),
-        ("stride", c_int64),
+        ("ndim", c_int),
+        ("shape", c_int64 * 8),
+        ("strides", c_int64 * 8),
     ]
 
 
@@ -73,23 +74,29 @@ def bind_engine(threads: int, work: Work) -> Repeat:
     return partial(repeat, work.out.data_ptr(), len(work.out), threads)
 
 
-def bind_seedwell(threads: int, work: Work) -> Repeat:
-    def vector(dtype: str, tensor: torch.Tensor) -> Operand:
-        return Operand(None, dtype.encode(), tensor.data_ptr(), len(tensor), tensor.stride(0))
-
-    case = work.case
-    if case.op == "bernoulli_packed":
-        operands = [vector("u8", work.out[: (len(work.out) + 7) // 8])]
-    else:
-        operands = [vector(case.dtype, work.out)]
-    for spec, arg in zip(case.args, work.args, strict=True):
-        is_tensor = isinstance(spec, Input)
-        operands.append(vector(spec.dtype, arg) if is_tensor else Operand(repr(arg).encode()))
+def call(
+    op: str, args: Iterable[float | torch.Tensor], threads: int = 1, whole_columns: int = 0
+) -> Repeat:
+    """The first of `args` is the output."""
+    names = {dtype: name.encode() for name, dtype in DTYPES.items()}
+    operands = [
+        Operand(None, names[arg.dtype], arg.data_ptr(), arg.ndim, (*arg.shape,), arg.stride())
+        if torch.is_tensor(arg)
+        else Operand(repr(arg).encode())
+        for arg in args
+    ]
     repeat = checked(
-        seedwell, "seedwell_repeat", c_char_p, POINTER(Operand), c_int, c_int, c_size_t
+        seedwell, "seedwell_repeat", c_char_p, POINTER(Operand), c_int, c_int64, c_int, c_size_t
     )
     array = (Operand * len(operands))(*operands)
-    return partial(repeat, case.op.encode(), array, len(operands), threads)
+    return partial(repeat, op.encode(), array, len(operands), whole_columns, threads)
+
+
+def bind_seedwell(threads: int, work: Work) -> Repeat:
+    out = work.out
+    if work.case.op == "bernoulli_packed":
+        out = out[: (len(out) + 7) // 8].view(torch.uint8)
+    return call(work.case.op, (out, *work.args), threads)
 
 
 def ours(case: Case, threads: int) -> Contender:

@@ -19,6 +19,7 @@ import report
 for library in (report.BUILD / "tests/bench/kernels").glob("libbench_any_vendor.so"):
     ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
 
+import awkward  # noqa: E402
 import compiled  # noqa: E402
 import interpreted  # noqa: E402
 import numpy as np  # noqa: E402
@@ -142,6 +143,8 @@ def main() -> None:
         for case in CASES:
             if re.search(options.only, case.name):
                 rows += measure(case, label, options.threads, rounds)
+    if "2^16" in options.sizes and not options.quick:
+        rows += (awkward.measure(c) for c in awkward.cases() if re.search(options.only, c.name))
     if not rows:
         sys.exit("no case with a peer matches those options")
     if options.keep:
