@@ -28,10 +28,15 @@ typedef struct target {
     sw_plan *plan;
 } target;
 
-static bool means_a_file(const char *word)
+static bool has_plan_suffix(const char *word)
 {
     const char *dot = strrchr(word, '.');
-    return strchr(word, '/') || (dot && !strcmp(dot, ".plan") && file_is_regular(word));
+    return dot && !strcmp(dot, ".plan");
+}
+
+static bool means_a_file(const char *word)
+{
+    return strchr(word, '/') || (has_plan_suffix(word) && file_is_regular(word));
 }
 
 static sw_status open_target(cli *c, target *out, sw_error *error)
@@ -50,6 +55,8 @@ static sw_status open_target(cli *c, target *out, sw_error *error)
         status = sw_plan_fetch(client, word, &out->plan, error);
     if (status && file_is_regular(word))
         error_set(error, status, "%s; if you meant the file, write ./%s", error->message, word);
+    else if (status == SW_NOT_FOUND && has_plan_suffix(word))
+        error_set(error, status, "there is no file %s here, and no plan of that name", word);
     return status;
 }
 
@@ -234,6 +241,8 @@ static sw_status sync_beside(cli *c, const char *plan_path, sw_sync_counts *coun
     sw_status status = SW_OK;
     if (cli_has(c, "receipts") || access(folder, F_OK) == 0)
         status = sw_receipts_sync(cli_online(c), folder, cli_has(c, "again"), counts, error);
+    else if (!plan_path)
+        cli_warn("there is no folder %s: name a plan's file, or a folder of receipts", folder);
     free(folder);
     return status;
 }

@@ -102,6 +102,11 @@ def test_a_file_agrees_with_the_daemon_after_any_changes(cli, daemon):
         assert cli("exec", "--plan", "p.plan", "--item", item, "echo", "{seed}") == seed + "\n"
 
 
+def test_a_command_in_the_wrong_folder_says_so(cli):
+    assert "no file p.plan here" in cli.fails("status", "p.plan")
+    assert "no folder seedwell.receipts" in cli.run("sync").stderr
+
+
 def test_status_lists_what_is_left_to_run(cli):
     make_plan(cli)
     assert cli("status", "p.plan", "--missing") == "0-7\n"
