@@ -4,6 +4,9 @@
 #include "program/heap.h"
 #include "text.h"
 
+#include <seedwell/observers.h>
+#include <seedwell/tensor_ops.h>
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -148,30 +151,26 @@ static void swap_bytes(const sw_tensor *tensor)
     }
 }
 
-/* In Fortran order the first axis moves fastest, so each element goes to its own place. */
+/* In Fortran order the first axis moves fastest. A cast reorders the elements, as integers of their
+ * width where there are such, so that every bit stays. */
 static sw_status read_transposed(FILE *file, const sw_tensor *tensor, sw_error *error)
 {
-    char block[1 << 14];
-    size_t width = sw_dtype_size(tensor->dtype);
-    int64_t index[SW_MAX_DIMS] = {0}, place = 0;
-    for (uint64_t left = tensor_size_bytes(tensor); left;) {
-        size_t size_bytes = left < sizeof block ? left : sizeof block;
-        sw_status status = read_exactly(file, block, size_bytes, error);
-        if (status != SW_OK)
-            return status;
-        for (size_t at = 0; at < size_bytes; at += width) {
-            memcpy((char *)tensor->data + place * width, block + at, width);
-            for (int axis = 0; axis < tensor->ndim; axis++) {
-                place += tensor->strides[axis];
-                if (++index[axis] < tensor->shape[axis])
-                    break;
-                place -= index[axis] * tensor->strides[axis];
-                index[axis] = 0;
-            }
-        }
-        left -= size_bytes;
-    }
-    return SW_OK;
+    static const sw_dtype by_width[] = {
+        [1] = SW_U8, [2] = SW_U16, [4] = SW_U32, [8] = SW_U64, [16] = SW_COMPLEX128};
+    sw_tensor to = *tensor;
+    to.dtype = by_width[sw_dtype_size(tensor->dtype)];
+    sw_tensor from = to;
+    for (int axis = 0; axis < from.ndim; axis++)
+        from.strides[axis] = axis ? from.strides[axis - 1] * from.shape[axis - 1] : 1;
+    if (!(from.data = heap_new(tensor_size_bytes(tensor))))
+        return sw_fail_no_memory(error);
+    sw_status status = read_exactly(file, from.data, tensor_size_bytes(tensor), error);
+    bool was_muted = sw_observers_mute(true);
+    if (status == SW_OK)
+        status = sw_cast(&to, &from, NULL, error);
+    sw_observers_mute(was_muted);
+    free(from.data);
+    return status;
 }
 
 sw_status npy_read(FILE *file, uint64_t limit_bytes, sw_tensor *out, sw_error *error)
@@ -181,7 +180,9 @@ sw_status npy_read(FILE *file, uint64_t limit_bytes, sw_tensor *out, sw_error *e
     if (status != SW_OK)
         return status;
     sw_tensor tensor = sw_tensor_of(NULL, header.dtype, header.ndim, header.shape);
-    if (sw_tensor_count(&tensor) < 0 || tensor_size_bytes(&tensor) > limit_bytes)
+    bool is_transposed = header.fortran_order && sw_tensor_count(&tensor) > 0;
+    if (sw_tensor_count(&tensor) < 0 ||
+        tensor_size_bytes(&tensor) > limit_bytes / (is_transposed ? 2 : 1))
         return sw_fail(error, SW_TOO_LARGE,
                        "its array needs more than the %" PRIu64 " bytes of memory that are left",
                        limit_bytes);
@@ -189,9 +190,8 @@ sw_status npy_read(FILE *file, uint64_t limit_bytes, sw_tensor *out, sw_error *e
     if (!tensor.data)
         return sw_fail_no_memory(error);
 
-    status = header.fortran_order
-                 ? read_transposed(file, &tensor, error)
-                 : read_exactly(file, tensor.data, tensor_size_bytes(&tensor), error);
+    status = is_transposed ? read_transposed(file, &tensor, error)
+                           : read_exactly(file, tensor.data, tensor_size_bytes(&tensor), error);
     if (status == SW_OK && fgetc(file) != EOF)
         status = sw_fail(error, SW_CORRUPT, "more data follows the array; save one array a file");
     if (status != SW_OK) {
