@@ -1,5 +1,6 @@
 """Cursors, and what keeps their copies from sharing a stream."""
 
+import base64
 import copy
 import multiprocessing
 import pickle
@@ -166,3 +167,17 @@ def test_a_branch_is_a_new_grant_that_names_its_parent(client):
     branch = parent.branch(client, key="b")
     assert (branch.offset, branch.end) == (400, 800)
     assert "offset 0" in list(client.records())[-1]["parent"]
+
+
+def test_a_checkpoint_pickled_by_the_first_release_goes_on():
+    """Pickles name the package's private functions, which must therefore stay."""
+    saved, bit_generator = pickle.loads(base64.b64decode("""
+        gASVBQEAAAAAAACMD3NlZWR3ZWxsLmN1cnNvcpSMCV91bnBpY2tsZZSTlEMwU1dDVQEBKtQDkIOAgIAgAYCAgICAIAAA
+        BWcvY3B1AAAMJDnL56V9OLBjNcCF1jOLlEsAhpRSlIwWc2VlZHdlbGwuYml0X2dlbmVyYXRvcpSMCF9yZWJ1aWxklJOU
+        aAaMCF9PZmZzZXRzlJOUKEsqTZQBS0BLAXSUUpR9lCiMDWJpdF9nZW5lcmF0b3KUjAhzZWVkd2VsbJSMBXN0YXRllH2U
+        KIwEc2VlZJRLKowGb2Zmc2V0lE2UAYwIcG9zaXRpb26USwOMBGhhbGaUTowHc3Bhd25lZJRLAXV1iYeUUpSGlC4=
+    """))  # fmt: skip
+    assert saved.resume().next().offset == 468
+    bit_generator.resume()
+    assert bit_generator.random_raw() == Draw(42, 404).bits(4, dtype="u64")[3]
+    assert bit_generator.spawn(1)[0].state["state"]["offset"] == 416
