@@ -75,7 +75,7 @@ static sw_status open_book(const options *o, const folder *f, const char *locati
                        "backup, or use an empty folder for a new ledger",
                        f->path);
     sw_status status = o->store ? SW_OK : folder_check_is_local(f, error);
-    if (status ||
+    if (status || (status = folder_hide_from_git(f, error)) ||
         (status = book_open(location, is_used ? STORE_WRITE : STORE_CREATE, NULL, out, error)))
         return status;
     if (!identity_has_purpose(book_store(*out), PURPOSE_LIVE))

@@ -111,6 +111,13 @@ sw_status folder_write(const folder *f, const char *name, const char *text, sw_e
     return status;
 }
 
+sw_status folder_hide_from_git(const folder *f, sw_error *error)
+{
+    static const char patterns[] = "/seedwell.*\n/seedwelld.log\n/" WIRE_TOKEN_FILE
+                                   "\n/" WIRE_URL_FILE "\n/*lock\n/.gitignore";
+    return folder_has(f, ".gitignore") ? SW_OK : folder_write(f, ".gitignore", patterns, error);
+}
+
 sw_status folder_check_is_local(const folder *f, sw_error *error)
 {
     static const struct {

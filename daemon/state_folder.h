@@ -32,6 +32,10 @@ sw_status folder_give_to_owner(const folder *f, const char *name, sw_error *erro
 /* Replaces a file in one step, durably, with mode 0600. */
 sw_status folder_write(const folder *f, const char *name, const char *text, sw_error *error);
 
+/* A folder inside a project would be committed with it: that publishes the token and the signing
+ * secret, and each clone then grants the same numbers. */
+sw_status folder_hide_from_git(const folder *f, sw_error *error);
+
 /* Refuses a file system on which SQLite's locks and syncs cannot be trusted. */
 sw_status folder_check_is_local(const folder *f, sw_error *error);
 

@@ -1,24 +1,23 @@
-"""The README's commands, and the manual's links."""
+"""The commands of the README and of the daemon's pages, and the manual's links."""
 
+import json
 import re
 import subprocess
 import sys
-
-from command_line import clean_environment
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
-def test_the_readme_runs(root, build, tmp_path):
+def test_the_readme_runs(root, build, env, tmp_path):
     (tmp_path / "build").symlink_to(build)
-    env = {**clean_environment(tmp_path), "PYTHONPATH": str(build / "python")}
+    env["PYTHONPATH"] = str(build / "python")
     # On a port of its own, and stopped at the end.
     start = """ --listen 127.0.0.1:0 & trap "kill $!" EXIT
         until [ -s ~/.local/state/seedwell/url ]; do kill -0 $!; sleep 0.05; done"""
     script = blocks(root / "README.md", "sh")[1].replace(" & sleep 1", start)
-    shown = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, env=env, text=True)
+    shown = shell(script, tmp_path, env)
     assert int(shown.splitlines()[-1]) % 2**32 >= 2**31
     (program,) = blocks(root / "README.md", "python")
     subprocess.run(
@@ -27,6 +26,36 @@ def test_the_readme_runs(root, build, tmp_path):
         env=env,
         check=True,
     )
+    assert shell("git init -q; git status --short --untracked-files=all seeds", tmp_path, env) == ""
+
+
+def shell(script, folder, env):
+    return subprocess.check_output(["bash", "-ec", script], cwd=folder, env=env, text=True)
+
+
+def test_the_http_and_sqlite_examples_give_what_the_pages_show(root, env, make_daemon, tmp_path):
+    daemon = make_daemon(state=tmp_path / ".local/state/seedwell")
+    daemon.state.mkdir(parents=True)
+    daemon.start()
+    page = root / "docs/http.md"
+    answer = json.loads(shell(blocks(page, "sh")[0], tmp_path, env))
+    shown = json.loads(blocks(page, "json")[0])
+    assert answer | {name: shown[name] for name in ("time", "seed")} == shown
+
+    rows = shell(blocks(root / "docs/formats.md", "sh")[0], daemon.state, env)
+    assert rows == f"default|cpu|0|{answer['seed']}|1000|0\n"
+
+
+def test_the_steps_of_a_restore_bring_a_generator_back(root, env, make_daemon, tmp_path):
+    (steps,) = (text for text in blocks(root / "docs/operations.md", "sh") if "--from" in text)
+    backup, restore, reopen = steps.splitlines()
+    path = "/v1/generators/default/cpu/grants"
+    old = make_daemon(state=tmp_path / "DIR").start()
+    first = old.http.post(path, increment=4)
+    shell(f"{backup}\n{restore}", tmp_path, env)
+    new = make_daemon(state=tmp_path / "NEW_DIR").start()
+    shell(f"export SEEDWELL_STATE=NEW_DIR\n{reopen}", tmp_path, env)
+    assert new.http.post(path, increment=4)["seed"] != first["seed"]
 
 
 def test_every_link_leads_somewhere_and_every_page_is_linked(root):
