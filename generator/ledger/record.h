@@ -90,7 +90,7 @@ typedef span field_BYTES, field_ENGINE, field_LIST;
     X(reuse, TEXT)                                                                 \
     X(restore, SMALL) /* how many restores came before; absent for none */         \
     X(reason, TEXT)                                                                \
-    X(parent, TEXT) /* what a branched cursor came from */                         \
+    X(parent, TEXT) /* what a branched cursor came from, or "refill" */            \
     X(pool, TEXT)                                                                  \
     X(low, SMALL)                                                                  \
     X(high, SMALL)                                                                 \
