@@ -20,7 +20,7 @@ from seedwell import Shard
 from torch.utils.data import DataLoader
 client, self, layer = seedwell.local("seeds"), torch.nn.Module(), torch.nn.Linear(4, 4)
 rank = tensor_rank = layer_number = steps_done = 0
-size, images, x = 1, np.zeros((300, 2, 2), "f4"), torch.ones(3)
+size, layer_count, images, x = 1, 2, np.zeros((300, 2, 2), "f4"), torch.ones(3)
 """
 
 
