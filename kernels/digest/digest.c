@@ -100,6 +100,7 @@ static void locate_pairs(const sw_tensor *tensor, pair_source *out)
 {
     row_map_of_tensor(&out->rows, tensor);
     out->element_bytes = (int)sw_dtype_size(tensor->dtype);
+    out->pair_elements = PAIR_BYTES / out->element_bytes;
     uint64_t size_bytes = digest_size_of(tensor);
     bool is_dense = sw_tensor_is_contiguous(tensor) && (uintptr_t)tensor->data % PAIR_BYTES == 0;
     out->pairs = (size_bytes + PAIR_BYTES - 1) / PAIR_BYTES;

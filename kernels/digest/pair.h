@@ -37,23 +37,8 @@ typedef struct pair_source {
     row_map rows; /* an item is an element, and track 0 its address */
     uint64_t pairs;
     uint64_t dense_pairs; /* this many from the start can each be read in one aligned piece */
-    int element_bytes;
+    int element_bytes, pair_elements;
 } pair_source;
-
-DEVICE_FN uint64_t pair_gather(const pair_source *source, uint64_t index)
-{
-    uint64_t low = 0, high = 0, element = index * (PAIR_BYTES / source->element_bytes);
-    for (int at = 0; at < PAIR_BYTES && element < source->rows.items; element++) {
-        row_place place = row_locate(&source->rows, element);
-        const uint8_t *bytes = (const uint8_t *)row_address(&source->rows, &place, 0, place.item);
-        for (int k = 0; k < source->element_bytes; k++, at++) {
-            uint64_t bits = (uint64_t)bytes[k] << at % 8 * 8;
-            low |= at < 8 ? bits : 0;
-            high |= at < 8 ? 0 : bits;
-        }
-    }
-    return pair_mix(index, low, high);
-}
 
 typedef struct sums_job {
     pair_source source;

@@ -1,6 +1,21 @@
 /* Sums a tensor's chunks on the device. Neighbouring threads read neighbouring pairs. */
 #include "digest/pair.h"
 
+DEVICE_FN uint64_t pair_gather(const pair_source *source, uint64_t index)
+{
+    uint64_t low = 0, high = 0, element = index * source->pair_elements;
+    for (int at = 0; at < PAIR_BYTES && element < source->rows.items; element++) {
+        row_place place = row_locate(&source->rows, element);
+        const uint8_t *bytes = (const uint8_t *)row_address(&source->rows, &place, 0, place.item);
+        for (int k = 0; k < source->element_bytes; k++, at++) {
+            uint64_t bits = (uint64_t)bytes[k] << at % 8 * 8;
+            low |= at < 8 ? bits : 0;
+            high |= at < 8 ? 0 : bits;
+        }
+    }
+    return pair_mix(index, low, high);
+}
+
 DEVICE_FN uint64_t read_pair(const pair_source *source, uint64_t index)
 {
     if (index >= source->dense_pairs)
