@@ -76,7 +76,7 @@ void sw_engine_skip(sw_engine *engine, uint64_t count)
 bool sw_engine_is_valid(const sw_engine *engine)
 {
     uint64_t bits = engine->words[0] & ~TWISTER_LOW_MASK;
-    for (size_t i = 1; i < TWISTER_WORDS; i++)
+    for (size_t i = 1; !bits && i < TWISTER_WORDS; i++)
         bits |= engine->words[i];
     return bits != 0 && engine->position <= TWISTER_WORDS;
 }

@@ -3,6 +3,10 @@
 #include "cpu/parallel.h"
 #include "tensor/run.h"
 
+enum {
+    LONG_ROW = 4 * LOOP_BLOCK /* in a shorter one, a ragged end costs more than copying would */
+};
+
 typedef struct rows {
     const tensor_plan *plan;
     const sw_call *call;
@@ -62,7 +66,9 @@ bool tensor_run_broadcast(const kernel *self, const sw_call *call)
     rows all = {.plan = plan_of(self), .call = call};
     geometry_of(call, &all.shape);
     int last = all.shape.ndim - 1;
-    bool suits = all.shape.shape[last] >= LOOP_BLOCK && all.shape.strides[GEOMETRY_OUT][last] == 1;
+    int64_t length = all.shape.shape[last];
+    bool suits = (length % LOOP_BLOCK == 0 || length > LONG_ROW) &&
+                 all.shape.strides[GEOMETRY_OUT][last] == 1;
     for (int i = 0; i < SW_MAX_ARGS; i++)
         suits &= (uint64_t)all.shape.strides[i][last] <= 1;
     if (suits)
