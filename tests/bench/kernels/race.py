@@ -90,5 +90,5 @@ def finalists(groups: list[list[Contender]], work: Work) -> list[Contender]:
 def race(ours: list[Contender], groups: list[list[Contender]], work: Work, rounds: int) -> None:
     """Leaves each contender's best time in it, or infinity if it fell out in the trial."""
     peers = finalists(groups, work)
-    for _ in range(rounds):
-        play_round(ours + peers, work)
+    for played in range(rounds):  # whoever goes first warms the cache for the others
+        play_round(peers + ours if played % 2 else ours + peers, work)
