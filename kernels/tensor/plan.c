@@ -11,7 +11,7 @@ _Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold every number argume
 
 enum {
     CACHE_BYTES = 32 << 20,   /* a large last-level cache */
-    THREAD_BYTES = 320 << 10, /* less traffic than this is done before another thread can help */
+    THREAD_BYTES = 256 << 10, /* less traffic than this is done before another thread can help */
     MANY_THREADS = 1 << 16
 };
 
@@ -182,14 +182,14 @@ static sw_status check_dtypes(const sw_call *call, const tensor_plan *plan, sw_e
     return SW_OK;
 }
 
-/* Conversions take about twice as long as moving their bytes would. */
-static int threads_worth(const tensor_plan *plan, int64_t traffic)
+/* Converting or gathering elements takes about twice as long as moving their bytes would. */
+static int threads_worth(const tensor_plan *plan, int64_t traffic, bool gathers)
 {
     bool converts = plan->action == ELEMENT_COPY
                         ? plan->out != plan->dtype
                         : dtype_is_half(plan->dtype) && plan->action != ELEMENT_NOT &&
                               plan->action != ELEMENT_WHERE;
-    int64_t threads = traffic / (converts ? THREAD_BYTES / 2 : THREAD_BYTES);
+    int64_t threads = traffic / (converts || gathers ? THREAD_BYTES / 2 : THREAD_BYTES);
     return threads < MANY_THREADS ? (int)threads : MANY_THREADS;
 }
 
@@ -205,6 +205,7 @@ sw_status plan_make(const sw_call *call, element_action action, sw_dtype dtype,
 
     sw_status status = check_dtypes(call, &plan, error);
     int64_t bytes = dtype_bytes(plan.out);
+    bool gathers = false;
     for (int k = 0; !status && k < action_operand_count(action); k++) {
         sw_arg arg = call->args[order[k]];
         plan_operand *operand = &plan.operands[k];
@@ -214,6 +215,7 @@ sw_status plan_make(const sw_call *call, element_action action, sw_dtype dtype,
             if (operand->dtype != SW_BOOL || arg.tensor->dtype > SW_I8) /* any byte is a bool */
                 operand->dtype = arg.tensor->dtype;
             bytes += dtype_bytes(operand->dtype);
+            gathers |= !tensor_is_row_major(arg.tensor);
             continue;
         }
         if (k == side)
@@ -222,7 +224,7 @@ sw_status plan_make(const sw_call *call, element_action action, sw_dtype dtype,
             status = fit_number(call, order[k], operand, error);
     }
     int64_t traffic = bytes * shape_count(call->out->ndim, call->out->shape);
-    plan.most_threads = threads_worth(&plan, traffic);
+    plan.most_threads = threads_worth(&plan, traffic, gathers);
     /* Streaming pays once the call outgrows the cache, unless nearly all of the traffic is reading.
      */
     plan.streams = traffic > CACHE_BYTES && bytes <= 4 * dtype_bytes(plan.out);
