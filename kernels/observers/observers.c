@@ -107,7 +107,6 @@ static void sample(thread_view *view, sw_span *span, int s)
 }
 
 typedef enum moment {
-    AT_PICK,
     AT_START,
     AT_END
 } moment;
@@ -135,23 +134,29 @@ void observers_pick(sw_span *span, sw_event *event)
     if (!event->site)
         event->site = view->site;
 
+    /* Hiding the tensors in place spares most events a copy, which would wait on their stores. */
+    const struct sw_tensor *inputs = event->inputs, *output = event->output;
+    size_t input_count = event->input_count;
+    event->inputs = event->output = NULL;
+    event->input_count = 0;
+
     bool was_muted = sw_observers_mute(true);
     unsigned sampled = span->count;
     span->count = 0;
     for (unsigned i = 0; i < sampled; i++) {
         sw_registration *registration = span->picked[i].registration;
         const sw_observer *observer = &registration->observer;
-        if (observer->pick) {
-            sw_event shown = event_for(observer, event, AT_PICK);
-            if (!observer->pick(observer->user, &shown)) {
-                registry_release_use(registration);
-                continue;
-            }
+        if (observer->pick && !observer->pick(observer->user, event)) {
+            registry_release_use(registration);
+            continue;
         }
         span->picked[span->count].registration = registration;
         span->picked[span->count++].context = NULL;
         span->wants |= observer->wants;
     }
+    event->inputs = inputs;
+    event->input_count = input_count;
+    event->output = output;
     sw_observers_mute(was_muted);
 }
 
