@@ -140,6 +140,10 @@ sw_status prepare_gamma(const sw_call *call, kernel *out, sw_error *error)
     c->gamma.d = (alpha < 1 ? alpha + 1 : alpha) - 1.0 / 3;
     c->gamma.c = 1 / (3 * sqrt(c->gamma.d));
     c->gamma.boost = 1 / alpha;
+    if (alpha >= 1) {
+        c->gamma.centre = c->gamma.d * scale;
+        c->gamma.centre_low = dtype == SW_F64 ? 0 : c->gamma.centre - (float)c->gamma.centre;
+    }
     return choose(call, alpha < 1 ? NATIVE_boosted_f16 : NATIVE_gamma_f16, out);
 }
 

@@ -69,6 +69,7 @@ CASES = [
     ("gumbel", (0, 1e30), WIDE),
     *(("gamma", (alpha, 1), WIDE) for alpha in (0.001, 0.05, 0.999, 1, 1.001, 30, 1e4, 1e5)),
     ("gamma", (0.5, 3), FLOATS),
+    *(("gamma", (alpha, 0.3), WIDE) for alpha in (2000, 1e7, 1e9, 1e12)),
     ("gamma", (1e12, 1e-12), ("f64",)),
 ]
 

@@ -123,8 +123,9 @@ def gamma(stream, dtype, alpha, scale):
         root = m.max(m.fma(z, c, 1), 2.0**-30)
         y = root - 1
         q = y * y
+        near = q < 2.0 ** (-10 if m.W == 32 else -24)
         h = np.where(
-            q < 2.0 ** (-10 if m.W == 32 else -24),
+            near,
             q * q * m.poly(y, 1 / 4, -1 / 5, 1 / 6),
             m.fma(y, m.poly(y, 1, -1 / 2, 1 / 3), -m.log(root)),
         )
@@ -132,7 +133,13 @@ def gamma(stream, dtype, alpha, scale):
         x = root * root * root * m.real(d)
         if alpha < 1:
             x = x * m.exp(m.min(debt, 0) * m.real(1 / alpha))
-        return m.max(x * m.real(scale), spacing(0.0, dtype)), debt > 0
+        x = x * m.real(scale)
+        if alpha >= 1:
+            s, centre = z * m.real(c), d * scale
+            centre_low = centre - float(m.real(centre))
+            close = m.fma(s * m.poly(s, 3, 3, 1), centre, centre_low) + m.real(centre)
+            x = np.where(near, close, x)
+        return m.max(x, spacing(0.0, dtype)), debt > 0
 
     def pair(_, w0, w1, w2, w3):
         z0, z1 = m.normals(w0, w1)

@@ -28,8 +28,9 @@ typedef struct __attribute__((may_alias)) native_constants {
         } truncated;
 
         struct {
-            double d, c;  /* Marsaglia and Tsang's */
-            double boost; /* 1 / alpha */
+            double d, c;               /* Marsaglia and Tsang's */
+            double boost;              /* 1 / alpha */
+            double centre, centre_low; /* d * scale, and what rounding that leaves out */
         } gamma;
 
         struct {

@@ -155,7 +155,17 @@ LANE_FN lane_word PRECISE(lane_gamma)(const native_constants *c, bool boosted, l
     *x = root * root * root * real_of(c->gamma.d);
     if (boosted)
         *x *= PRECISE(lane_exp)(real_min(debt, real_of(0)) * real_of(c->gamma.boost));
-    *x = real_max(*x * real_of(c->scale), real_of(c->least));
+    *x *= real_of(c->scale);
+
+    /* At a large alpha the whole spread is a few of the root's last bits, so leave the 1 out. */
+    if (!boosted) {
+        const double cube[] = {3, 3, 1};
+        lane_real step = z * real_of(c->gamma.c), centre = real_of(c->gamma.centre);
+        lane_real growth = step * PRECISE(lane_horner)(step, cube, 3);
+        *x = real_select(is_near, real_fma(growth, centre, real_of(c->gamma.centre_low)) + centre,
+                         *x);
+    }
+    *x = real_max(*x, real_of(c->least));
     return word_mask(debt > real_of(0));
 }
 
