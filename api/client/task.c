@@ -11,7 +11,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ARRAY_INDEX "SLURM_ARRAY_TASK_ID"
+/* Where schedulers put an array task's index, and what some put there for any other job. */
+static const struct array {
+    const char *index, *outside;
+} arrays[] = {
+    {"SLURM_ARRAY_TASK_ID", ""},
+    {"PBS_ARRAY_INDEX", ""},
+    {"PBS_ARRAYID", ""},
+    {"LSB_JOBINDEX", "0"},
+    {"SGE_TASK_ID", "undefined"},
+    {"JOB_COMPLETION_INDEX", ""},
+    {"AWS_BATCH_JOB_ARRAY_INDEX", ""},
+};
 
 /* Innermost first: torchrun may run under mpirun, and either under srun. */
 static const struct launcher {
@@ -88,20 +99,38 @@ static sw_status find_rank(place *inner, sw_error *error)
     return SW_OK;
 }
 
+/* A scheduler may set another's variable too, for the sake of old scripts. */
+static sw_status find_array(place *found, sw_error *error)
+{
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
+        const char *text = settings_variable(arrays[i].index);
+        if (!text || strcmp(text, arrays[i].outside) == 0)
+            continue;
+        place p = {.variable = arrays[i].index};
+        sw_status status = read_number(p.variable, &p.rank, error);
+        if (status)
+            return status;
+        if (!found->variable)
+            *found = p;
+        else if (p.rank != found->rank)
+            return two_numbers(found->variable, p.variable, error);
+    }
+    return SW_OK;
+}
+
 sw_status sw_item_detect(uint64_t *out, sw_error *error)
 {
-    place p = {0};
-    sw_status status = find_rank(&p, error);
-    if (status)
+    place launched = {0}, task = {0};
+    sw_status status = find_rank(&launched, error);
+    if (status || (status = find_array(&task, error)))
         return status;
-    if (settings_variable(ARRAY_INDEX))
-        return p.size > 1 || p.rank ? two_numbers(ARRAY_INDEX, p.variable, error)
-                                    : read_number(ARRAY_INDEX, out, error);
-    if (!p.variable)
+    if (task.variable && (launched.size > 1 || launched.rank))
+        return two_numbers(task.variable, launched.variable, error);
+    if (!task.variable && !launched.variable)
         return sw_fail(error, SW_NOT_FOUND,
-                       "no Slurm array index and no rank of srun, MPI or torchrun is set: say "
+                       "no array index and no rank of srun, MPI or torchrun is set: say "
                        "which item this is with --item");
-    *out = p.rank;
+    *out = task.variable ? task.rank : launched.rank;
     return SW_OK;
 }
 

@@ -56,6 +56,10 @@ def test_the_item_comes_from_the_launcher(task):
         (SRUN + "SLURM_PROCID=2 SLURM_STEP_NUM_TASKS=4", 2),
         (BATCH + "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2", 1),
         ("PMI_RANK=4 PMI_SIZE=5", 4),
+        ("PMI_RANK=4 PMI_SIZE=5 LSB_JOBINDEX=0 SGE_TASK_ID=undefined", 4),
+        ("SLURM_ARRAY_TASK_ID=3 PBS_ARRAYID=3", 3),
+        *((f"{name}=5", 5) for name in ("PBS_ARRAY_INDEX", "LSB_JOBINDEX", "SGE_TASK_ID")),
+        *((f"{name}=0", 0) for name in ("JOB_COMPLETION_INDEX", "AWS_BATCH_JOB_ARRAY_INDEX")),
         ("RANK=6 WORLD_SIZE=8 GROUP_WORLD_SIZE=2 SLURM_PROCID=1 SLURM_NTASKS=2", 6),
     ]:
         launched = task.using(**variables(text))
@@ -70,6 +74,8 @@ def test_a_doubtful_item_is_asked_for(task):
         (SRUN + "SLURM_ARRAY_TASK_ID=3 SLURM_PROCID=0", "--item"),
         ("SLURM_ARRAY_TASK_ID=3 OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=2", "--item"),
         ("SLURM_ARRAY_TASK_ID=3 RANK=1", "--item"),
+        ("LSB_JOBINDEX=3 RANK=1", "--item"),
+        ("SLURM_ARRAY_TASK_ID=3 JOB_COMPLETION_INDEX=0", "--item"),
         ("RANK=1 WORLD_SIZE=4 GROUP_WORLD_SIZE=1 SLURM_PROCID=1 SLURM_NTASKS=2", "--item"),
         ("SLURM_ARRAY_TASK_ID=-1", "SLURM_ARRAY_TASK_ID must be a whole number"),
         ("SLURM_ARRAY_TASK_ID=8", "items 0 to 7"),
