@@ -375,14 +375,16 @@ void cache_keep(cache *c)
 
 void cache_trim(cache *c)
 {
-    if (HASH_COUNT(c->entries) < c->trim_at)
+    size_t count = HASH_COUNT(c->entries);
+    if (count < c->trim_at)
         return;
-    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow uthash's links
-    for (entry *e = c->entries, *next; e && HASH_COUNT(c->entries) > CACHE_SUBJECTS; e = next) {
+    for (entry *e = c->entries, *next; e && count > CACHE_SUBJECTS; e = next) {
         next = e->hh.next;
-        if (!e->is_listed)
-            drop(c, e);
+        if (e->is_listed)
+            continue;
+        drop(c, e);
+        count--;
     }
     /* The walk passes over all that are listed, so it must not come with every commit. */
-    c->trim_at = HASH_COUNT(c->entries) + CACHE_SUBJECTS / 16;
+    c->trim_at = count + CACHE_SUBJECTS / 16;
 }

@@ -50,7 +50,8 @@ static void write_subject(buffer *out, book *b, const subject *s, const generato
 
 void subject_write(buffer *out, book *b, const subject *s)
 {
-    write_subject(out, b, s, s->states ? &s->states[s->generator.state_index] : NULL);
+    write_subject(out, b, s,
+                  s->kind == SUBJECT_GENERATOR ? &s->states[s->generator.state_index] : NULL);
 }
 
 sw_status subject_begin_answer(request *r, book *b, const subject **out)
