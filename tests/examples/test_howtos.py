@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+from manual import fenced
 
 
 @pytest.fixture
@@ -13,10 +14,6 @@ def shell(env, daemon, tmp_path):
         return subprocess.check_output(command, cwd=folder, env=env | daemon.client_env, text=True)
 
     return run
-
-
-def fenced(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
 
 
 def test_the_audit_page_prints_what_it_shows(root, shell, tmp_path):

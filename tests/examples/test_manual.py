@@ -5,9 +5,7 @@ import re
 import subprocess
 import sys
 
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+from manual import fenced
 
 
 def test_the_readme_runs(root, build, env, tmp_path):
@@ -16,10 +14,10 @@ def test_the_readme_runs(root, build, env, tmp_path):
     # On a port of its own, and stopped at the end.
     start = """ --listen 127.0.0.1:0 & trap "kill $!" EXIT
         until [ -s ~/.local/state/seedwell/url ]; do kill -0 $!; sleep 0.05; done"""
-    script = blocks(root / "README.md", "sh")[1].replace(" & sleep 1", start)
+    script = fenced(root / "README.md", "sh")[1].replace(" & sleep 1", start)
     shown = shell(script, tmp_path, env)
     assert int(shown.splitlines()[-1]) % 2**32 >= 2**31
-    (program,) = blocks(root / "README.md", "python")
+    (program,) = fenced(root / "README.md", "python")
     subprocess.run(
         [sys.executable, "-c", program + "assert 0.019 < weights.std() < 0.021"],
         cwd=tmp_path,
@@ -38,16 +36,16 @@ def test_the_http_and_sqlite_examples_give_what_the_pages_show(root, env, make_d
     daemon.state.mkdir(parents=True)
     daemon.start()
     page = root / "docs/http.md"
-    answer = json.loads(shell(blocks(page, "sh")[0], tmp_path, env))
-    shown = json.loads(blocks(page, "json")[0])
+    answer = json.loads(shell(fenced(page, "sh")[0], tmp_path, env))
+    shown = json.loads(fenced(page, "json")[0])
     assert answer | {name: shown[name] for name in ("time", "seed")} == shown
 
-    rows = shell(blocks(root / "docs/formats.md", "sh")[0], daemon.state, env)
+    rows = shell(fenced(root / "docs/formats.md", "sh")[0], daemon.state, env)
     assert rows == f"default|cpu|0|{answer['seed']}|1000|0\n"
 
 
 def test_the_steps_of_a_restore_bring_a_generator_back(root, env, make_daemon, tmp_path):
-    (steps,) = (text for text in blocks(root / "docs/operations.md", "sh") if "--from" in text)
+    (steps,) = (text for text in fenced(root / "docs/operations.md", "sh") if "--from" in text)
     backup, restore, reopen = steps.splitlines()
     path = "/v1/generators/default/cpu/grants"
     old = make_daemon(state=tmp_path / "DIR").start()

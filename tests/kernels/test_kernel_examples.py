@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from manual import fenced
 
 HEADERS = ("layouts", "mt19937_64", "random", "tensor_ops")
 
@@ -29,9 +30,7 @@ static void set_up(void)
 
 
 def blocks(root, page, language):
-    found = re.findall(
-        rf"^```{language}\n(.*?)^```", (root / "docs" / page).read_text(), re.M | re.S
-    )
+    found = fenced(root / "docs" / page, language)
     assert found
     return found
 

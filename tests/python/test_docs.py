@@ -1,8 +1,8 @@
 """The manual's Python, block after block, with stand-ins for what it leaves to the reader."""
 
-import re
 
 import pytest
+from manual import fenced
 
 PACKAGE = """
 import numpy as np, scipy.stats, seedwell
@@ -24,18 +24,14 @@ size, layer_count, images, x = 1, 2, np.zeros((300, 2, 2), "f4"), torch.ones(3)
 """
 
 
-def blocks_of(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S)
-
-
 def test_the_page_on_the_package(root, python):
-    blocks = blocks_of(root / "docs/python.md")
+    blocks = fenced(root / "docs/python.md", "python")
     check = "assert verdict == 'pass' and values.shape == (3,)"
     assert "pass" in python("\n".join([PACKAGE, *blocks, check]), SLURM_ARRAY_TASK_ID="2")
 
 
 @pytest.mark.frameworks
 def test_the_page_on_frameworks_but_for_cuda(root, python):
-    blocks = [b for b in blocks_of(root / "docs/python-frameworks.md") if "cuda" not in b]
+    blocks = [b for b in fenced(root / "docs/python-frameworks.md", "python") if "cuda" not in b]
     check = "print(len(loader), list(data[next(iter(sampler))[0]].shape))"
     assert python("\n".join([FRAMEWORKS, *blocks, check])).endswith("1 [2, 2]")
