@@ -1,6 +1,5 @@
 """The manual's Python, block after block, with stand-ins for what it leaves to the reader."""
 
-
 import pytest
 from manual import fenced
 
