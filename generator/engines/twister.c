@@ -24,17 +24,19 @@ enum {
     PREFETCH_WORDS = 2 * TWISTER_WORDS
 };
 
-/* LANES neighbouring words, at any address that a word may have. */
-typedef uint64_t lanes __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
+/* LANES neighbouring words; and the same at any address that a word may have. GCC 14 for AArch64
+ * crashes if a function takes the second. */
+typedef uint64_t lanes __attribute__((vector_size(8 * LANES)));
+typedef uint64_t stored_lanes __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
 
 static inline lanes load(const uint64_t *words)
 {
-    return *(const lanes *)words;
+    return *(const stored_lanes *)words;
 }
 
 static inline void store(uint64_t *words, lanes value)
 {
-    *(lanes *)words = value;
+    *(stored_lanes *)words = value;
 }
 
 /* The matrix row where a word is odd, and zero where it is even. */

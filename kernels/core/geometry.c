@@ -19,14 +19,19 @@ static int64_t broadcast_stride(const sw_tensor *input, int axes_from_end)
     return axis >= 0 && input->shape[axis] != 1 ? input->strides[axis] : 0;
 }
 
+static bool continues(const geometry *g, int axis, int64_t length, const int64_t *strides)
+{
+    for (int row = 0; row < GEOMETRY_ROWS; row++)
+        if ((uint64_t)g->strides[row][axis] != (uint64_t)strides[row] * length)
+            return false;
+    return true;
+}
+
 /* Adds an axis after the others, or lengthens the last if the two step as one. */
 static void append_axis(geometry *out, int64_t length, const int64_t strides[GEOMETRY_ROWS])
 {
     int last = out->ndim - 1;
-    bool merges = last >= 0;
-    for (int row = 0; merges && row < GEOMETRY_ROWS; row++)
-        merges = (uint64_t)out->strides[row][last] == (uint64_t)strides[row] * length;
-    if (merges)
+    if (last >= 0 && continues(out, last, length, strides))
         out->shape[last] *= length;
     else
         out->shape[last = out->ndim++] = length;

@@ -57,7 +57,7 @@ static void each_route_has_just_its_query_parameters(void **state)
                 buffer_format(&names, "%s ", json_string_value(at(parameter, "name ")));
         }
         buffer_add(&names, "", 1);
-        assert_string_equal(names.data, r->query ? r->query : "");
+        assert_string_equal((const char *)names.data, r->query ? r->query : "");
         buffer_free(&names);
     }
 }
