@@ -21,8 +21,7 @@ enum {
     /* A sweep starts when the tables are this many records behind. More would make each row's write
      * serve more grants, and start-up after a crash slower. */
     SWEEP_RECORDS = 1 << 18,
-    /* About 100 MiB. A sweep starts too when this many have changed, since those cannot be dropped.
-     */
+    /* About 100 MiB. Changed ones cannot be dropped, so this many of them start a sweep too. */
     CACHE_SUBJECTS = 1 << 17,
     KEY_BYTES = 2 + NAME_BYTES + DEVICE_BYTES
 };

@@ -17,8 +17,8 @@ typedef struct cache cache;
 cache *cache_new(store *s, uint64_t hash_seed, uint64_t folded);
 void cache_free(cache *c);
 
-/* Fills a new cache with generators, ahead of folding so many records. Reading them in order takes
- * a third of the time that finding each one does. */
+/* Fills a new cache with generators, ahead of folding so many records. Reading them in order is
+ * quicker than finding each one. */
 void cache_warm(cache *c, uint64_t lagging_records);
 
 /* NULL if it does not exist. */

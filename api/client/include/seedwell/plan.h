@@ -18,8 +18,8 @@ typedef struct sw_item {
     uint32_t restore; /* as for a grant */
 } sw_item;
 
-/* This task's array index or rank, from the environment. SW_NOT_FOUND if there are none,
- * and SW_CONFLICT if they number it in two ways, as an array index with several ranks does. */
+/* This task's array index or rank, from the environment. SW_NOT_FOUND if there is neither,
+ * and SW_CONFLICT if it is numbered in two ways, as an array index with several ranks does. */
 SW_API sw_status sw_item_detect(uint64_t *out, sw_error *error);
 
 /* Sets SEEDWELL_SEED and its kin, with `number` as SEEDWELL_ITEM. As unsafe in threads as setenv.
