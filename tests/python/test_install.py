@@ -82,7 +82,12 @@ def test_a_wheel_needs_no_compiler_and_none_of_this_machines_libraries(repositor
     )
     run(programs / "python", "-c", hold, PATH=str(programs), HOME=str(tmp_path), **logged)
     logged["LD_DEBUG_OUTPUT"] = str(tmp_path / "pythons")
-    run(programs / "python", "-c", "import ctypes, numpy.random, subprocess, json", **logged)
+    run(
+        programs / "python",
+        "-c",
+        "import ctypes, numpy.random, subprocess, json, tempfile",
+        **logged,
+    )
 
     def started(prefix):
         logs = "".join(path.read_text() for path in tmp_path.glob(f"{prefix}.*"))
