@@ -95,6 +95,9 @@ sw_status cli_read_text(const char *path, char **out, sw_error *error);
 #define cli_misuse(c, error, ...) \
     (cli_exit_with((c), CLI_EXIT_USAGE), sw_fail(error, SW_INVALID, __VA_ARGS__))
 
+/* Passes on the status of a call that read what was typed, and makes SW_INVALID a cli_misuse. */
+sw_status cli_parsed(cli *c, sw_status status);
+
 enum {
     CLI_EXIT_FAILURE = 1,
     CLI_EXIT_USAGE = 2,

@@ -13,10 +13,10 @@ sw_status cli_client(cli *c, sw_client **out, sw_error *error)
                                      .state = cli_text(c, "state"),
                                      .ca_file = cli_text(c, "ca-file")};
         const char *timeout = cli_text(c, "timeout");
-        if (timeout &&
-            (status = settings_parse_timeout("--timeout", timeout, &options.timeout_ms, error)))
-            cli_exit_with(c, CLI_EXIT_USAGE);
-        else
+        if (timeout)
+            status = cli_parsed(
+                c, settings_parse_timeout("--timeout", timeout, &options.timeout_ms, error));
+        if (!status)
             status = sw_client_new(&options, &c->client, error);
     }
     *out = c->client;

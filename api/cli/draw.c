@@ -112,7 +112,7 @@ static sw_status read_parameter(cli *c, const char *text, int index, draw_job *j
         job->call.args[index] = sw_arg_tensor(&job->inputs[index]);
         status = sw_npy_read(text, &job->inputs[index], error);
     } else {
-        drawing_parsed(c, status);
+        cli_parsed(c, status);
     }
     return status == SW_OK ? SW_OK
                            : sw_fail(error, status, "--%s: %s", param->name, error->message);
@@ -171,7 +171,7 @@ static sw_status read_job(cli *c, draw_job *job, sw_error *error)
     if ((status = check_op(c, op, error)) ||
         (status = drawing_read(c, op->flags & SW_OP_RANDOM, &job->source, error)) ||
         (shape && (status = parse_shape(c, shape, &job->result, error))) ||
-        (status = drawing_parsed(c, read_names(c, job, error))) ||
+        (status = cli_parsed(c, read_names(c, job, error))) ||
         (status = read_parameters(c, job, error)) ||
         (status = sw_call_infer(call, &job->result, error)))
         return status;

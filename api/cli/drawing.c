@@ -65,13 +65,6 @@ sw_status drawing_threads(cli *c, int *out, sw_error *error)
     return status || threads ? status : cli_misuse(c, error, "--threads must be at least 1");
 }
 
-sw_status drawing_parsed(cli *c, sw_status status)
-{
-    if (status == SW_INVALID)
-        cli_exit_with(c, CLI_EXIT_USAGE);
-    return status;
-}
-
 bool drawing_is_standard_output(const char *path)
 {
     struct stat file, output;
@@ -90,7 +83,7 @@ sw_status drawing_read(cli *c, bool is_random, drawing *out, sw_error *error)
         (status = receipting_begin(c, out->seed, &out->auditor, error)))
         return status;
     const char *device = cli_text(c, "device");
-    return device ? drawing_parsed(c, sw_device_parse(device, &out->device, error)) : SW_OK;
+    return device ? cli_parsed(c, sw_device_parse(device, &out->device, error)) : SW_OK;
 }
 
 static sw_status take_grant(cli *c, uint64_t size, drawing *d, uint64_t *record, sw_error *error)

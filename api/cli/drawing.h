@@ -51,9 +51,6 @@ bool drawing_parse_length(const char *text, size_t size, int64_t *out);
 sw_status drawing_slice(cli *c, int64_t *start, int64_t *stop, sw_error *error);
 sw_status drawing_threads(cli *c, int *out, sw_error *error);
 
-/* Passes on the status of parsing an option's value, and makes a failure a cli_misuse. */
-sw_status drawing_parsed(cli *c, sw_status status);
-
 bool drawing_is_standard_output(const char *path);
 
 /* Reads the options. `is_random` says whether a generator or a seed must be among them. */

@@ -11,11 +11,8 @@ static sw_status show_subject(void *c, const char *json, sw_error *error)
 static sw_status list(cli *c, sw_error *error)
 {
     const char *subjects = cli_arguments(c)[0];
-    sw_status status = sw_list(cli_online(c), subjects ? subjects : "generators",
-                               cli_text(c, "prefix"), show_subject, c, error);
-    if (status == SW_INVALID)
-        cli_exit_with(c, CLI_EXIT_USAGE);
-    return status;
+    return cli_parsed(c, sw_list(cli_online(c), subjects ? subjects : "generators",
+                                 cli_text(c, "prefix"), show_subject, c, error));
 }
 
 static sw_status show_results(cli *c, const char *answer, sw_error *error)

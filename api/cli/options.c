@@ -129,6 +129,13 @@ bool cli_has(const cli *c, const char *option)
     return cli_text(c, option) != NULL;
 }
 
+sw_status cli_parsed(cli *c, sw_status status)
+{
+    if (status == SW_INVALID)
+        cli_exit_with(c, CLI_EXIT_USAGE);
+    return status;
+}
+
 sw_status cli_parse_u64(cli *c, const char *what, const char *text, uint64_t most, uint64_t *out,
                         sw_error *error)
 {
