@@ -45,20 +45,17 @@ typedef struct copy {
     size_t size_bytes;
 } copy;
 
-static copy *copies_end(book *b)
-{
-    return b->copies.size ? (copy *)(void *)(b->copies.data + b->copies.size) : NULL;
-}
-
 /* Leaves the record's copy last in the list. */
 static const copy *copy_record(book *b, uint64_t number)
 {
-    copy *end = copies_end(b);
-    for (size_t age = 1; age <= KEPT_COPIES && age * sizeof *end <= b->copies.size; age++) {
-        copy found = *(end - age);
+    copy *copies = (copy *)(void *)b->copies.data;
+    size_t count = b->copies.size / sizeof *copies;
+    for (size_t i = count > KEPT_COPIES ? count - KEPT_COPIES : 0; i < count; i++) {
+        copy found = copies[i];
         if (found.number == number) {
-            memmove(end - age, end - age + 1, (age - 1) * sizeof *end);
-            return memcpy(end - 1, &found, sizeof found);
+            memmove(copies + i, copies + i + 1, (count - 1 - i) * sizeof *copies);
+            copies[count - 1] = found;
+            return &copies[count - 1];
         }
     }
     span bytes;
