@@ -9,11 +9,11 @@
 #include "fail.h"
 #include "files.h"
 #include "names.h"
+#include "priority.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 /* Gives a finished SQLite file its name, durably, and never over another file. */
@@ -53,8 +53,7 @@ sw_status command_backup(const options *o, sw_error *error)
     snprintf(partial.text, sizeof partial.text, "%s.partial-%d", o->out, (int)getpid());
     uint64_t size;
     sw_status status = o->store ? SW_OK : folder_open(o->state, &f, error);
-    /* Grants come first. */
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
+    priority_lower(NICER_COMMAND);
     if (!status &&
         !(status = copy_ledger(options_location(o, &f, &room), partial.text, STORE_CREATE, &size,
                                error)) &&

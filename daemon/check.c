@@ -11,17 +11,16 @@
 #include "copy.h"
 #include "fail.h"
 #include "json_out.h"
+#include "priority.h"
 #include "report_json.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
     GROUP_RECORDS = 16384,
-    NICENESS = 10,      /* a daemon on the same machine comes first */
     COMPARED_HEIGHT = 5 /* lower nodes are not stored */
 };
 
@@ -225,7 +224,7 @@ sw_status command_check(const options *o, sw_error *error)
     sw_status status = read_trusted(&c, error);
     if (!status && !o->store && !o->from)
         status = folder_open(o->state, &f, error);
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+    priority_lower(NICER_COMMAND);
     if (!status)
         status = store_open(o->from ? o->from : options_location(o, &f, &room), STORE_READ,
                             &c.records.store, error);

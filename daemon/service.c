@@ -2,10 +2,10 @@
 
 #include "fail.h"
 #include "log.h"
+#include "priority.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 /* Clients that ask for long answers and do not read them must not fill the memory. Past this, long
@@ -106,8 +106,7 @@ static void *work(void *context)
 {
     service *s = context;
     worker w = {.identity = &s->identity};
-    /* Grants come first. On Linux this lowers the priority of the calling thread alone. */
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 5);
+    priority_lower(NICER_WORKER);
     for (job *j; queue_take_one(&s->for_workers, &j);) {
         j->error.status = service_count_answer(s, j, run_on_worker(s, &w, j));
         job_list finished = {0};
