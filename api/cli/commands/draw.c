@@ -276,7 +276,7 @@ static sw_status draw_traced(cli *c, sw_error *error)
 
 static const cli_command commands[] = {
     {"draw", "OP", "draw one tensor, and describe it or write it as .npy", 1, 1, DRAW_SOURCE_SHARED,
-     options, draw_traced, list_ops},
+     options, draw_traced, list_ops, "seedwell draw normal --shape 3,4 --seed 1 --out noise.npy"},
     {0},
 };
 

@@ -163,9 +163,9 @@ static sw_status state_at(cli *c, sw_error *error)
 
 static const cli_command commands[] = {
     {"public-key", NULL, "Print the key that verifies the ledger's checkpoints", 0, 0, CLI_ONLINE,
-     NULL, public_key, NULL},
+     NULL, public_key, NULL, "seedwell public-key > ledger.pub"},
     {"checkpoint", NULL, "Print the ledger's signed checkpoint, to keep", 0, 0, CLI_ONLINE, NULL,
-     checkpoint, NULL},
+     checkpoint, NULL, "seedwell checkpoint > monday.checkpoint"},
     {"log", "[BUNDLE]", "Print the records of the ledger or of a bundle, oldest first", 0, 1,
      CLI_CONNECTS,
      CLI_OPTIONS({"generator", "NAME", "only this generator's", 0},
@@ -175,11 +175,11 @@ static const cli_command commands[] = {
                  {"limit", "N", "print at most this many", 0},
                  {"follow", NULL, "go on printing records as they are added", 0},
                  SIGNATURES_OPTION),
-     log_records, NULL},
+     log_records, NULL, "seedwell log --plan prod7 --follow"},
     {"whois", "SEED [OFFSET]", "Say who held a seed, and who took one of its offsets", 1, 2,
-     CLI_ONLINE, NULL, whois, NULL},
+     CLI_ONLINE, NULL, whois, NULL, "seedwell whois 1234567890"},
     {"state at", "RECORD NAME[/DEVICE] [INDEX]", "Print a generator or a state as a record left it",
-     2, 3, CLI_ONLINE, NULL, state_at, NULL},
+     2, 3, CLI_ONLINE, NULL, state_at, NULL, "seedwell state at 42 train"},
     {0},
 };
 

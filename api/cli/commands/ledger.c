@@ -97,17 +97,18 @@ static sw_status token_enable(cli *c, sw_error *error)
 
 static const cli_command commands[] = {
     {"list", "[generators|pools|plans|tokens]", "List generators, or pools, plans or tokens", 0, 1,
-     CLI_ONLINE, CLI_OPTIONS({"prefix", "TEXT", "only names that start with this", 0}), list, NULL},
+     CLI_ONLINE, CLI_OPTIONS({"prefix", "TEXT", "only names that start with this", 0}), list, NULL,
+     "seedwell list plans --prefix team-a."},
     {"batch", "FILE", "Make the changes in a JSON file, all or none", 1, 1, CLI_ONLINE | CLI_KEY,
-     NULL, batch, NULL},
+     NULL, batch, NULL, "seedwell batch changes.json --key setup-1"},
     {"token create", "NAME", "Make a token and print its secret, once", 1, 1, CLI_ONLINE,
      CLI_OPTIONS({"rights", "RIGHTS", "read, draw or admin", CLI_REQUIRED},
                  {"prefix", "TEXT", "limit it to names that start with this", 0}),
-     token_create, NULL},
+     token_create, NULL, "seedwell token create team-a --rights draw --prefix team-a."},
     {"token revoke", "NAME", "Stop a token from working", 1, 1, CLI_ONLINE | CLI_KEY, NULL,
-     token_revoke, NULL},
+     token_revoke, NULL, "seedwell token revoke team-a"},
     {"token enable", "NAME", "Let a token work again after a restore or a fork", 1, 1,
-     CLI_ONLINE | CLI_KEY, NULL, token_enable, NULL},
+     CLI_ONLINE | CLI_KEY, NULL, token_enable, NULL, "seedwell token enable team-a"},
     {0},
 };
 

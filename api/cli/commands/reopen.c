@@ -72,7 +72,7 @@ static const cli_command commands[] = {
                  {"plan", "NAME", "or this plan", 0},
                  {"pool", "NAME", "or this pool, from beyond the seeds of the lost plans", 0},
                  {"accept-risk", NULL, "also reopen pools that are too small to leap safely", 0}),
-     reopen, NULL},
+     reopen, NULL, "seedwell reopen --all --reason 'restored after a disk failure' lost.plan"},
     {0},
 };
 

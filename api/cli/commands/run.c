@@ -282,7 +282,7 @@ static const cli_command commands[] = {
          {"careful", NULL, "poison reused buffers, and on CUDA wait after each line", 0},
          {"record", "FILE", "list the last instructions that ran, and their buffers", 0},
          {"graph", NULL, "print the actor graph in DOT, and run nothing", 0}),
-     run_traced, NULL},
+     run_traced, NULL, "seedwell run layer.swl --seed 1 --out results"},
     {0},
 };
 

@@ -52,6 +52,9 @@ typedef struct cli_command {
     const cli_option *options;
     sw_status (*run)(cli *c, sw_error *error);
     void (*more_help)(void); /* may be NULL */
+    /* At least one, for --help and the man page, with a newline between two. Each is a line for the
+     * shell that holds "seedwell NAME", or a remark that starts with '#'. */
+    const char *examples;
 } cli_command;
 
 typedef struct cli_group {

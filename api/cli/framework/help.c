@@ -24,6 +24,13 @@ void help_overview(FILE *stream, const cli_group *groups, const char *first_word
     fputs("\n'seedwell COMMAND --help' lists a command's options.\n", stream);
 }
 
+static void print_examples(const char *lines)
+{
+    puts(strchr(lines, '\n') ? "\nExamples:" : "\nExample:");
+    for (size_t size; (size = strcspn(lines, "\n")); lines += size + !!lines[size])
+        printf("  %.*s\n", (int)size, lines);
+}
+
 void help_command(const cli_command *command)
 {
     const cli_option *options[CLI_MAX_OPTIONS];
@@ -51,4 +58,5 @@ void help_command(const cli_command *command)
         putchar('\n');
         command->more_help();
     }
+    print_examples(command->examples);
 }
