@@ -1,4 +1,4 @@
-/* Reading a plan: its runs, one item, and which items are still missing. */
+/* Reading a plan: its runs, or one item. */
 #include "daemon/routes/routes.h"
 
 #include "daemon/ledger/rows.h"
@@ -10,10 +10,7 @@ enum {
     SCAN_ENTRIES = 512
 };
 
-typedef bool entry_visitor(request *r, worker *w, const index_entry *entry, void *context);
-
-/* Visits the plan's entries of one kind in order, until the visitor says to stop. */
-static void scan(request *r, worker *w, index_kind kind, entry_visitor *visit, void *context)
+void plans_scan(request *r, worker *w, index_kind kind, entry_visitor *visit, void *context)
 {
     index_entry page[SCAN_ENTRIES];
     size_t count = SCAN_ENTRIES;
@@ -42,53 +39,8 @@ static sw_status answer_runs(job *j, worker *w)
 {
     request *r = request_of(j);
     json_out_open(&r->answer, "runs", '[');
-    scan(r, w, INDEX_PLAN_RUN, write_run, NULL);
+    plans_scan(r, w, INDEX_PLAN_RUN, write_run, NULL);
     buffer_add_text(&r->answer, "]}");
-    return SW_OK;
-}
-
-typedef struct progress {
-    uint64_t done, failed;
-    uint64_t next; /* the first item after the last one that is done */
-} progress;
-
-static void write_missing(buffer *out, uint64_t first, uint64_t end)
-{
-    if (first == end)
-        return;
-    json_out_open(out, NULL, '[');
-    json_out_small(out, NULL, first);
-    json_out_small(out, NULL, end - 1);
-    json_out_close(out, ']');
-}
-
-static bool count_exit(request *r, worker *w, const index_entry *entry, void *context)
-{
-    (void)w;
-    progress *p = context;
-    if (entry->position >= r->subject.plan.items)
-        return false;
-    if (entry->values[0]) {
-        p->failed += entry->values[0] != EXIT_STATUS_NONE;
-        return true;
-    }
-    write_missing(&r->answer, p->next, entry->position);
-    p->next = entry->position + 1;
-    p->done++;
-    return true;
-}
-
-static sw_status answer_progress(job *j, worker *w)
-{
-    request *r = request_of(j);
-    progress p = {0};
-    json_out_open(&r->answer, "missing", '[');
-    scan(r, w, INDEX_EXIT, count_exit, &p);
-    write_missing(&r->answer, p.next, r->subject.plan.items);
-    json_out_close(&r->answer, ']');
-    json_out_small(&r->answer, "done", p.done);
-    json_out_small(&r->answer, "failed", p.failed);
-    json_out_close(&r->answer, '}');
     return SW_OK;
 }
 
@@ -98,16 +50,11 @@ static sw_status begin_answer(job *j, ledger *l)
     request *r = request_of(j);
     const subject *s;
     RETURN_IF_ERROR(subject_begin_answer(r, l, &s));
-    job_then_worker(j, r->route->start == route_plan ? answer_runs : answer_progress);
+    job_then_worker(j, answer_runs);
     return request_copy_subject(r, s);
 }
 
 sw_status route_plan(request *r)
-{
-    return request_read_subject(r, begin_answer);
-}
-
-sw_status route_progress(request *r)
 {
     return request_read_subject(r, begin_answer);
 }

@@ -21,7 +21,8 @@ typedef sw_status route_start(request *r);
 route_start route_mutation, route_batch, route_claim;                            /* mutations.c */
 route_start route_generator, route_state;                                        /* generators.c */
 route_start route_pool, route_list;                                              /* subjects.c */
-route_start route_plan, route_item, route_progress;                              /* plans.c */
+route_start route_plan, route_item;                                              /* plans.c */
+route_start route_progress;                                                      /* progress.c */
 route_start route_records, route_record;                                         /* records.c */
 route_start route_checkpoint, route_witness, route_inclusion, route_consistency; /* proofs.c */
 route_start route_export, route_export_page;                                     /* exports.c */
@@ -38,6 +39,10 @@ void subject_write(buffer *out, ledger *l, const subject *s);
 /* Each answers with the subject in the path. The first leaves the object open. */
 sw_status subject_begin_answer(request *r, ledger *l, const subject **out);
 writer_step subject_answer;
+
+/* Visits the entries of one kind of the request's plan in order, until the visitor says to stop. */
+typedef bool entry_visitor(request *r, worker *w, const index_entry *entry, void *context);
+void plans_scan(request *r, worker *w, index_kind kind, entry_visitor *visit, void *context);
 
 /* Keeps the subject of the request's scope in the request, if the scope has one. */
 sw_status records_copy_scope(request *r, ledger *l);

@@ -1,5 +1,6 @@
 /* seedwell exec: runs an unmodified program with its item's seed, and leaves a receipt. */
 #include "api/cli/commands/plans.h"
+#include "api/cli/commands/receipts_folder.h"
 #include "api/cli/process/child.h"
 #include "api/cli/process/placeholders.h"
 

@@ -1,6 +1,6 @@
 #include "api/cli/commands/receipt_options.h"
 
-#include "api/cli/commands/plans.h"
+#include "api/cli/commands/receipts_folder.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,6 +3,7 @@
 #define SEEDWELL_PLAN_H
 
 #include <seedwell/client.h>
+#include <seedwell/progress.h>
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -75,15 +76,6 @@ SW_API sw_status sw_plan_extend(sw_client *client, sw_plan *plan, uint64_t items
                                 const sw_request *request, sw_error *error);
 SW_API sw_status sw_plan_reroll(sw_client *client, sw_plan *plan, uint64_t item, const char *reason,
                                 const sw_request *request, sw_error *error);
-
-/* An item is done once a receipt with exit status 0 has been synced for its current seed. */
-typedef struct sw_progress {
-    uint64_t items, done, failed;
-    char *missing; /* the items not done, as `sbatch --array` takes them: "0-3,7". To free(). */
-} sw_progress;
-
-SW_API sw_status sw_plan_progress(sw_client *client, const char *name, sw_progress *out,
-                                  sw_error *error);
 
 /* ---- Pools ---- */
 

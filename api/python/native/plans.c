@@ -1,8 +1,7 @@
-/* Plans, as capsules, and items and pools. */
+/* Plans, as capsules, and their items. */
 #include "api/python/native/native.h"
 
 #include <seedwell/plan.h>
-#include <seedwell/seeds.h>
 
 #define CAPSULE "seedwell.plan"
 
@@ -152,89 +151,4 @@ DEFINE(plan_reroll)
     return none_if(PyArg_ParseTuple(args, "O&O&O&sO&", to_client, &client, to_plan, &plan, to_u64,
                                     &item, &reason, to_request, &r) &&
                    WITHOUT_GIL(sw_plan_reroll, client, plan, item, reason, &r.fields));
-}
-
-DEFINE(plan_progress)
-{
-    sw_client *client;
-    const char *name;
-    sw_progress p;
-    if (!PyArg_ParseTuple(args, "O&s", to_client, &client, &name) ||
-        !WITHOUT_GIL(sw_plan_progress, client, name, &p))
-        return NULL;
-    return Py_BuildValue("KKKN", p.items, p.done, p.failed, text_take(p.missing));
-}
-
-/* ---- Pools, and the seeds of earlier work ---- */
-
-DEFINE(pool_create)
-{
-    sw_client *client;
-    const char *name;
-    uint64_t low, high;
-    request r;
-    return none_if(PyArg_ParseTuple(args, "O&sO&O&O&", to_client, &client, &name, to_u64, &low,
-                                    to_u64, &high, to_request, &r) &&
-                   WITHOUT_GIL(sw_pool_create, client, name, low, high, &r.fields));
-}
-
-DEFINE(pool_get)
-{
-    sw_client *client;
-    const char *name;
-    sw_pool_info pool;
-    if (!PyArg_ParseTuple(args, "O&s", to_client, &client, &name) ||
-        !WITHOUT_GIL(sw_pool_get, client, name, NULL, &pool))
-        return NULL;
-    return Py_BuildValue("KKK", pool.low, pool.high, pool.position);
-}
-
-/* Seeds travel as the bytes of an array of uint64. */
-
-DEFINE(pool_exclude)
-{
-    sw_client *client;
-    const char *name, *reason, *key;
-    const uint64_t *seeds;
-    Py_ssize_t size;
-    sw_exclusions out;
-    if (!PyArg_ParseTuple(args, "O&sy#sz", to_client, &client, &name, &seeds, &size, &reason,
-                          &key) ||
-        !WITHOUT_GIL(sw_pool_exclude, client, name, seeds, size / sizeof *seeds, reason, key, &out))
-        return NULL;
-    return Py_BuildValue("KK", out.excluded, out.clashes);
-}
-
-DEFINE(seeds_read)
-{
-    const char *path, *column;
-    sw_seeds seeds;
-    if (!PyArg_ParseTuple(args, "yz", &path, &column) ||
-        !WITHOUT_GIL(sw_seeds_read, path, column, &seeds))
-        return NULL;
-    PyObject *out = PyByteArray_FromStringAndSize((const char *)seeds.values,
-                                                  (Py_ssize_t)(seeds.count * sizeof *seeds.values));
-    sw_seeds_free(&seeds);
-    return out;
-}
-
-DEFINE(seeds_check)
-{
-    const uint64_t *seeds;
-    Py_ssize_t size;
-    uint64_t modulus;
-    sw_repeat *repeats;
-    size_t found;
-    if (!PyArg_ParseTuple(args, "y#O&", &seeds, &size, to_u64, &modulus) ||
-        !WITHOUT_GIL(sw_seeds_check, seeds, size / sizeof *seeds, modulus, &repeats, &found))
-        return NULL;
-    PyObject *out = PyList_New((Py_ssize_t)found);
-    for (size_t i = 0; out && i < found; i++) {
-        PyObject *pair = Py_BuildValue("nn", repeats[i].earlier, repeats[i].later);
-        PyList_SET_ITEM(out, i, pair);
-        if (!pair)
-            Py_CLEAR(out);
-    }
-    free(repeats);
-    return out;
 }

@@ -37,11 +37,14 @@ from .errors import (
     UnsupportedError,
 )
 from .generator import Engine, EngineGrant, Generator, GeneratorInfo, Grant, State
+from .item import Item
 from .kernels import Shard, get_threads, isa, set_threads
 from .notices import RestoreWarning, ReuseWarning
 from .observers import Call, Event, Observer, trace
-from .plan import Item, Plan, Progress, check_seeds, read_seeds
+from .plan import Plan
 from .program import Program
+from .progress import Progress
+from .seeds import check_seeds, read_seeds
 
 __version__ = _native.VERSION
 

@@ -13,7 +13,7 @@ from .client import Client
 from .cursor import Cursor
 from .errors import InvalidError, NotFoundError
 from .generator import EngineGrant, Grant
-from .plan import Item
+from .item import Item
 
 Held = Cursor | Grant | Item | EngineGrant
 

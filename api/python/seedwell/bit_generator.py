@@ -16,7 +16,7 @@ from ._native import DRAW_COST, Draw
 from .cursor import Cursor
 from .errors import ExhaustedError, InvalidError, UnsupportedError
 from .generator import Grant
-from .plan import Item
+from .item import Item
 
 _STREAM_FIELDS = "seed", "offset", "position", "half"
 

@@ -14,8 +14,10 @@ from ._paths import Path, encode_each, encode_optional
 from .cursor import DEFAULT_INCREMENT, Cursor
 from .errors import InvalidError
 from .generator import Generator
+from .item import Item
 from .notices import tell
-from .plan import Item, Plan, seed_bytes
+from .plan import Plan
+from .seeds import seed_bytes
 
 Json = dict[str, Any]
 

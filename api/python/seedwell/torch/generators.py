@@ -20,7 +20,7 @@ from ..errors import (
     UnsupportedError,
 )
 from ..generator import Grant
-from ..plan import Item
+from ..item import Item
 
 MODEL_PARALLEL = "model-parallel-rng"
 

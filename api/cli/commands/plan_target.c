@@ -1,0 +1,45 @@
+#include "api/cli/commands/plan_target.h"
+
+#include "generator/base/files.h"
+
+static bool has_plan_suffix(const char *word)
+{
+    const char *dot = strrchr(word, '.');
+    return dot && !strcmp(dot, ".plan");
+}
+
+static bool means_a_file(const char *word)
+{
+    return strchr(word, '/') || (has_plan_suffix(word) && file_is_regular(word));
+}
+
+static sw_status open_target(cli *c, plan_target *out, sw_error *error)
+{
+    const char *word = cli_arguments(c)[0];
+    *out = (plan_target){.path = cli_text(c, "plan")};
+    if (!word == !out->path)
+        return cli_misuse(c, error, "give either a plan's name or its file");
+    if (word && means_a_file(word))
+        out->path = word;
+    if (out->path)
+        return sw_plan_load(out->path, &out->plan, error);
+    sw_client *client;
+    sw_status status = cli_client(c, &client, error);
+    if (!status)
+        status = sw_plan_fetch(client, word, &out->plan, error);
+    if (status && file_is_regular(word))
+        error_set(error, status, "%s; if you meant the file, write ./%s", error->message, word);
+    else if (status == SW_NOT_FOUND && has_plan_suffix(word))
+        error_set(error, status, "there is no file %s here, and no plan of that name", word);
+    return status;
+}
+
+sw_status plan_target_run(plan_action *act, cli *c, sw_error *error)
+{
+    plan_target t;
+    sw_status status = open_target(c, &t, error);
+    if (!status)
+        status = act(c, &t, error);
+    sw_plan_free(t.plan);
+    return status;
+}

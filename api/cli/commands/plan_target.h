@@ -1,0 +1,31 @@
+/* The plan that a command names, by its name or by its file. */
+#ifndef SW_API_CLI_COMMANDS_PLAN_TARGET_H
+#define SW_API_CLI_COMMANDS_PLAN_TARGET_H
+
+#include "api/cli/framework/cli.h"
+
+#include <seedwell/plan.h>
+
+typedef struct plan_target {
+    const char *path; /* NULL if it was named, and not given as a file */
+    sw_plan *plan;
+} plan_target;
+
+typedef sw_status plan_action(cli *c, plan_target *t, sw_error *error);
+
+/* Opens the plan of the first argument or of --plan, and acts on it. */
+sw_status plan_target_run(plan_action *act, cli *c, sw_error *error);
+
+#define ON_TARGET(command, action)                    \
+    static sw_status command(cli *c, sw_error *error) \
+    {                                                 \
+        return plan_target_run(action, c, error);     \
+    }
+
+#define PLAN "NAME|FILE.plan"
+#define PLAN_OPTION                                                 \
+    {                                                               \
+        "plan", "FILE", "the plan's file, whatever it is called", 0 \
+    }
+
+#endif
