@@ -1,6 +1,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(curl REQUIRED libcurl>=7.66)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET GLOBAL yaml-0.1)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS wire/*.c)
@@ -11,7 +12,8 @@ file(GLOB sources CONFIGURE_DEPENDS
   client/*.c client/net/*.c cursor/*.c launchers/*.c receipts/*.c seedfiles/*.c)
 add_library(sw_client STATIC ${sources})
 target_include_directories(sw_client PUBLIC include PRIVATE ${curl_INCLUDE_DIRS})
-target_link_libraries(sw_client PUBLIC sw_wire sw_kernels PRIVATE ${CSV_LIBRARY} ${CMAKE_DL_LIBS})
+target_link_libraries(sw_client
+  PUBLIC sw_wire sw_kernels PRIVATE ${CSV_LIBRARY} PkgConfig::yaml ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS auditor/*.c verify/*.c)
 add_library(sw_audit STATIC ${sources})

@@ -47,7 +47,7 @@ module(api/launchers USES generator/model api/client/net)
 module(api/receipts
   USES generator/proofs generator/model generator/rules api/wire api/client
   EXPORTS journal receipts)
-module(api/seedfiles USES generator/model)
+module(api/seedfiles USES generator/model kernels/npy api/wire)
 module(api/auditor
   USES generator/proofs generator/model generator/rules kernels/ops/digest kernels/program/compile
        api/client api/receipts

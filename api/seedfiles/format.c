@@ -32,19 +32,12 @@ typedef struct probe {
     bool is_grouped; /* the first row of numbers could be one number with its digits in threes */
 } probe;
 
-/* Such as #REF!, #NAME? and #N/A. */
-static bool is_spreadsheet_error(const char *cell)
-{
-    const char *end = cell + 1 + strspn(cell + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
-    return !strcmp(cell, "#N/A") || (end > cell + 1 && (*end == '!' || *end == '?') && !end[1]);
-}
-
 bool seeds_is_comment(const row *r, size_t column)
 {
     const char *first = row_cell(r, 0), *cell = row_cell(r, column == EVERY_COLUMN ? 0 : column);
     if (strlen(cell) > 1 && !cell[strspn(cell, "-=:`")])
         return true; /* a rule under the headings, or a fence round the table */
-    return *first == '#' && !is_spreadsheet_error(first) &&
+    return *first == '#' && !cell_is_spreadsheet_error(first) &&
            (!first[1] || first[1] == ' ' || !seed_text_is_numeric(cell));
 }
 

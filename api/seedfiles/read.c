@@ -1,5 +1,6 @@
 /* Reading a file of seeds: its bytes, then its format, then its cells. */
 #include "api/seedfiles/format.h"
+#include "api/seedfiles/input.h"
 #include "api/seedfiles/seed_text.h"
 #include "generator/base/fail.h"
 #include "generator/base/files.h"
@@ -8,35 +9,15 @@
 
 #include <seedwell/seeds.h>
 
-#include <iconv.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-    MAX_FILE_BYTES = 256 << 20,
     /* So many long seeds that all end in zeros are no accident. */
     ROUNDED_EVIDENCE = 4
 };
 
 /* ---- Text ---- */
-
-/* What PowerShell's > and Excel's "Unicode text" write. */
-static sw_status from_utf16(buffer *bytes, sw_error *error)
-{
-    buffer text = {0};
-    size_t in_left = bytes->size, capacity = in_left / 2 * 3, out_left = capacity;
-    char *in = (char *)bytes->data, *out = (char *)buffer_room(&text, capacity);
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    bool opened = (intptr_t)converter != -1;
-    bool converted = out && opened && !iconv(converter, &in, &in_left, &out, &out_left);
-    if (opened)
-        iconv_close(converter);
-    text.size = capacity - out_left;
-    buffer_free(bytes);
-    *bytes = text;
-    return converted ? SW_OK
-                     : sw_fail(error, SW_INVALID, "cannot read it as UTF-16: save it as UTF-8");
-}
 
 static bool is_space(uint8_t byte)
 {
@@ -62,18 +43,8 @@ static bool open_list(uint8_t *start, uint8_t *end)
 /* Leaves just the rows. In a list, every cell is a seed. */
 static sw_status find_text(buffer *bytes, span *out, bool *is_list, sw_error *error)
 {
-    bool wide = span_starts_with(buffer_span(bytes), "\xFF\xFE") ||
-                span_starts_with(buffer_span(bytes), "\xFE\xFF");
-    if (wide)
-        RETURN_IF_ERROR(from_utf16(bytes, error));
-    if (memchr(bytes->data, 0, bytes->size))
-        return sw_fail(error, SW_INVALID, "it is not text: save it as CSV in UTF-8");
+    RETURN_IF_ERROR(input_decode(bytes, error));
     uint8_t *start = bytes->data, *end = start + bytes->size;
-    /* Files that were joined have a byte-order mark at each joint. */
-    for (uint8_t *at = start; (at = memmem(at, (size_t)(end - at), TEXT_BYTE_ORDER_MARK, 3));)
-        memset(at, ' ', 3);
-    while (end > start && is_space(end[-1]))
-        end--;
     *is_list = open_list(start, end);
     *out = (span){start, (size_t)(end - start)};
     return SW_OK;
@@ -181,7 +152,7 @@ sw_status sw_seeds_read(const char *path, const char *column, sw_seeds *out, sw_
 {
     buffer bytes = {0};
     sw_seeds seeds = {0};
-    sw_status status = file_read(path, MAX_FILE_BYTES, &bytes, error);
+    sw_status status = file_read(path, INPUT_MAX_BYTES, &bytes, error);
     if (!status && (status = read_seeds(&bytes, column, &seeds, error)) && error)
         error_set(error, status, "%s: %s", strcmp(path, "-") ? path : "standard input",
                   error->message);

@@ -1,15 +1,24 @@
 #include "api/seedfiles/table.h"
 
+#include "api/seedfiles/input.h"
 #include "generator/base/fail.h"
 
 #include <csv.h>
 #include <inttypes.h>
 
+bool cell_is_spreadsheet_error(const char *cell)
+{
+    if (*cell != '#')
+        return false;
+    const char *end = cell + 1 + strspn(cell + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    return !strcmp(cell, "#N/A") || (end > cell + 1 && (*end == '!' || *end == '?') && !end[1]);
+}
+
 typedef struct walk {
     char delimiter;
     row_visitor *visit;
     void *user;
-    bool ended, runaway;
+    bool ended, runaway, is_hashed;
     uint32_t line, row_line; /* the line being fed, and the first of the row being built */
     size_t width;
     buffer text, starts;
@@ -47,20 +56,11 @@ static void take_row(int terminator, void *user)
     w->ended |= w->text.failed || w->starts.failed;
     if (w->ended)
         return;
-    row r = {w->row_line, w->width, (const char *)w->text.data, (const size_t *)w->starts.data};
+    row r = {w->row_line, w->width, w->is_hashed, (const char *)w->text.data,
+             (const size_t *)w->starts.data};
     w->ended = r.width && !w->visit(w->user, &r);
     w->text.size = w->starts.size = w->width = 0;
     w->row_line = 0;
-}
-
-/* The size of the first line, with its LF, CRLF or CR. */
-static size_t line_size(span text)
-{
-    size_t size = 0;
-    while (size < text.size && text.data[size] != '\n' && text.data[size] != '\r')
-        size++;
-    bool crlf = size + 1 < text.size && text.data[size] == '\r' && text.data[size + 1] == '\n';
-    return size + (size < text.size) + crlf;
 }
 
 sw_status table_walk(span text, char delimiter, row_visitor *visit, void *user, sw_error *error)
@@ -70,9 +70,12 @@ sw_status table_walk(span text, char delimiter, row_visitor *visit, void *user, 
     csv_init(&parser, CSV_REPALL_NL);
     csv_set_delim(&parser, (unsigned char)delimiter);
     bool parsed = true;
-    for (size_t size; parsed && !w.ended && (size = line_size(text));) {
+    for (size_t size; parsed && !w.ended && (size = input_line_size(text));) {
         w.line++;
-        w.row_line = w.row_line ? w.row_line : w.line;
+        if (!w.row_line) {
+            w.row_line = w.line;
+            w.is_hashed = text.data[strspn((const char *)text.data, " \t")] == '#';
+        }
         /* libcsv grows a cell by this much at a time, so a fixed step would be quadratic. */
         csv_set_blk_size(&parser, csv_get_buffer_size(&parser) + size + 128);
         parsed = csv_parse(&parser, text.data, size, take_cell, take_row, &w) == size;

@@ -7,8 +7,9 @@
 #include <seedwell/status.h>
 
 typedef struct row {
-    uint32_t line; /* where it starts */
-    size_t width;  /* up to its last cell that is not empty */
+    uint32_t line;  /* where it starts */
+    size_t width;   /* up to its last cell that is not empty */
+    bool is_hashed; /* its line starts with a '#' that is not in quotes */
     const char *text;
     const size_t *starts;
 } row;
@@ -19,10 +20,14 @@ static inline const char *row_cell(const row *r, size_t column)
     return column < r->width ? r->text + r->starts[column] : "";
 }
 
+/* Such as #REF!, #NAME? and #N/A. */
+bool cell_is_spreadsheet_error(const char *cell);
+
 /* Returns false to end the walk. */
 typedef bool row_visitor(void *user, const row *r);
 
-/* Visits the rows that are not empty. The delimiter ' ' stands for any run of spaces. */
+/* Visits the rows that are not empty. The delimiter ' ' stands for any run of spaces. A zero
+ * must follow the text. */
 sw_status table_walk(span text, char delimiter, row_visitor *visit, void *user, sw_error *error);
 
 #endif
