@@ -43,7 +43,9 @@ module(api/client
   USES generator/proofs generator/model generator/rules api/wire api/client/net
   EXPORTS batches call file_frame plans queries)
 module(api/cursor USES api/client EXPORTS python shared_word)
-module(api/launchers USES generator/model api/client/net)
+module(api/launchers
+  USES generator/proofs generator/model api/client/net
+  EXPORTS launchers lease running)
 module(api/receipts
   USES generator/proofs generator/model generator/rules api/wire api/client
   EXPORTS journal receipts)

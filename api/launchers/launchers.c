@@ -86,8 +86,7 @@ static bool has_value(const char *name, const char *value)
     return is_set(name) && !strcmp(settings_variable(name), value);
 }
 
-/* The number that a variable starts with, or 0. */
-static uint64_t leading_number(const char *name)
+uint64_t launchers_leading_number(const char *name)
 {
     return is_set(name) ? strtoull(settings_variable(name), NULL, 10) : 0;
 }
@@ -106,14 +105,14 @@ static bool has_inherited_step(void)
 {
     if (!has_value("ENVIRONMENT", "BATCH") || !has_value("SLURM_GTIDS", "0"))
         return false;
-    return leading_number("SLURM_STEP_TASKS_PER_NODE") > 1 ||
-           (is_set("SLURM_JOB_NUM_NODES") &&
-            leading_number("SLURM_STEP_NUM_NODES") > leading_number("SLURM_JOB_NUM_NODES"));
+    return launchers_leading_number("SLURM_STEP_TASKS_PER_NODE") > 1 ||
+           (is_set("SLURM_JOB_NUM_NODES") && launchers_leading_number("SLURM_STEP_NUM_NODES") >
+                                                 launchers_leading_number("SLURM_JOB_NUM_NODES"));
 }
 
 static bool is_launched_step(void)
 {
-    return leading_number("SLURM_STEP_ID") < FIRST_SPECIAL_STEP && !has_inherited_step();
+    return launchers_leading_number("SLURM_STEP_ID") < FIRST_SPECIAL_STEP && !has_inherited_step();
 }
 
 job_place launchers_place(void)
@@ -121,9 +120,9 @@ job_place launchers_place(void)
     job_place p = {"", ""};
     if (is_set("SLURM_JOB_ID") && is_set("SLURM_STEP_ID") && is_launched_step()) {
         snprintf(p.job, sizeof p.job, "%llu/%llu",
-                 (unsigned long long)leading_number("SLURM_JOB_ID"),
-                 (unsigned long long)leading_number("SLURM_RESTART_COUNT"));
-        snprintf(p.step, sizeof p.step, "%u", (unsigned)leading_number("SLURM_STEP_ID"));
+                 (unsigned long long)launchers_leading_number("SLURM_JOB_ID"),
+                 (unsigned long long)launchers_leading_number("SLURM_RESTART_COUNT"));
+        snprintf(p.step, sizeof p.step, "%u", (unsigned)launchers_leading_number("SLURM_STEP_ID"));
     }
     return p;
 }
@@ -238,7 +237,8 @@ static sw_status check_farms(sw_error *error)
 /* An `exec` around this task is one more launcher, unless it went by the same number. */
 static sw_status check_outer_item(const place *p, sw_error *error)
 {
-    if (!is_set("SEEDWELL_ITEM") || (p->variable && p->rank == leading_number("SEEDWELL_ITEM")))
+    if (!is_set("SEEDWELL_ITEM") ||
+        (p->variable && p->rank == launchers_leading_number("SEEDWELL_ITEM")))
         return SW_OK;
     return sw_fail(error, SW_CONFLICT,
                    "this task runs under another 'seedwell exec', whose items could all get one "

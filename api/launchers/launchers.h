@@ -15,4 +15,7 @@ job_place launchers_place(void);
 /* Reads a variable that must be a whole number. Leaves `*out` alone if `name` is NULL or unset. */
 sw_status launchers_number(const char *name, uint64_t *out, sw_error *error);
 
+/* The number that a variable starts with, or 0. */
+uint64_t launchers_leading_number(const char *name);
+
 #endif

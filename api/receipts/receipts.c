@@ -128,6 +128,24 @@ sw_status sw_receipts_prepare(const char *folder, sw_error *error)
     return status;
 }
 
+void receipts_text_add(buffer *text, const record *receipt)
+{
+    if (!text->size) {
+        json_out_open(text, NULL, '{');
+        json_out_text(text, "format", FORMAT);
+        json_out_small(text, "version", VERSION);
+        json_out_open(text, "receipts", '[');
+    }
+    json_out_open(text, NULL, '{');
+    wire_write_record(text, receipt, UINT64_MAX);
+    json_out_close(text, '}');
+}
+
+void receipts_text_end(buffer *text)
+{
+    buffer_add_text(text, "]}\n");
+}
+
 typedef struct writer {
     const char *folder;
     buffer text, path; /* of the file that is being filled; empty if there is none */
@@ -135,7 +153,7 @@ typedef struct writer {
 
 static sw_status end_file(writer *w, sw_error *error)
 {
-    buffer_add_text(&w->text, "]}\n");
+    receipts_text_end(&w->text);
     buffer_add_text(&w->path, to_hex(sha256_of(NULL, 0, w->text.data, w->text.size).bytes).hex);
     buffer_add(&w->path, RECEIPTS_SUFFIX, sizeof RECEIPTS_SUFFIX);
     sw_status status = w->text.failed || w->path.failed ? sw_fail_no_memory(error)
@@ -153,14 +171,8 @@ static sw_status write_receipt(void *user, const record *r, sw_error *error)
         bool is_item = r->subject == SUBJECT_PLAN;
         buffer_format(&w->path, "%s/%s-%" PRIu64 "-", w->folder, is_item ? "item" : "grant",
                       is_item ? r->item : r->grant);
-        json_out_open(&w->text, NULL, '{');
-        json_out_text(&w->text, "format", FORMAT);
-        json_out_small(&w->text, "version", VERSION);
-        json_out_open(&w->text, "receipts", '[');
     }
-    json_out_open(&w->text, NULL, '{');
-    wire_write_record(&w->text, r, UINT64_MAX);
-    json_out_close(&w->text, '}');
+    receipts_text_add(&w->text, r);
     return w->text.failed || w->text.size >= FULL_FILE_BYTES ? end_file(w, error) : SW_OK;
 }
 

@@ -9,6 +9,7 @@
 #include <jansson.h>
 
 #define RECEIPTS_SUFFIX ".json"
+#define RECEIPTS_SYNCED ".synced" /* follows the suffix once the daemon has the file */
 
 typedef sw_status receipt_visitor(void *user, const record *receipt, sw_error *error);
 
@@ -18,6 +19,28 @@ bool receipts_is_journal(const char *path);
 /* Visits the receipts of either, each once it has been held against its checksum. SW_NOT_FOUND if
  * there is no such file. Every message names the path. */
 sw_status receipts_read(const char *path, receipt_visitor *visit, void *user, sw_error *error);
+
+/* Visits each receipt in a folder once, synced or not, even while tasks and syncs change it.
+ * SW_NOT_FOUND if there is no folder. A bad file holds up no other: the call goes on, and then
+ * gives SW_IO if a file could not be read, or else SW_CORRUPT. */
+sw_status receipts_read_folder(const char *folder, receipt_visitor *visit, void *user,
+                               sw_error *error);
+
+bool receipts_is_synced(const char *path);
+
+/* A folder's receipt files and journals, with those of one item's runs from the oldest. */
+typedef struct receipts_listing {
+    struct dirent **entries;
+    size_t count;
+} receipts_listing;
+
+sw_status receipts_list(const char *folder, bool with_synced, receipts_listing *out,
+                        sw_error *error);
+void receipts_listing_free(receipts_listing *listing);
+
+/* These build a receipt file in `text`, which starts empty. It needs at least one receipt. */
+void receipts_text_add(buffer *text, const record *receipt);
+void receipts_text_end(buffer *text);
 
 /* Visits the receipt under the key that its other fields give it. */
 sw_status receipts_visit_keyed(record receipt, receipt_visitor *visit, void *user, sw_error *error);

@@ -3,6 +3,7 @@
  * Files go out in groups that fill a batch. A batch is all or none, so a group that the daemon
  * refuses is sent again file by file, to find the culprits. */
 #include "api/client/batches.h"
+#include "api/receipts/pack.h"
 #include "api/receipts/receipts.h"
 #include "api/receipts/redact.h"
 #include "generator/base/fail.h"
@@ -10,12 +11,9 @@
 #include "generator/model/receipt.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#define SYNCED_MARK ".synced"
 
 static sw_status gather(void *operations, const record *receipt, sw_error *error)
 {
@@ -70,29 +68,13 @@ typedef struct syncer {
     sw_client *client;
     sw_sync_counts counts;
     sw_error first_refusal;
-    json_t *plans; /* may be NULL */
+    json_t *plans;   /* may be NULL */
+    bool has_missed; /* a file that was listed had gone */
 
     batches operations;
     waiting_file *group; /* room for BATCH_OPERATIONS */
     size_t group_size;
 } syncer;
-
-static bool ends_with(const char *name, const char *suffix)
-{
-    size_t size = strlen(name), suffix_size = strlen(suffix);
-    return size >= suffix_size && !strcmp(name + size - suffix_size, suffix);
-}
-
-static int is_new(const struct dirent *entry)
-{
-    return *entry->d_name != '.' &&
-           (ends_with(entry->d_name, RECEIPTS_SUFFIX) || receipts_is_journal(entry->d_name));
-}
-
-static int is_new_or_synced(const struct dirent *entry)
-{
-    return is_new(entry) || ends_with(entry->d_name, RECEIPTS_SUFFIX SYNCED_MARK);
-}
 
 /* Whether a failure would meet the next file too. */
 static bool ends_the_sync(sw_status status)
@@ -116,9 +98,8 @@ static void accept_file(syncer *s, const waiting_file *file)
     s->counts.receipts += file->end - file->first;
     s->counts.flagged += file->flagged;
     char *marked;
-    if (!file->is_foreign && !receipts_is_journal(file->path) &&
-        !ends_with(file->path, SYNCED_MARK) &&
-        asprintf(&marked, "%s" SYNCED_MARK, file->path) >= 0) {
+    if (!file->is_foreign && !receipts_is_journal(file->path) && !receipts_is_synced(file->path) &&
+        asprintf(&marked, "%s" RECEIPTS_SYNCED, file->path) >= 0) {
         (void)rename(file->path, marked);
         free(marked);
     }
@@ -147,6 +128,33 @@ static sw_status send_files(syncer *s, waiting_file *files, size_t count, sw_err
     return status;
 }
 
+/* One plan that the daemon lacks must not hold up the others in a pack. `why` gets a refusal. */
+static sw_status send_in_halves(syncer *s, size_t first, size_t end, sw_error *why)
+{
+    sw_status refusal = SW_OK;
+    for (size_t count = end - first; first < end;) {
+        count = count < end - first ? count : end - first;
+        uint64_t flagged = 0;
+        sw_status status = batches_send(s->client, &s->operations, first, first + count, count_flag,
+                                        &flagged, why);
+        if (ends_the_sync(status))
+            return status;
+        if (status && count > 1) {
+            count /= 2;
+            continue;
+        }
+        first += count;
+        if (status) {
+            refusal = status;
+        } else {
+            s->counts.receipts += count;
+            s->counts.flagged += flagged;
+            count *= 2;
+        }
+    }
+    return refusal;
+}
+
 static void empty_group(syncer *s)
 {
     while (s->group_size)
@@ -161,6 +169,8 @@ static sw_status send_group(syncer *s, sw_error *why)
         return together;
     for (size_t i = 0; together && i < s->group_size; i++) {
         sw_status status = send_files(s, &s->group[i], 1, why);
+        if (status && !ends_the_sync(status) && pack_is_pack(s->group[i].path))
+            status = send_in_halves(s, s->group[i].first, s->group[i].end, why);
         if (ends_the_sync(status))
             return status;
         if (status) {
@@ -190,8 +200,10 @@ static sw_status add_file(syncer *s, const char *folder, const char *name, sw_er
         batches_truncate(&s->operations, file.first);
         if (ends_the_sync(status))
             return status;
-        /* A file that has gone was marked by another sync, or is a journal that has ended. */
-        if (status != SW_NOT_FOUND)
+        /* A file that has gone was moved by another sync, or is a journal that has ended. */
+        if (status == SW_NOT_FOUND)
+            s->has_missed = true;
+        else
             refuse(s, why);
         return SW_OK;
     }
@@ -206,29 +218,41 @@ static sw_status add_file(syncer *s, const char *folder, const char *name, sw_er
     return is_full ? send_group(s, why) : SW_OK;
 }
 
+/* What another sync has moved is with the daemon, unless all is to be sent `again`: then the files
+ * that are new in a second listing are sent too. */
+static sw_status send_folder(syncer *s, const char *folder, bool again, sw_error *why)
+{
+    json_t *sent = json_object();
+    sw_status status = SW_OK;
+    do {
+        s->has_missed = false;
+        receipts_listing files = {0};
+        status = receipts_list(folder, again, &files, why);
+        for (size_t i = 0; !status && i < files.count; i++) {
+            const char *name = files.entries[i]->d_name;
+            if (json_object_get(sent, name))
+                continue;
+            status = again && json_object_set_new_nocheck(sent, name, json_null())
+                         ? sw_fail_no_memory(why)
+                         : add_file(s, folder, name, why);
+        }
+        receipts_listing_free(&files);
+        if (!status)
+            status = send_group(s, why);
+    } while (!status && again && s->has_missed);
+    json_decref(sent);
+    return status;
+}
+
 sw_status receipts_sync(sw_client *client, const char *folder, bool again, json_t *plans,
                         sw_sync_counts *out, sw_error *error)
 {
-    if (out)
-        *out = (sw_sync_counts){0};
-    struct dirent **entries;
-    int count = scandir(folder, &entries, again ? is_new_or_synced : is_new, versionsort);
-    if (count < 0) {
-        sw_status status = errno == ENOENT ? SW_NOT_FOUND : SW_IO;
-        return sw_fail(error, status, "cannot read the folder %s: %s", folder, strerror(errno));
-    }
     syncer s = {
         .client = client, .plans = plans, .group = calloc(BATCH_OPERATIONS, sizeof *s.group)};
     sw_error why;
-    sw_status status = s.group ? SW_OK : sw_fail_no_memory(&why);
-    for (int i = 0; i < count; i++) {
-        if (!status)
-            status = add_file(&s, folder, entries[i]->d_name, &why);
-        free(entries[i]);
-    }
-    free(entries);
+    sw_status status = s.group ? send_folder(&s, folder, again, &why) : sw_fail_no_memory(&why);
     if (!status)
-        status = send_group(&s, &why);
+        pack_folder(folder);
     empty_group(&s);
     free(s.group);
     batches_release(&s.operations);

@@ -44,9 +44,28 @@ typedef struct sw_sync_counts {
 /* Sends the folder's files and marks them as synced; with `again`, also those marked before.
  * A refused file stays as it is and holds up no other: the call goes on, fills `out` all the same,
  * and then fails with the first such file's name and fault. A file with a receipt outside its grant
- * may be another daemon's, so it is sent but not marked. */
+ * may be another daemon's, so it is sent but not marked. Marked files are packed into a few. */
 SW_API sw_status sw_receipts_sync(sw_client *client, const char *folder, bool again,
                                   sw_sync_counts *out, sw_error *error);
+
+/* One seed of a task that `seedwell exec` or sw_task_start began, and that has left no receipt. */
+typedef struct sw_running {
+    const char *plan;
+    uint64_t item, seed;
+    const char *host;
+    const char *job; /* Slurm's, or "" */
+    uint64_t process;
+    uint64_t started_us; /* since 1970, by the host's clock */
+    /* False if it was killed outright. For another host, that is known after two minutes. */
+    bool is_alive;
+} sw_running;
+
+typedef sw_status sw_running_visitor(void *user, const sw_running *task, sw_error *error);
+
+/* Never waits. A task leaves its receipt before it ceases to be listed, so call this before reading
+ * receipts. A folder that does not exist has no tasks. */
+SW_API sw_status sw_receipts_running(const char *folder, sw_running_visitor *visit, void *user,
+                                     sw_error *error);
 
 /* Keeps two tasks that share a receipts folder from running on one seed. It is for an item that was
  * inferred, as by sw_item_detect. A thread renews it, and it ends with its process. */

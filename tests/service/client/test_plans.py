@@ -137,9 +137,8 @@ def test_512_tasks_share_a_folder_and_syncs_may_race_or_repeat(cli):
         assert len(list((cli.folder / "p.plan.receipts").iterdir())) == 512
         list(pool.map(lambda _: cli("sync", "p.plan"), range(3)))
     assert cli.json("sync", "p.plan")["receipts"] == 0
-    assert cli.json("sync", "p.plan.receipts", "--again") == dict(
-        files=512, receipts=512, flagged=0
-    )
+    again = cli.json("sync", "p.plan.receipts", "--again")
+    assert again["receipts"] >= 512 and again["files"] < 32 and not again["flagged"]
     assert kinds(cli).count("receipt") == 512 and cli.json("status", "p")["done"] == 512
 
 

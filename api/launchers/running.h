@@ -1,0 +1,17 @@
+/* The marks that sw_receipts_running reads. */
+#ifndef SW_API_LAUNCHERS_RUNNING_H
+#define SW_API_LAUNCHERS_RUNNING_H
+
+#include <seedwell/plan.h>
+
+typedef struct running_mark running_mark;
+
+/* Says in a receipts folder that a task is running on these seeds of one item. A mark is for
+ * people to look at and keeps no task out. */
+sw_status running_mark_new(const char *folder, const sw_item *seeds, size_t count,
+                           uint64_t started_us, running_mark **out, sw_error *error);
+
+/* Accepts NULL. */
+void running_mark_free(running_mark *mark);
+
+#endif
