@@ -7,12 +7,12 @@
 #include "api/client/call.h"
 #include "api/client/plans.h"
 #include "generator/base/fail.h"
+#include "generator/model/plan.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #define ITEM_MARK ":item="
-#define OWNER_PREFIX "claim of "
 
 enum {
     NUMBER_BYTES = 32
@@ -38,13 +38,16 @@ static sw_status name_claim(const char *key, const uint64_t *number, char name[S
 }
 
 /* For a name that only one key gives. */
-static sw_status claim_by_name(sw_client *client, const char *pool, sw_item *item, sw_error *error)
+static sw_status claim_by_name(sw_client *client, const sw_plan_spec *spec, sw_item *item,
+                               sw_error *error)
 {
     call c = {.method = "POST",
               .subject = SUBJECT_POOL,
-              .name = pool,
+              .name = spec->pool,
               .tail = "/claims",
               .needs = FIELD_BIT(seed)};
+    if (spec->max_seed)
+        RECORD_SET(&c.body, max_seed, spec->max_seed);
     record got;
     RETURN_IF_ERROR(call_for_numbers(client, &c, &(sw_request){.key = item->plan}, &got, error));
     item->seed = got.seed;
@@ -54,21 +57,23 @@ static sw_status claim_by_name(sw_client *client, const char *pool, sw_item *ite
 }
 
 /* The request's key is kept in the record that makes the plan, so the daemon settles any race. */
-static sw_status claim_as(sw_client *client, const char *owner, const char *pool, sw_item *item,
-                          sw_error *error)
+static sw_status claim_as(sw_client *client, const char *owner, const sw_plan_spec *spec,
+                          sw_item *item, sw_error *error)
 {
     sw_plan *plan;
     sw_status status =
-        sw_plan_create(client, item->plan, 1, pool, &(sw_request){.key = owner}, &plan, error);
+        sw_plan_make(client, item->plan, spec, &(sw_request){.key = owner}, &plan, error);
     if (status == SW_KEY_MISMATCH)
-        return sw_fail(error, SW_CONFLICT,
-                       "claim '%s' exists, and is not from pool '%s': use its pool, or another key",
-                       item->plan, pool);
+        return sw_fail(
+            error, SW_CONFLICT,
+            "claim '%s' exists with another pool or largest seed: give the same options, "
+            "or use another key",
+            item->plan);
     if (status)
         return status;
     size_t count;
     const char *first = plans_runs(plan, &count)->key;
-    if (first && names_has_prefix(first, OWNER_PREFIX) && strcmp(first, owner) != 0)
+    if (first && names_has_prefix(first, CLAIM_KEY_PREFIX) && strcmp(first, owner) != 0)
         status = sw_fail(error, SW_CONFLICT,
                          "this key has the same name, '%s', as the %s, and would get its seed: use "
                          "that key if it is the same work, and else choose another",
@@ -79,8 +84,8 @@ static sw_status claim_as(sw_client *client, const char *owner, const char *pool
     return status;
 }
 
-sw_status sw_claim(sw_client *client, const char *key, const uint64_t *number, const char *pool,
-                   sw_item *out, sw_error *error)
+static sw_status claim(sw_client *client, const char *key, const uint64_t *number, const char *pool,
+                       uint64_t max_seed, sw_item *out, sw_error *error)
 {
     sw_item item = {0};
     RETURN_IF_ERROR(name_claim(key, number, item.plan, error));
@@ -88,11 +93,25 @@ sw_status sw_claim(sw_client *client, const char *key, const uint64_t *number, c
     char owner[SHORT_TEXT_BYTES + 1], numbered[NUMBER_BYTES] = "";
     if (number)
         snprintf(numbered, sizeof numbered, "item %" PRIu64 " of ", *number);
-    snprintf(owner, sizeof owner, OWNER_PREFIX "%skey '%s'", numbered, key);
-    pool = pool ? pool : DEFAULT_NAME;
+    snprintf(owner, sizeof owner, CLAIM_KEY_PREFIX "%skey '%s'", numbered, key);
+    sw_plan_spec spec = {.items = 1, .pool = pool ? pool : DEFAULT_NAME, .max_seed = max_seed};
     RETURN_IF_ERROR(strchr(item.plan, '+') || strstr(item.plan, ITEM_MARK)
-                        ? claim_as(client, owner, pool, &item, error)
-                        : claim_by_name(client, pool, &item, error));
+                        ? claim_as(client, owner, &spec, &item, error)
+                        : claim_by_name(client, &spec, &item, error));
     *out = item;
     return SW_OK;
+}
+
+sw_status sw_claim(sw_client *client, const char *key, const uint64_t *number, const char *pool,
+                   sw_item *out, sw_error *error)
+{
+    return claim(client, key, number, pool, 0, out, error);
+}
+
+sw_status sw_claim_up_to(sw_client *client, const char *key, const uint64_t *number,
+                         uint64_t max_seed, sw_item *out, sw_error *error)
+{
+    if (!max_seed)
+        return sw_fail(error, SW_INVALID, "the largest seed must be at least 1");
+    return claim(client, key, number, NULL, max_seed, out, error);
 }

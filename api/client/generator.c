@@ -150,6 +150,20 @@ sw_status sw_generator_create(sw_client *client, const char *generator, const ui
     return send_seed(client, c, seed, request, out, error);
 }
 
+sw_status sw_generator_replay(sw_client *client, const char *generator, const char *name,
+                              const sw_request *request, sw_error *error)
+{
+    generator_name own, source;
+    RETURN_IF_ERROR(generator_name_parse(generator, &own, error));
+    RETURN_IF_ERROR(generator_name_parse(name, &source, error));
+    if (strchr(name, '/') && strcmp(own.device, source.device) != 0)
+        return sw_fail(error, SW_INVALID, "a replay of '%s' must be on its device: call it '%s/%s'",
+                       name, own.name, source.device);
+    call c = generator_call("PUT", generator, NULL, 0);
+    RECORD_SET(&c.body, replay_of, source.name);
+    return call_send(client, &c, request, NULL, error);
+}
+
 sw_status sw_generator_seed(sw_client *client, const char *generator, const uint64_t *seed,
                             const sw_request *request, uint64_t *out, sw_error *error)
 {

@@ -3,25 +3,25 @@
  * later version of it starts with the same runs. */
 #include "api/client/plans.h"
 
-#include "api/client/call.h"
 #include "api/client/file_frame.h"
-#include "api/wire/record_json.h"
 #include "generator/base/fail.h"
 #include "generator/base/files.h"
+#include "generator/base/hash_table.h"
 #include "generator/base/search.h"
+#include "generator/base/text.h"
+#include "generator/model/names.h"
 #include "generator/model/plan.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    MAX_PLAN_BYTES = 256 << 20
+    MAX_PLAN_BYTES = 256 << 20,
+    /* Indexing the names takes as long as reading through them this many times. */
+    UNINDEXED_SEARCHES = 16
 };
-
-#define LOST_ADVICE                                                                                \
-    "the copy is another ledger's, or a restore lost it. After a restore, an admin takes it back " \
-    "with 'seedwell reopen --all --reason TEXT FILE.plan'"
 
 static const file_frame plan_file = {"SWPL", 1, "plan file"};
 
@@ -38,6 +38,12 @@ struct sw_plan {
     size_t run_count;
     run_index first_runs, rerolls; /* the former have each item once */
     uint64_t items;
+    const char **names; /* by item, if they have names */
+    bool has_digits_name;
+    struct name_index {
+        atomic_uint searches;
+        _Atomic(table) places;
+    } * name_index;
 };
 
 void sw_plan_free(sw_plan *plan)
@@ -48,18 +54,23 @@ void sw_plan_free(sw_plan *plan)
     free(plan->runs);
     free(plan->first_runs.runs);
     free(plan->rerolls.runs);
+    free(plan->names);
+    table places = plan->name_index ? plan->name_index->places : NULL;
+    table_free(&places, NULL);
+    free(plan->name_index);
     free(plan);
 }
 
 /* True if the run can come next in the plan, which then has its items. */
-static bool admit(sw_plan *plan, const record *run)
+static bool admit(sw_plan *plan, const record *run, const record *first)
 {
-    if (!run_is_valid(run) || names_check_name("", run->name, NULL) ||
+    if (!record_is(run, TRAIT_PLAN_RUN) || !run_is_valid(run) ||
+        names_check_name("", run->name, NULL) || !run_has_shape_of(run, first) ||
         (run->kind == RECORD_PLAN) != (plan->items == 0))
         return false;
     if (run->kind == RECORD_REROLL)
-        return run->count == 1 && run->item < plan->items;
-    if (run->item != plan->items)
+        return run->count == 1 && run->item - run->first < plan->items;
+    if (run->item - run->first != plan->items)
         return false;
     plan->items += run->count;
     return true;
@@ -71,7 +82,8 @@ static sw_status read_runs(sw_plan *plan, const char *name, sw_error *error)
     bool valid = true;
     for (span rest = plan->contents, bytes; valid && rest.size;) {
         record run;
-        valid = span_take_block(&rest, &bytes) && record_decode(bytes, &run) && admit(plan, &run);
+        valid = span_take_block(&rest, &bytes) && record_decode(bytes, &run) &&
+                admit(plan, &run, runs.size ? (const record *)(void *)runs.data : &run);
         if (valid)
             buffer_add(&runs, &run, sizeof run);
     }
@@ -101,6 +113,25 @@ static bool index_runs(const sw_plan *plan, bool of_rerolls, run_index *out)
     return true;
 }
 
+static bool is_digits(const char *text)
+{
+    while (*text >= '0' && *text <= '9')
+        text++;
+    return !*text;
+}
+
+static bool list_names(sw_plan *plan)
+{
+    if (!RECORD_HAS(plan->runs, names))
+        return true;
+    const char **name = plan->names = calloc(plan->items, sizeof *name);
+    plan->name_index = calloc(1, sizeof *plan->name_index);
+    for (size_t i = 0; name && i < plan->run_count; i++)
+        for (span rest = plan->runs[i].names; rest.size; name++)
+            plan->has_digits_name |= is_digits(*name = texts_next(&rest));
+    return name && plan->name_index;
+}
+
 /* How many runs start below `item`. */
 static size_t count_below(const run_index *index, uint64_t item)
 {
@@ -120,8 +151,8 @@ static sw_status plan_from_file(buffer file, const char *name, sw_plan **out, sw
         file_frame_open(&plan_file, buffer_span(&file), name, &plan->contents, error);
     if (!status)
         status = read_runs(plan, name, error);
-    if (!status &&
-        !(index_runs(plan, false, &plan->first_runs) && index_runs(plan, true, &plan->rerolls)))
+    if (!status && !(index_runs(plan, false, &plan->first_runs) &&
+                     index_runs(plan, true, &plan->rerolls) && list_names(plan)))
         status = sw_fail_no_memory(error);
     if (status)
         sw_plan_free(plan);
@@ -130,15 +161,42 @@ static sw_status plan_from_file(buffer file, const char *name, sw_plan **out, sw
     return status;
 }
 
+sw_status plans_from_runs(const record *runs, size_t count, const char *source, sw_plan **out,
+                          sw_error *error)
+{
+    buffer file = {0}, bytes = {0};
+    file_frame_begin(&plan_file, &file);
+    for (size_t i = 0; i < count; i++) {
+        bytes.size = 0;
+        record_encode(&runs[i], &bytes);
+        buffer_add_block(&file, buffer_span(&bytes));
+    }
+    file.failed |= bytes.failed;
+    buffer_free(&bytes);
+    sw_status status = file_frame_end(&file, error);
+    if (!status)
+        return plan_from_file(file, source, out, error);
+    buffer_free(&file);
+    return status;
+}
+
+void plans_swap(sw_plan *a, sw_plan *b)
+{
+    sw_plan old = *a;
+    *a = *b;
+    *b = old;
+}
+
 /* A run that was taken back after a restore has another number and time than the one in its file.
  */
 static bool is_same_run(const record *a, const record *b)
 {
-    return a->kind == b->kind && !strcmp(a->name, b->name) && !strcmp(a->pool, b->pool) &&
-           a->low == b->low && a->high == b->high && a->pool_key == b->pool_key &&
-           a->position == b->position && a->count == b->count && a->item == b->item &&
-           a->high_bits == b->high_bits && a->skips.size == b->skips.size &&
-           (!a->skips.size || !memcmp(a->skips.data, b->skips.data, a->skips.size));
+    return a->kind == b->kind && !strcmp(a->name, b->name) && run_has_shape_of(a, b) &&
+           names_equal(a->pool, b->pool) && a->low == b->low && a->high == b->high &&
+           a->pool_key == b->pool_key && a->position == b->position && a->count == b->count &&
+           a->item == b->item && a->high_bits == b->high_bits && span_equal(a->skips, b->skips) &&
+           span_equal(a->names, b->names) && names_equal(a->seed_name, b->seed_name) &&
+           span_equal(a->replayed, b->replayed);
 }
 
 bool plans_continues(const sw_plan *later, const sw_plan *earlier)
@@ -195,7 +253,7 @@ const char *sw_plan_name(const sw_plan *plan)
 
 const char *sw_plan_pool(const sw_plan *plan)
 {
-    return plan->runs[0].pool;
+    return run_pool(plan->runs);
 }
 
 const char *sw_plan_reuse(const sw_plan *plan)
@@ -213,14 +271,133 @@ uint64_t sw_plan_revision(const sw_plan *plan)
     return plan->run_count - 1;
 }
 
+uint64_t sw_plan_first(const sw_plan *plan)
+{
+    return plan->runs[0].first;
+}
+
+uint64_t sw_plan_max_seed(const sw_plan *plan)
+{
+    return plan->runs[0].max_seed;
+}
+
+const char *sw_plan_replay_of(const sw_plan *plan)
+{
+    return plan->runs[0].replay_of;
+}
+
+size_t sw_plan_seed_count(const sw_plan *plan)
+{
+    return run_width(plan->runs);
+}
+
+const char *sw_plan_seed_name(const sw_plan *plan, size_t index)
+{
+    return run_seed_name(plan->runs, index);
+}
+
 static sw_status check_items(const sw_plan *plan, uint64_t first, size_t count, sw_error *error)
 {
-    if (first <= plan->items && count <= plan->items - first)
+    uint64_t start = sw_plan_first(plan), end = start + plan->items;
+    if (first >= start && first <= end && count <= end - first)
         return SW_OK;
     return sw_fail(error, SW_NOT_FOUND,
-                   "plan '%s' has items 0 to %" PRIu64 ", and no item %" PRIu64
-                   "; 'seedwell extend' adds more",
-                   sw_plan_name(plan), plan->items - 1, first > plan->items ? first : plan->items);
+                   "plan '%s' has items %" PRIu64 " to %" PRIu64 ", and no item %" PRIu64 "%s",
+                   sw_plan_name(plan), start, end - 1, first < start || first > end ? first : end,
+                   first < start ? "" : "; 'seedwell extend' adds more");
+}
+
+/* ---- Names ---- */
+
+const char *sw_plan_item_name(const sw_plan *plan, uint64_t item)
+{
+    uint64_t place = item - sw_plan_first(plan);
+    return plan->names && place < plan->items ? plan->names[place] : NULL;
+}
+
+/* NULL for a plan that has been searched only a few times, or if memory ran out. */
+static table name_places(const sw_plan *plan)
+{
+    struct name_index *index = plan->name_index;
+    table places = index->places;
+    if (places || index->searches++ != UNINDEXED_SEARCHES)
+        return places;
+    for (uint64_t i = 0, *place; i < plan->items; i++) {
+        if (!(place = table_get(&places, text_span(plan->names[i]), sizeof *place))) {
+            table_free(&places, NULL);
+            return NULL;
+        }
+        *place = i;
+    }
+    return index->places = places;
+}
+
+static bool find_name(const sw_plan *plan, const char *name, uint64_t *out)
+{
+    if (!plan->names)
+        return false;
+    table places = name_places(plan);
+    const uint64_t *known = table_find(places, text_span(name));
+    uint64_t place = known ? *known : places ? plan->items : 0;
+    while (place < plan->items && strcmp(plan->names[place], name) != 0)
+        place++;
+    if (place < plan->items)
+        *out = sw_plan_first(plan) + place;
+    return place < plan->items;
+}
+
+sw_status sw_plan_find_name(const sw_plan *plan, const char *name, uint64_t *out, sw_error *error)
+{
+    if (find_name(plan, name, out))
+        return SW_OK;
+    if (!plan->names)
+        return sw_fail(error, SW_INVALID,
+                       "the items of plan '%s' have only numbers, and '%.200s' is none",
+                       sw_plan_name(plan), name);
+    return sw_fail(error, SW_NOT_FOUND,
+                   "plan '%s' has no item named '%.200s'; its first is '%s', and 'seedwell plan' "
+                   "adds more",
+                   sw_plan_name(plan), name, plan->names[0]);
+}
+
+sw_status sw_plan_find(const sw_plan *plan, const char *text, uint64_t *out, sw_error *error)
+{
+    uint64_t number, named = 0;
+    if (!text_to_u64(text, strlen(text), &number))
+        return sw_plan_find_name(plan, text, out, error);
+    if (!plan->has_digits_name) {
+        RETURN_IF_ERROR(check_items(plan, number, 1, error));
+        *out = number;
+        return SW_OK;
+    }
+    const char *numbered = sw_plan_item_name(plan, number);
+    if (numbered && strcmp(numbered, text) != 0)
+        return sw_fail(error, SW_INVALID,
+                       "in plan '%s' some names are numbers, so '%s' may be a name or the number "
+                       "of item '%s': say which with --name or --number",
+                       sw_plan_name(plan), text, numbered);
+    RETURN_IF_ERROR(sw_plan_find_name(plan, text, &named, error));
+    *out = named;
+    return SW_OK;
+}
+
+/* ---- Seeds ---- */
+
+static sw_status find_seed_index(const sw_plan *plan, const char *name, size_t *out,
+                                 sw_error *error)
+{
+    span names = plan->runs[0].seed_names;
+    *out = 0;
+    if (name ? texts_find(names, name, out) : run_width(plan->runs) == 1)
+        return SW_OK;
+    char listed[SEED_NAMES_LIMIT * (SEED_NAME_BYTES + 1)] = "";
+    for (size_t i = 0; i + 1 < names.size; i++)
+        listed[i] = (char)(names.data[i] ? names.data[i] : ',');
+    if (!name)
+        return sw_fail(error, SW_INVALID, "each item of plan '%s' has the seeds %s: name one",
+                       sw_plan_name(plan), listed);
+    return sw_fail(error, SW_NOT_FOUND, "plan '%s' has no seed named '%.40s'%s%s",
+                   sw_plan_name(plan), name, *listed ? ", only " : "", listed);
 }
 
 static const record *first_run_of(const sw_plan *plan, uint64_t item)
@@ -228,29 +405,40 @@ static const record *first_run_of(const sw_plan *plan, uint64_t item)
     return plan->first_runs.runs[count_below(&plan->first_runs, item + 1) - 1];
 }
 
-sw_status sw_plan_seeds(const sw_plan *plan, uint64_t first, size_t count, uint64_t *out,
-                        sw_error *error)
+sw_status sw_plan_named_seeds(const sw_plan *plan, const char *seed_name, uint64_t first,
+                              size_t count, uint64_t *out, sw_error *error)
 {
+    size_t index;
+    RETURN_IF_ERROR(find_seed_index(plan, seed_name, &index, error));
     RETURN_IF_ERROR(check_items(plan, first, count, error));
     uint64_t end = first + count;
     for (uint64_t item = first, stop; item < end; item = stop) {
         const record *run = first_run_of(plan, item);
         stop = run->item + run->count < end ? run->item + run->count : end;
-        run_seeds(run, item, stop - item, out + (item - first));
+        run_seeds(run, item, index, stop - item, out + (item - first));
     }
     const run_index *rerolls = &plan->rerolls;
-    for (size_t i = count_below(rerolls, first), stop = count_below(rerolls, end); i < stop; i++)
-        out[rerolls->runs[i]->item - first] = run_seed(rerolls->runs[i], rerolls->runs[i]->item);
+    for (size_t i = count_below(rerolls, first), stop = count_below(rerolls, end); i < stop; i++) {
+        const record *run = rerolls->runs[i];
+        if (run_gives(run, run->item, index))
+            out[run->item - first] = run_seed(run, run->item, index);
+    }
     return SW_OK;
 }
 
-sw_status sw_plan_item(const sw_plan *plan, uint64_t item, sw_item *out, sw_error *error)
+sw_status sw_plan_named_item(const sw_plan *plan, uint64_t item, const char *seed_name,
+                             sw_item *out, sw_error *error)
 {
+    size_t index;
+    RETURN_IF_ERROR(find_seed_index(plan, seed_name, &index, error));
     RETURN_IF_ERROR(check_items(plan, item, 1, error));
-    size_t earlier = count_below(&plan->rerolls, item + 1);
-    const record *reroll = earlier ? plan->rerolls.runs[earlier - 1] : NULL;
-    const record *run = reroll && reroll->item == item ? reroll : first_run_of(plan, item);
-    uint64_t seed = run_seed(run, item);
+    const run_index *rerolls = &plan->rerolls;
+    const record *run = first_run_of(plan, item);
+    for (size_t i = count_below(rerolls, item);
+         i < rerolls->count && rerolls->runs[i]->item == item; i++)
+        if (run_gives(rerolls->runs[i], item, index))
+            run = rerolls->runs[i];
+    uint64_t seed = run_seed(run, item, index);
     *out = (sw_item){.item = item,
                      .seed = seed,
                      .seed32 = (uint32_t)seed,
@@ -259,106 +447,13 @@ sw_status sw_plan_item(const sw_plan *plan, uint64_t item, sw_item *out, sw_erro
     return SW_OK;
 }
 
-/* ---- The daemon's plans ---- */
-
-static sw_status write_runs(const reply *r, buffer *file, sw_error *error)
-{
-    const json_t *runs = json_object_get(r->json, "runs");
-    buffer bytes = {0};
-    sw_status status = SW_OK;
-    file_frame_begin(&plan_file, file);
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        record run;
-        if ((status = wire_read_record(json_array_get(runs, i), r->keep, &run, error)))
-            break;
-        bytes.size = 0;
-        record_encode(&run, &bytes);
-        buffer_add_block(file, buffer_span(&bytes));
-    }
-    file->failed |= bytes.failed;
-    buffer_free(&bytes);
-    return status ? status : file_frame_end(file, error);
-}
-
-sw_status sw_plan_fetch(sw_client *client, const char *name, sw_plan **out, sw_error *error)
-{
-    call c = {.method = "GET", .subject = SUBJECT_PLAN, .name = name};
-    reply r;
-    RETURN_IF_ERROR(call_send(client, &c, NULL, &r, error));
-    buffer file = {0};
-    sw_status status = write_runs(&r, &file, error);
-    reply_free(&r);
-    if (!status)
-        return plan_from_file(file, "the daemon's answer", out, error);
-    buffer_free(&file);
-    return status;
-}
-
-sw_status sw_plan_create(sw_client *client, const char *name, uint64_t items, const char *pool,
-                         const sw_request *request, sw_plan **out, sw_error *error)
-{
-    call c = {.method = "PUT", .subject = SUBJECT_PLAN, .name = name};
-    RECORD_SET(&c.body, items, items);
-    if (pool)
-        RECORD_SET(&c.body, pool, pool);
-    if (pool)
-        RETURN_IF_ERROR(names_check_name("the pool", pool, error));
-    RETURN_IF_ERROR(call_send(client, &c, request, NULL, error));
-    return sw_plan_fetch(client, name, out, error);
-}
-
-sw_status sw_plan_refresh(sw_client *client, sw_plan *plan, sw_error *error)
-{
-    sw_plan *fresh;
-    sw_status status = sw_plan_fetch(client, sw_plan_name(plan), &fresh, error);
-    if (status == SW_NOT_FOUND)
-        return sw_fail(error, status, "this daemon has no plan '%s': " LOST_ADVICE,
-                       sw_plan_name(plan));
-    if (status)
-        return status;
-    if (plans_continues(fresh, plan)) {
-        sw_plan old = *plan;
-        *plan = *fresh;
-        *fresh = old;
-    } else if (plans_continues(plan, fresh)) {
-        status = sw_fail(error, SW_CONFLICT,
-                         "this daemon's plan '%s' lacks an extension or a reroll: " LOST_ADVICE,
-                         sw_plan_name(plan));
-    } else {
-        status = sw_fail(error, SW_CONFLICT,
-                         "this daemon's plan '%s' has other seeds: the copy comes from another "
-                         "daemon, or from before a restore",
-                         sw_plan_name(plan));
-    }
-    sw_plan_free(fresh);
-    return status;
-}
-
-static sw_status change(sw_client *client, sw_plan *plan, call *c, const sw_request *request,
+sw_status sw_plan_seeds(const sw_plan *plan, uint64_t first, size_t count, uint64_t *out,
                         sw_error *error)
 {
-    RETURN_IF_ERROR(sw_plan_refresh(client, plan, error));
-    c->name = sw_plan_name(plan);
-    RETURN_IF_ERROR(call_send(client, c, request, NULL, error));
-    sw_status status = sw_plan_refresh(client, plan, error);
-    if (status)
-        error_set(error, status, "the plan was changed, but this copy is out of date: %s",
-                  error ? error->message : "");
-    return status;
+    return sw_plan_named_seeds(plan, NULL, first, count, out, error);
 }
 
-sw_status sw_plan_extend(sw_client *client, sw_plan *plan, uint64_t items,
-                         const sw_request *request, sw_error *error)
+sw_status sw_plan_item(const sw_plan *plan, uint64_t item, sw_item *out, sw_error *error)
 {
-    call c = {.method = "POST", .subject = SUBJECT_PLAN, .tail = "/extend"};
-    RECORD_SET(&c.body, items, items);
-    return change(client, plan, &c, request, error);
-}
-
-sw_status sw_plan_reroll(sw_client *client, sw_plan *plan, uint64_t item, const char *reason,
-                         const sw_request *request, sw_error *error)
-{
-    call c = call_with_reason(SUBJECT_PLAN, NULL, "/rerolls", reason);
-    RECORD_SET(&c.body, item, item);
-    return change(client, plan, &c, request, error);
+    return sw_plan_named_item(plan, item, NULL, out, error);
 }

@@ -34,7 +34,8 @@ static const record *furthest_run(const char *pool, const sw_reopening *how)
     for (size_t i = 0, count; i < how->lost_count; i++) {
         const record *runs = plans_runs(how->lost[i], &count);
         for (const record *run = runs; run < runs + count; run++)
-            if (!strcmp(run->pool, pool) && (!furthest || run_end(run) > run_end(furthest)))
+            if (!run->replay_of && !strcmp(run->pool, pool) &&
+                (!furthest || run_end(run) > run_end(furthest)))
                 furthest = run;
     }
     return furthest;
@@ -57,9 +58,28 @@ static sw_status reopen_pool(sw_client *client, const char *name, const sw_reope
     return status;
 }
 
+/* Makes a lost run's pool again if that was lost too, and reopens it if it is sealed. */
+static sw_status prepare_pool(sw_client *client, const char *name, const sw_reopening *how,
+                              uint64_t *reopened, sw_error *error)
+{
+    reply r;
+    sw_status status = call_send(
+        client, &(call){.method = "GET", .subject = SUBJECT_POOL, .name = name}, NULL, &r, error);
+    if (status && status != SW_NOT_FOUND)
+        return status;
+    bool is_open = !status && !json_is_true(json_object_get(r.json, "sealed"));
+    if (!status)
+        reply_free(&r);
+    if (is_open)
+        return SW_OK;
+    RETURN_IF_ERROR(reopen_pool(client, name, how, NULL, error));
+    ++*reopened;
+    return SW_OK;
+}
+
 /* Sends the runs of a plan's file that the ledger lacks, and counts the plan if there are any. */
 static sw_status take_back(sw_client *client, const sw_plan *file, const sw_reopening *how,
-                           uint64_t *taken, sw_error *error)
+                           sw_reopen_counts *counts, sw_error *error)
 {
     const char *name = sw_plan_name(file);
     sw_plan *held = NULL;
@@ -79,14 +99,20 @@ static sw_status take_back(sw_client *client, const sw_plan *file, const sw_reop
             "the ledger's plan '%s' has other seeds than its file, which therefore cannot "
             "be taken back",
             name);
+    if (known < count && runs->replay_of)
+        return sw_fail(error, SW_CONFLICT,
+                       "plan '%s' is a replay, so it took no seeds of its own: move its file away, "
+                       "and make it again with 'seedwell plan --replay-of'",
+                       name);
     status = SW_OK;
     for (size_t i = known; i < count && !status; i++) {
         call c = reopen_call(SUBJECT_PLAN, name, how);
         record_copy_fields(&c.body, &runs[i], RUN_FIELDS | FIELD_BIT(reason));
-        if ((status = call_send(client, &c, NULL, NULL, &why)))
+        if ((status = prepare_pool(client, runs[i].pool, how, &counts->pools, &why)) ||
+            (status = call_send(client, &c, NULL, NULL, &why)))
             error_set(error, status, "plan '%s' was not taken back: %s", name, why.message);
     }
-    *taken += !status && known < count;
+    counts->plans += !status && known < count;
     return status;
 }
 
@@ -95,8 +121,9 @@ sw_status sw_pool_reopen(sw_client *client, const char *name, const sw_reopening
 {
     sw_status status = reopen_pool(client, name, how, request, error);
     for (size_t i = 0; i < how->lost_count && !status; i++)
-        if (!strcmp(sw_plan_pool(how->lost[i]), name))
-            status = take_back(client, how->lost[i], how, &(uint64_t){0}, error);
+        if (!strcmp(sw_plan_pool(how->lost[i]), name) ||
+            names_equal(plans_runs(how->lost[i], &(size_t){0})->pool, name))
+            status = take_back(client, how->lost[i], how, &(sw_reopen_counts){0}, error);
     return status;
 }
 
@@ -106,7 +133,8 @@ typedef struct sweep {
     sw_client *client;
     const sw_reopening *how;
     subject_kind kind; /* of the list that is being read */
-    uint64_t *count;
+    uint64_t *count;   /* one of the next */
+    sw_reopen_counts counts;
     batches waiting;
     sw_error first_refusal; /* of a pool or a file, which holds up nothing else */
 } sweep;
@@ -137,25 +165,26 @@ static sw_status put_off(sweep *s, sw_status status, const sw_error *why, sw_err
 static sw_status sweep_pool(sweep *s, const char *name, sw_error *error)
 {
     sw_error why;
-    sw_status status = reopen_pool(s->client, name, s->how, NULL, &why);
-    *s->count += !status;
-    /* A file of another ledger is a slip to mend first: generators need the default pool. */
+    sw_status status = prepare_pool(s->client, name, s->how, &s->counts.pools, &why);
+    /* A file of another ledger is a slip to mend before anything else is opened. */
     return status == SW_CONFLICT ? sw_fail(error, status, "%s", why.message)
                                  : put_off(s, status, &why, error);
 }
 
-static sw_status sweep_lost(sweep *s, const sw_plan *file, sw_reopen_counts *counts,
-                            sw_error *error)
+static sw_status sweep_pools_of(sweep *s, const sw_plan *file, sw_error *error)
+{
+    size_t count;
+    const record *runs = plans_runs(file, &count);
+    for (size_t i = 0; i < count && !runs->replay_of; i++)
+        if (!i || strcmp(runs[i].pool, runs[i - 1].pool) != 0)
+            RETURN_IF_ERROR(sweep_pool(s, runs[i].pool, error));
+    return SW_OK;
+}
+
+static sw_status sweep_lost(sweep *s, const sw_plan *file, sw_error *error)
 {
     sw_error why;
-    sw_pool_info pool;
-    sw_status status = sw_pool_get(s->client, sw_plan_pool(file), NULL, &pool, &why);
-    if (status == SW_NOT_FOUND &&
-        !(status = reopen_pool(s->client, sw_plan_pool(file), s->how, NULL, &why)))
-        counts->pools++;
-    if (!status)
-        status = take_back(s->client, file, s->how, &counts->plans, &why);
-    return put_off(s, status, &why, error);
+    return put_off(s, take_back(s->client, file, s->how, &s->counts, &why), &why, error);
 }
 
 static sw_status reopen_listed(sweep *s, const char *name, const char *device, sw_error *error)
@@ -190,17 +219,18 @@ static sw_status reopen_if_sealed(void *user, const char *json, sw_error *error)
 sw_status sw_reopen_all(sw_client *client, const sw_reopening *how, sw_reopen_counts *out,
                         sw_error *error)
 {
-    sw_reopen_counts counts = {0};
+    sweep s = {.client = client, .how = how};
     const struct {
         subject_kind kind;
         const char *name;
         uint64_t *count;
-    } lists[] = {{SUBJECT_POOL, "pools", &counts.pools},
-                 {SUBJECT_GENERATOR, "generators", &counts.generators},
-                 {SUBJECT_PLAN, "plans", &counts.plans}};
-    sweep s = {.client = client, .how = how};
+    } lists[] = {{SUBJECT_POOL, "pools", &s.counts.pools},
+                 {SUBJECT_GENERATOR, "generators", &s.counts.generators},
+                 {SUBJECT_PLAN, "plans", &s.counts.plans}};
     sw_status status =
         how->reason ? names_check_short_text("the reason", how->reason, error) : SW_OK;
+    for (size_t i = 0; !status && i < how->lost_count; i++)
+        status = sweep_pools_of(&s, how->lost[i], error);
     for (size_t i = 0; !status && i < sizeof lists / sizeof *lists; i++) {
         s.kind = lists[i].kind;
         s.count = lists[i].count;
@@ -208,10 +238,10 @@ sw_status sw_reopen_all(sw_client *client, const sw_reopening *how, sw_reopen_co
             status = send_waiting(&s, error);
     }
     for (size_t i = 0; !status && i < how->lost_count; i++)
-        status = sweep_lost(&s, how->lost[i], &counts, error);
+        status = sweep_lost(&s, how->lost[i], error);
     batches_release(&s.waiting);
     if (out)
-        *out = counts;
+        *out = s.counts;
     if (!status && s.first_refusal.status)
         return sw_fail(error, s.first_refusal.status, "%s. Everything else is open",
                        s.first_refusal.message);

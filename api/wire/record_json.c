@@ -3,6 +3,7 @@
 #include "generator/base/fail.h"
 #include "generator/base/json_out.h"
 #include "generator/base/text.h"
+#include "generator/model/texts.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -28,6 +29,14 @@ static void write_list(buffer *out, const char *name, span list)
     json_out_open(out, name, '[');
     for (size_t i = 0; i < list_size(list); i++)
         json_out_small(out, NULL, list_get(list, i));
+    json_out_close(out, ']');
+}
+
+static void write_texts(buffer *out, const char *name, span texts)
+{
+    json_out_open(out, name, '[');
+    for (const char *text; (text = texts_next(&texts));)
+        json_out_text(out, NULL, text);
     json_out_close(out, ']');
 }
 
@@ -61,6 +70,9 @@ void wire_write_fields(buffer *out, const record *r, uint64_t fields)
             break;
         case TYPE_LIST:
             write_list(out, name, *(const span *)member);
+            break;
+        case TYPE_TEXTS:
+            write_texts(out, name, *(const span *)member);
             break;
         }
     }
@@ -127,6 +139,16 @@ static sw_status read_list(const json_t *value, const char *name, buffer *out, s
     return SW_OK;
 }
 
+static sw_status read_texts(const json_t *value, const char *name, buffer *out, sw_error *error)
+{
+    size_t count = 0;
+    for (const char *text; (text = json_string_value(json_array_get(value, count))); count++)
+        texts_add(out, text);
+    if (!json_is_array(value) || count < json_array_size(value))
+        return sw_fail(error, SW_INVALID, "'%s' must be an array of strings", name);
+    return SW_OK;
+}
+
 static sw_status read_engine(const json_t *value, buffer *out, sw_error *error)
 {
     const json_t *words = json_object_get(value, "words");
@@ -155,9 +177,10 @@ static sw_status read_bytes(const json_t *value, const field_info *info, json_t 
 {
     buffer bytes = {0};
     buffer_room(&bytes, 0);
-    sw_status status = info->type == TYPE_BYTES  ? read_hex(value, info->name, &bytes, error)
-                       : info->type == TYPE_LIST ? read_list(value, info->name, &bytes, error)
-                                                 : read_engine(value, &bytes, error);
+    sw_status status = info->type == TYPE_BYTES   ? read_hex(value, info->name, &bytes, error)
+                       : info->type == TYPE_LIST  ? read_list(value, info->name, &bytes, error)
+                       : info->type == TYPE_TEXTS ? read_texts(value, info->name, &bytes, error)
+                                                  : read_engine(value, &bytes, error);
     if (!status) {
         json_t *kept = bytes.failed ? NULL : json_stringn_nocheck((char *)bytes.data, bytes.size);
         if (json_array_append_new(keep, kept) == 0)

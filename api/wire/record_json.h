@@ -9,6 +9,9 @@
 /* Fields that only hold the ledger together. An answer to a mutation leaves them out. */
 #define WIRE_INTERNAL_FIELDS (FIELD_BIT(previous) | FIELD_BIT(skip) | FIELD_BIT(fingerprint))
 
+/* Fields that can be megabytes long, for answers that speak of a record to leave out. */
+#define WIRE_BULKY_FIELDS (FIELD_BIT(seeds) | FIELD_BIT(names) | FIELD_BIT(replayed))
+
 /* Adds those of `fields` that the record has to the object that is open in `out`. */
 void wire_write_fields(buffer *out, const record *r, uint64_t fields);
 

@@ -26,13 +26,13 @@ static sw_status carry_out(ledger *l, const caller *who, const subject *s, const
                            outcome *out, buffer *result, sw_error *error)
 {
     decision d;
-    d.list = (buffer){0};
+    d.list = d.names = (buffer){0};
     sw_status status = rules_decide(ledger_access(l), who, s, &op->request, &d, error);
     if (!status)
         *out = d.unchanged ? OUTCOME_UNCHANGED : OUTCOME_WRITTEN;
     if (!status && !d.unchanged) {
-        if (d.has_notice)
-            append(l, who, &d.notice);
+        if (d.has_prior)
+            append(l, who, &d.prior);
         if (op->request.key) {
             RECORD_SET(&d.result, key, op->request.key);
             RECORD_SET(&d.result, fingerprint, ((span){op->fingerprint, FINGERPRINT_BYTES}));
@@ -43,6 +43,7 @@ static sw_status carry_out(ledger *l, const caller *who, const subject *s, const
             buffer_add_block(result, ledger_last_bytes(l));
     }
     buffer_free(&d.list);
+    buffer_free(&d.names);
     return status;
 }
 

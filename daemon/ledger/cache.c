@@ -353,7 +353,7 @@ void cache_follow(cache *c, const record *r)
         forget(c, r->subject, r->name, r->device);
     if (r->pool)
         forget(c, SUBJECT_POOL, r->pool, NULL);
-    if (r->pool && r->caller)
+    if ((r->pool || r->kind == RECORD_EXCLUDE) && r->caller)
         forget(c, SUBJECT_TOKEN, r->caller, NULL);
 }
 

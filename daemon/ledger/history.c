@@ -27,7 +27,7 @@ static bool read_window_end(record_log *rl, const subject *generator, const inde
 
 static bool is_grant_of(const record *r, uint64_t state_index)
 {
-    return record_is(r, TRAIT_GRANTS) && r->state_index == state_index;
+    return record_is(r, TRAIT_GRANTS) && !r->replay_of && r->state_index == state_index;
 }
 
 bool history_state(record_log *rl, const subject *generator, uint64_t state_index, uint64_t number,
@@ -38,10 +38,11 @@ bool history_state(record_log *rl, const subject *generator, uint64_t state_inde
     if (!snapshot_at(rl, generator, state_index, number, &snapshot) ||
         !record_log_read(rl, snapshot.record, &r))
         return false;
-    *out = (generator_state){.seed = r.kind == RECORD_REOPEN ? run_seed(&r, state_index) : r.seed,
-                             .offset = snapshot.values[0],
-                             .draws = snapshot.values[1],
-                             .engine_record = RECORD_HAS(&r, engine) ? r.record : 0};
+    *out =
+        (generator_state){.seed = r.kind == RECORD_REOPEN ? run_seed(&r, state_index, 0) : r.seed,
+                          .offset = snapshot.values[0],
+                          .draws = snapshot.values[1],
+                          .engine_record = RECORD_HAS(&r, engine) ? r.record : 0};
     for (bool found = read_window_end(rl, generator, &snapshot, &r);
          found && r.record > snapshot.position; found = record_log_read(rl, r.previous, &r)) {
         if (r.record <= number && is_grant_of(&r, state_index)) {

@@ -144,6 +144,7 @@ void ledger_undo(ledger *l)
         keys_truncate(l->keys, l->size);
         cache_undo(l->cache);
         known_undo(&l->known);
+        pool_list_truncate(&l->pools, l->size);
         l->lookup_cache = (lookup_cache){0};
     }
     ledger_keep(l);
@@ -180,11 +181,11 @@ static void add(ledger *l, const subject *s, const record *r, span bytes)
 
     indexes_apply(&l->state_access, s, r);
     apply_to_subject(l, cache_edit(l->cache, s, !record_is(r, TRAIT_GRANTS)), r);
-    /* Pools are found by their interval, and tokens listed, from the tables. */
+    pool_list_add(&l->pools, l->store, r);
+    /* Pools and tokens are listed from the tables. */
     if (r->kind == RECORD_POOL || r->kind == RECORD_TOKEN) {
         ledger_will_write(l);
         cache_write(l->cache, s);
-        l->lookup_cache = (lookup_cache){0};
     }
     announce(l, r);
 }
@@ -298,6 +299,7 @@ static void catch_up(ledger *l, uint64_t size)
     for (; l->size < size && record_log_read(&l->record_log, l->size, &r); l->size++) {
         cache_follow(l->cache, &r);
         known_follow(&l->known, l->store, &r);
+        pool_list_add(&l->pools, l->store, &r);
         announce(l, &r);
         if (record_log_bytes(&l->record_log, l->size, &bytes))
             merkle_append(&l->edge, 0, merkle_leaf(bytes), NULL, NULL);
@@ -356,6 +358,7 @@ static void recover(ledger *l)
     merkle_load(0, l->size, tree_source, &l->record_log, &l->edge);
     cache_warm(l->cache, l->size - flushed_until);
     known_load(&l->known, l->store);
+    pool_list_load(&l->pools, l->store, l->size);
 
     record r;
     for (uint64_t number = keyed < flushed_until ? keyed : flushed_until;
@@ -445,6 +448,7 @@ void ledger_close(ledger *l)
     ledger_free_copies(l, 0);
     cache_free(l->cache);
     known_release(&l->known);
+    pool_list_release(&l->pools);
     keys_close(l->keys);
     record_log_release(&l->record_log);
     store_close(l->store);

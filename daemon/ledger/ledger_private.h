@@ -7,6 +7,7 @@
 #include "daemon/ledger/known.h"
 #include "daemon/ledger/ledger.h"
 #include "daemon/ledger/lookup_cache.h"
+#include "daemon/ledger/pool_list.h"
 #include "daemon/ledger/record_log.h"
 #include "generator/proofs/merkle.h"
 
@@ -22,6 +23,7 @@ struct ledger {
     cache *cache;
     lookup_cache lookup_cache;
     known known;
+    pool_list pools;
     ledger_secret ledger_secret;
     uint64_t hash_seed;
     bool is_unconfirmed; /* it has read records that it does not know to be on a standby */
@@ -40,6 +42,7 @@ struct ledger {
     buffer starts;    /* a size_t for each of them: where in `pending` it starts */
     buffer scratch;
     buffer copies; /* of the records that the rules have read, oldest first */
+    size_t copied_bytes;
     struct {
         bool is_set, has_savepoint;
         uint64_t size;

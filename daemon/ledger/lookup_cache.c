@@ -2,8 +2,6 @@
 
 #include "daemon/ledger/rows.h"
 
-#include <stdio.h>
-
 static bool holds(const struct index_gap *gap, uint64_t owner, uint64_t position)
 {
     return gap->is_known && gap->owner == owner &&
@@ -59,23 +57,4 @@ void lookup_cache_delete(lookup_cache *lc, store *s, const index_entry *entry)
 {
     rows_index_delete(s, entry);
     lc->index[entry->kind].is_known = false;
-}
-
-const char *lookup_cache_pool_below(lookup_cache *lc, store *s, uint64_t high)
-{
-    struct pool_gap *gap = &lc->pool;
-    if (high > gap->low && high <= gap->next_low)
-        return gap->name;
-    *gap = (struct pool_gap){.next_low = UINT64_MAX};
-    store_rows around = STORE_RUN(s, SQL_POOLS_AROUND, {high});
-    for (size_t i = 0; i < around.count; i++) {
-        const store_value *row = store_row(around, i);
-        if (row[0].number >= high) {
-            gap->next_low = row[0].number;
-        } else {
-            gap->low = row[0].number;
-            snprintf(gap->name, sizeof gap->name, "%s", row[1].text);
-        }
-    }
-    return gap->name;
 }

@@ -1,8 +1,8 @@
 /* Look-ups in the sorted tables, which remember the gap between two rows that they last fell into.
  *
  * Deciding and applying a record ask much the same thing, and so does the next request: whether an
- * exclusion is unfinished, the run of a plan's next item, the pool of the next seed on a list. On
- * PostgreSQL each question is a round trip. Failures become the store's fault. */
+ * exclusion is unfinished, or the run of a plan's next item. On PostgreSQL each question is a round
+ * trip. Failures become the store's fault. */
 #ifndef SW_DAEMON_LEDGER_LOOKUP_CACHE_H
 #define SW_DAEMON_LEDGER_LOOKUP_CACHE_H
 
@@ -16,10 +16,6 @@ typedef struct lookup_cache {
         uint64_t owner;
         index_entry below, above;
     } index[INDEX_KIND_COUNT];
-    struct pool_gap {
-        uint64_t low, next_low; /* no pool starts between the two */
-        char name[NAME_BYTES + 1];
-    } pool;
 } lookup_cache;
 
 /* The last entry at or before a position, and the first at or after it. NULL if there is none. */
@@ -29,8 +25,5 @@ const index_entry *lookup_cache_ceiling(lookup_cache *lc, store *s, index_kind k
                                         uint64_t position);
 void lookup_cache_put(lookup_cache *lc, store *s, const index_entry *entry);
 void lookup_cache_delete(lookup_cache *lc, store *s, const index_entry *entry);
-
-/* The name of the last pool that starts below `high`, or "". */
-const char *lookup_cache_pool_below(lookup_cache *lc, store *s, uint64_t high);
 
 #endif

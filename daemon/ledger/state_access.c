@@ -16,12 +16,15 @@ static const subject *find(state_access *sa, subject_kind kind, const char *name
     return cache_find(ledger_of(sa)->cache, kind, name, device);
 }
 
-static const subject *find_pool(state_access *sa, uint64_t low, uint64_t high)
+static const subject *next_pool(state_access *sa, uint64_t low, uint64_t high, size_t *at)
 {
-    const char *name =
-        lookup_cache_pool_below(&ledger_of(sa)->lookup_cache, ledger_of(sa)->store, high);
-    const subject *pool = *name ? find(sa, SUBJECT_POOL, name, NULL) : NULL;
-    return pool && pool->pool.order.high > low ? pool : NULL;
+    const char *name = pool_list_next(&ledger_of(sa)->pools, low, high, at);
+    return name ? find(sa, SUBJECT_POOL, name, NULL) : NULL;
+}
+
+static bool find_key(state_access *sa, const record *about, record *out)
+{
+    return ledger_find_key(ledger_of(sa), about, out);
 }
 
 static bool read_bytes(ledger *l, uint64_t number, span *out)
@@ -36,9 +39,13 @@ static bool read_bytes(ledger *l, uint64_t number, span *out)
 }
 
 /* A plan's run can be megabytes long and is read for each of its receipts, so the last few records
- * outlive their operation. */
+ * outlive their operation. A plan of many names has a run for each 256 KiB of them. */
 enum {
-    KEPT_COPIES = 4
+    FEW_COPIES = 4,
+    /* More stay if they are large, and there is room. */
+    KEPT_COPIES = 128,
+    LARGE_BYTES = 32 << 10,
+    KEPT_BYTES = 40 << 20
 };
 
 typedef struct copy {
@@ -52,7 +59,7 @@ static const copy *copy_record(ledger *l, uint64_t number)
 {
     copy *copies = (copy *)(void *)l->copies.data;
     size_t count = l->copies.size / sizeof *copies;
-    for (size_t i = count > KEPT_COPIES ? count - KEPT_COPIES : 0; i < count; i++) {
+    for (size_t i = count; i-- && i + KEPT_COPIES >= count;) {
         copy found = copies[i];
         if (found.number == number) {
             memmove(copies + i, copies + i + 1, (count - 1 - i) * sizeof *copies);
@@ -71,6 +78,7 @@ static const copy *copy_record(ledger *l, uint64_t number)
     }
     *made = (copy){number, memcpy(room, bytes.data, bytes.size), bytes.size};
     l->copies.size += sizeof *made;
+    l->copied_bytes += bytes.size;
     return made;
 }
 
@@ -88,10 +96,14 @@ void ledger_free_copies(ledger *l, uint64_t kept_below)
     copy *copies = (copy *)(void *)l->copies.data;
     size_t count = l->copies.size / sizeof *copies, kept = 0;
     for (size_t i = 0; i < count; i++) {
-        if (i + KEPT_COPIES >= count && copies[i].number < kept_below)
+        size_t age = count - i;
+        bool is_large = copies[i].size_bytes >= LARGE_BYTES && l->copied_bytes <= KEPT_BYTES;
+        if (age <= (is_large ? KEPT_COPIES : FEW_COPIES) && copies[i].number < kept_below) {
             copies[kept++] = copies[i];
-        else
+        } else {
+            l->copied_bytes -= copies[i].size_bytes;
             free(copies[i].bytes);
+        }
     }
     l->copies.size = kept * sizeof *copies;
 }
@@ -171,7 +183,8 @@ static void index_delete(state_access *sa, const index_entry *entry)
 
 void ledger_access_init(ledger *l)
 {
-    l->state_access = (state_access){
-        &l->known.set,    find,        find_pool, read_record, seed_scan, index_scan, index_floor,
-        index_next_owner, random_word, time_us,   edit,        seed_put,  index_put,  index_delete};
+    l->state_access =
+        (state_access){&l->known.set, find,       next_pool,   find_key,         read_record,
+                       seed_scan,     index_scan, index_floor, index_next_owner, random_word,
+                       time_us,       edit,       seed_put,    index_put,        index_delete};
 }

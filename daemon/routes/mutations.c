@@ -130,7 +130,7 @@ static sw_status answer(job *j, worker *w)
         json_out_open(out, NULL, '{');
         if (record_decode(result, &done)) {
             wire_write_record(out, &done,
-                              ~(WIRE_INTERNAL_FIELDS | FIELD_BIT(seeds) | FIELD_BIT(detail)));
+                              ~(WIRE_INTERNAL_FIELDS | WIRE_BULKY_FIELDS | FIELD_BIT(detail)));
             write_item(out, &done);
             if (done.kind == RECORD_RANDOM64)
                 write_values(out, w, &done);
@@ -153,8 +153,8 @@ static void add_unchanged(request *r, ledger *l, const record *about)
     if (s)
         subject_write(&json, l, s);
     record run;
-    if (s && r->route->start == route_claim && indexes_item_run(sa, s, 0, &run)) {
-        RECORD_SET(&run, seed, run_seed(&run, 0));
+    if (s && r->route->start == route_claim && indexes_item_run(sa, s, 0, 0, &run)) {
+        RECORD_SET(&run, seed, run_seed(&run, 0, 0));
         wire_write_fields(&json, &run, FIELD_BIT(item) | FIELD_BIT(seed));
         write_item(&json, &run);
     }
@@ -214,7 +214,7 @@ sw_status route_mutation(request *r)
  * gives the item's present seed after a reroll. */
 sw_status route_claim(request *r)
 {
-    RETURN_IF_ERROR(read_single(r, FIELD_BIT(key)));
+    RETURN_IF_ERROR(read_single(r, FIELD_BIT(key) | FIELD_BIT(max_seed)));
     RETURN_IF_ERROR(idempotency_check_header(r));
     r->verbatim_key = NULL;
     record *out = &r->operations->request;
@@ -225,6 +225,7 @@ sw_status route_claim(request *r)
     RECORD_SET(out, name, out->key);
     RECORD_SET(out, pool, r->name);
     RECORD_SET(out, items, 1);
+    RECORD_SET(out, flag, FLAG_CLAIM);
     record_clear_fields(out, FIELD_BIT(key));
     RETURN_IF_ERROR(admit(r, r->operations));
     return submit(r);

@@ -42,6 +42,7 @@ const route routes[] = {
     {"POST", PLAN "/receipts", MUTATION(PLAN, RECEIPT)},
     {"POST", PLAN "/reopen", MUTATION(PLAN, REOPEN)},
     {"GET", PLAN "/items/{item}", route_item, .subject = SUBJECT_PLAN},
+    {"GET", PLAN "/item", route_named_item, .subject = SUBJECT_PLAN, .query = "item_name "},
     {"GET", PLAN "/progress", route_progress, .subject = SUBJECT_PLAN},
     {"GET", "/v1/plans", LIST(PLAN)},
 

@@ -21,7 +21,7 @@ typedef sw_status route_start(request *r);
 route_start route_mutation, route_batch, route_claim;                            /* mutations.c */
 route_start route_generator, route_state;                                        /* generators.c */
 route_start route_pool, route_list;                                              /* subjects.c */
-route_start route_plan, route_item;                                              /* plans.c */
+route_start route_plan, route_item, route_named_item;                            /* plans.c */
 route_start route_progress;                                                      /* progress.c */
 route_start route_records, route_record;                                         /* records.c */
 route_start route_checkpoint, route_witness, route_inclusion, route_consistency; /* proofs.c */

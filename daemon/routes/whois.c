@@ -11,7 +11,7 @@ static void open_holder(request *r, const record *taker, uint64_t seed)
     json_out_open(&r->answer, NULL, '{');
     json_out_wide(&r->answer, "seed", seed);
     request_write_record(r, "record", taker,
-                         FIELD_BIT(seeds) | FIELD_BIT(skips) | FIELD_BIT(engine));
+                         WIRE_BULKY_FIELDS | FIELD_BIT(skips) | FIELD_BIT(engine));
 }
 
 /* The writer finds holders a page at a time, and a worker reads their records. */
@@ -31,8 +31,9 @@ static bool write_state(request *r, record_log *rl, const holder *h)
     if (!record_log_read(rl, h->setter, &setter))
         return false;
     uint64_t state_index = setter.state_index, seed = setter.seed, number;
-    if (setter.kind == RECORD_REOPEN && run_find(&setter, (uint32_t)r->whois.seed, &state_index))
-        seed = run_seed(&setter, state_index);
+    if (setter.kind == RECORD_REOPEN &&
+        run_find(&setter, (uint32_t)r->whois.seed, &state_index, &(size_t){0}))
+        seed = run_seed(&setter, state_index, 0);
     open_holder(r, &setter, seed);
     json_out_small(&r->answer, "state_index", state_index);
     subject generator = {.id = h->id, .records = h->records, .links = {h->last_record}};
@@ -83,6 +84,40 @@ static sw_status next_holders(job *j, ledger *l)
     return SW_OK;
 }
 
+static void write_item(request *r, state_access *sa, const record *run, uint64_t item, size_t index)
+{
+    const subject *plan = sa->find(sa, SUBJECT_PLAN, run->name, NULL);
+    if (!plan || !access_can_read(&r->who, SUBJECT_PLAN, run->name))
+        return;
+    open_holder(r, run, run_seed(run, item, index));
+    json_out_small(&r->answer, "item", item);
+    record other;
+    if (indexes_planned_run(sa, plan, item, &other) && RECORD_HAS(&other, names))
+        json_out_text(&r->answer, "item_name", run_item_name(&other, item));
+    if (run->seed_names.size)
+        json_out_text(&r->answer, "seed_name", run_seed_name(run, index));
+    if (indexes_item_run(sa, plan, item, index, &other) && other.record != run->record)
+        json_out_flag(&r->answer, "withdrawn", true);
+    json_out_close(&r->answer, '}');
+}
+
+/* The item that a pool gave the seed to, and those that replay it. */
+static void write_items(request *r, state_access *sa)
+{
+    record run;
+    uint64_t item;
+    size_t index;
+    if (!indexes_plan_of(sa, r->whois.seed, &run, &item, &index))
+        return;
+    write_item(r, sa, &run, item, index);
+    const subject *plan = sa->find(sa, SUBJECT_PLAN, run.name, NULL);
+    for (index_entry replay = {0};
+         plan && sa->index_scan(sa, INDEX_REPLAY, plan->id, replay.position + 1, &replay, 1);)
+        if (sa->read(sa, replay.record, &run) &&
+            run_find(&run, (uint32_t)r->whois.seed, &item, &index))
+            write_item(r, sa, &run, item, index);
+}
+
 static sw_status begin_answer(job *j, ledger *l)
 {
     request *r = request_of(j);
@@ -93,14 +128,8 @@ static sw_status begin_answer(job *j, ledger *l)
     json_out_flag(&r->answer, "known", has_entry || indexes_is_issued(sa, r->whois.seed));
     json_out_open(&r->answer, "holders", '[');
 
+    write_items(r, sa);
     record taker;
-    uint64_t item;
-    if (indexes_plan_of(sa, r->whois.seed, &taker, &item) &&
-        access_can_read(&r->who, taker.subject, taker.name)) {
-        open_holder(r, &taker, run_seed(&taker, item));
-        json_out_small(&r->answer, "item", item);
-        json_out_close(&r->answer, '}');
-    }
     if (has_entry && sa->read(sa, entry.holder, &taker) && taker.kind == RECORD_EXCLUDE &&
         access_can_read(&r->who, taker.subject, taker.name)) {
         open_holder(r, &taker, entry.seed32);

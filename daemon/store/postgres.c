@@ -385,8 +385,11 @@ static void check_tables(postgres_store *s, store_mode mode)
     snprintf(upgrade, sizeof upgrade, "UPDATE version SET version = %d", SCHEMA_VERSION);
     int64_t version = execute(s, "SELECT version FROM version");
     store_check_version(&s->base, "the PostgreSQL store", version);
-    if (s->writes && version < SCHEMA_VERSION)
+    if (s->writes && version < SCHEMA_VERSION) {
+        /* In version 1, no two pools can start at the same seed. */
+        execute(s, "ALTER TABLE pools DROP CONSTRAINT IF EXISTS pools_low_key");
         execute(s, upgrade);
+    }
     execute(s, "COMMIT");
 }
 

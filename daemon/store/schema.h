@@ -10,6 +10,11 @@
     "id " INTEGER " PRIMARY KEY, name " TEXT ", records " INTEGER ", links " BLOB ","              \
     " restore " INTEGER ", retired " INTEGER ","
 
+#define SCHEMA_POOLS(INTEGER, TEXT, BLOB, TABLE)                                                   \
+    "CREATE TABLE pools (" SCHEMA_SUBJECT(INTEGER, TEXT, BLOB)                                     \
+    " low " INTEGER ", high " INTEGER ", pool_key " TEXT ", position " INTEGER ","                 \
+    " checksum " INTEGER ", UNIQUE (name)" TABLE
+
 /* TABLE ends a table, and CLUSTERED one whose key is not a single integer. */
 #define SCHEMA(INTEGER, TEXT, BLOB, TABLE, CLUSTERED)                                              \
     "CREATE TABLE secret (id " INTEGER " PRIMARY KEY, secret " BLOB ", checksum " INTEGER TABLE    \
@@ -33,9 +38,7 @@
     "CREATE TABLE engines (generator " INTEGER ", state_index " INTEGER ", since " INTEGER ","     \
     " draws " TEXT ", position " INTEGER ", words " BLOB ","                                       \
     " PRIMARY KEY (generator, state_index)" TABLE                                                  \
-    "CREATE TABLE pools (" SCHEMA_SUBJECT(INTEGER, TEXT, BLOB)                                     \
-    " low " INTEGER " UNIQUE, high " INTEGER ", pool_key " TEXT ", position " INTEGER ","          \
-    " checksum " INTEGER ", UNIQUE (name)" TABLE                                                   \
+    SCHEMA_POOLS(INTEGER, TEXT, BLOB, TABLE)                                                       \
     "CREATE TABLE plans (" SCHEMA_SUBJECT(INTEGER, TEXT, BLOB)                                     \
     " pool " TEXT ", items " INTEGER ", checksum " INTEGER ", UNIQUE (name)" TABLE                 \
     "CREATE TABLE tokens (" SCHEMA_SUBJECT(INTEGER, TEXT, BLOB)                                    \

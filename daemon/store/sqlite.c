@@ -238,10 +238,18 @@ static void start_writing(sqlite_store *s, const char *path, bool is_new)
                        "INTEGER", "TEXT", "BLOB", ") STRICT;", ") STRICT, WITHOUT ROWID;"));
     char version[48];
     sqlite3_snprintf(sizeof version, version, "PRAGMA user_version = %d", SCHEMA_VERSION);
-    if (ask(s, "PRAGMA user_version") < SCHEMA_VERSION)
+    bool is_old = !is_new && ask(s, "PRAGMA user_version") < SCHEMA_VERSION;
+    /* In version 1, no two pools can start at the same seed. */
+    if (is_old)
+        execute(s,
+                "BEGIN IMMEDIATE; CREATE TEMP TABLE old_pools AS SELECT * FROM pools;"
+                "DROP TABLE pools;" SCHEMA_POOLS(
+                    "INTEGER", "TEXT", "BLOB",
+                    ") STRICT;") "INSERT INTO pools SELECT * FROM old_pools; DROP TABLE old_pools");
+    if (is_new || is_old) {
         execute(s, version);
-    if (is_new)
         execute(s, "COMMIT");
+    }
     /* A long reader, such as a backup, can keep the checkpoint from finishing; syncing the log
      * itself then does as well. */
     sqlite3_file *log = NULL;

@@ -108,9 +108,6 @@ const statement_info statements[SQL_COUNT] = {
         "INSERT INTO pools " VALUES_7 ", $8, $9, $10, $11)" UPDATE_SUBJECT SET("position")},
     [SQL_POOL_GET] = {"t", POOL, "SELECT * FROM pools WHERE name = $1"},
     [SQL_POOL_LIST] = {"ttti", POOL, LIST("pools")},
-    [SQL_POOLS_AROUND] = {"i", "it",
-        BOTH("SELECT low, name FROM pools WHERE low < $1 ORDER BY low DESC LIMIT 1",
-             "SELECT low, name FROM pools WHERE low >= $1 ORDER BY low LIMIT 1")},
 
     [SQL_PLAN_PUT] = {PLAN, "",
         "INSERT INTO plans " VALUES_7 ", $8, $9)" UPDATE_SUBJECT SET("items")},

@@ -36,7 +36,6 @@ typedef enum statement {
     SQL_POOL_PUT,
     SQL_POOL_GET,
     SQL_POOL_LIST,
-    SQL_POOLS_AROUND,
     SQL_PLAN_PUT,
     SQL_PLAN_GET,
     SQL_PLAN_LIST,

@@ -4,6 +4,7 @@
 #include "generator/model/subject.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 /* ---- Seeds ---- */
 
@@ -85,6 +86,14 @@ static void list_declared(const record *r, report *out)
     else if (r->kind == RECORD_REOPEN)
         report_add(out, CHECK_DISJOINT, FINDING_RESTORE, r->record, "%s reopened '%s%s%s'%s: %s",
                    who, r->name, slash, device, risk, reason);
+    else if (r->replay_of && r->reuse)
+        report_add(out, CHECK_DISJOINT, FINDING_REUSE, r->record,
+                   "%s gave '%s%s%s' the numbers of '%s', as a replay: %s", who, r->name, slash,
+                   device, r->replay_of, r->reuse);
+    else if (r->kind == RECORD_NOTICE && r->reuse && !RECORD_HAS(r, seed))
+        report_add(out, CHECK_DISJOINT, FINDING_REUSE, r->record,
+                   "%s took the seeds of %" PRIu64 " items of plan '%s' again, for a replay: %s",
+                   who, r->count, r->name, r->reuse);
     else if (r->kind == RECORD_NOTICE && r->reuse)
         report_add(out, CHECK_DISJOINT, FINDING_REUSE, r->record,
                    "seed %" PRIu64 " of '%s%s%s' was taken again: %s", r->seed, r->name, slash,
@@ -109,7 +118,7 @@ void issued_ranges_add(issued_ranges *h, const record *r, held_seed **hint, repo
     }
     list_declared(r, out);
     if (record_is(r, TRAIT_PLAN_RUN))
-        runs_add(&h->runs, r, out);
+        runs_add(r->replay_of ? &h->replays : &h->runs, r, out);
     if (record_has_flag(r, FLAG_RECOVERED))
         out->failed |= !table_get(&h->recovered, TABLE_KEY(r->record), 0);
     if (r->kind == RECORD_EXCLUDE) {
@@ -161,6 +170,11 @@ void issued_ranges_conclude(const issued_ranges *h, report *out)
         else if (run && held->undeclared)
             report_late_grant(out, held, run, "gave to a plan");
     }
+    clashes twice = {0};
+    runs_compare_pools(&h->runs, &twice);
+    for (const clash *c = twice.listed; c < twice.listed + MIN(twice.count, LISTED_CLASHES); c++)
+        report_late_run(out, MAX(c->records[0], c->records[1]), c->seed32,
+                        MIN(c->records[0], c->records[1]));
     uint64_t number;
     for (span rest = buffer_span(&h->exclusions), seeds;
          span_take_varint(&rest, &number) && span_take_block(&rest, &seeds);)
@@ -175,9 +189,11 @@ void issued_ranges_conclude(const issued_ranges *h, report *out)
 /* ---- Comparing ---- */
 
 /* An item holds all of its seed, and so whatever the other side's grants took of it. */
-static void compare_with_plans(const held_seed *held, int side, const runs *plans, clashes *out)
+static void compare_with_plans(const held_seed *held, int side, const issued_ranges *other,
+                               clashes *out)
 {
-    uint64_t run = runs_holding(plans, held->seed32);
+    uint64_t run = runs_holding(&other->runs, held->seed32);
+    run = run ? run : runs_holding(&other->replays, held->seed32);
     for (int space = 0; run && space < SPACES; space++) {
         const interval *s;
         for (size_t i = 0; (s = interval_at(&held->intervals[space], i)); i++) {
@@ -207,11 +223,15 @@ void issued_ranges_compare(const issued_ranges *first, const issued_ranges *seco
         const held_seed *twin = table_find(second->seeds, TABLE_KEY(held->seed32));
         for (int space = 0; twin && space < SPACES; space++)
             compare_grants(held, twin, space, out);
-        compare_with_plans(held, 0, &second->runs, out);
+        compare_with_plans(held, 0, second, out);
     }
     for (held_seed *held = NULL; (held = table_next(second->seeds, held));)
-        compare_with_plans(held, 1, &first->runs, out);
-    runs_compare(&first->runs, &second->runs, out);
+        compare_with_plans(held, 1, first, out);
+    const runs *ours[] = {&first->runs, &first->replays};
+    for (size_t i = 0; i < 2; i++) {
+        runs_compare(ours[i], &second->runs, out);
+        runs_compare(ours[i], &second->replays, out);
+    }
 }
 
 static void release_seed(void *value)
@@ -225,6 +245,7 @@ void issued_ranges_release(issued_ranges *h)
     table_free(&h->seeds, release_seed);
     table_free(&h->recovered, NULL);
     runs_release(&h->runs);
+    runs_release(&h->replays);
     buffer_free(&h->exclusions);
     *h = (issued_ranges){0};
 }

@@ -11,7 +11,7 @@ struct held_seed;
 /* All zeros holds nothing. */
 typedef struct issued_ranges {
     table seeds; /* that grants came from, by their low 32 bits */
-    runs runs;
+    runs runs, replays;
     table recovered;   /* the numbers of the runs that were taken back after a restore */
     buffer exclusions; /* for each record of them, its number as a varint and its list as a block */
     uint64_t grants, reused_grants;

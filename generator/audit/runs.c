@@ -1,10 +1,10 @@
 #include "generator/audit/runs.h"
 
+#include "generator/base/search.h"
 #include "generator/model/plan.h"
 #include "generator/model/pool.h"
 
 #include <inttypes.h>
-#include <search.h>
 #include <stdlib.h>
 
 enum {
@@ -19,7 +19,8 @@ typedef struct held_run {
 
 typedef struct held_pool {
     pool_order order;
-    uint64_t end; /* of its last run */
+    bool is_listed; /* its seeds were listed, and each is its own position */
+    uint64_t end;   /* of its last run */
     uint64_t seeds;
     buffer runs; /* in order of position */
 } held_pool;
@@ -34,19 +35,43 @@ static bool is_same_order(const pool_order *a, const pool_order *b)
     return a->low == b->low && a->high == b->high && a->key == b->key;
 }
 
-/* Intervals that meet compare equal. */
-static int compare_pools(const void *a, const void *b)
+/* ---- The layout ---- */
+
+typedef struct placed_pool {
+    const held_pool *pool;
+    uint64_t reach; /* the highest end of this pool's interval and those before it */
+} placed_pool;
+
+/* How many pools start below this seed. */
+static size_t count_below(const runs *all, uint64_t seed)
 {
-    const pool_order *x = a, *y = b;
-    return (x->low >= y->high) - (y->low >= x->high);
+    const placed_pool *placed = (const placed_pool *)(void *)all->layout.data;
+    return PARTITION_POINT(i, all->layout.size / sizeof *placed, placed[i].pool->order.low < seed);
 }
 
-/* Any one that has some of [low, high), or NULL. */
-static const held_pool *pool_meeting(const runs *all, uint64_t low, uint64_t high)
+static bool place_pool(runs *all, const held_pool *pool)
 {
-    void *node =
-        low < high ? tfind(&(pool_order){low, high, 0}, &all->layout, compare_pools) : NULL;
-    return node ? *(held_pool **)node : NULL;
+    size_t at = count_below(all, pool->order.low + 1),
+           count = all->layout.size / sizeof(placed_pool);
+    if (!buffer_room(&all->layout, sizeof(placed_pool)))
+        return false;
+    placed_pool *placed = (placed_pool *)(void *)all->layout.data;
+    memmove(placed + at + 1, placed + at, (count - at) * sizeof *placed);
+    placed[at] = (placed_pool){pool, at ? placed[at - 1].reach : 0};
+    for (; at <= count && placed[at].reach < pool->order.high; at++)
+        placed[at].reach = pool->order.high;
+    all->layout.size += sizeof *placed;
+    return true;
+}
+
+/* The next pool before place `*at` that has seeds from `seed` on, going down, or NULL. */
+static const held_pool *next_reaching(const runs *all, uint64_t seed, size_t *at)
+{
+    const placed_pool *placed = (const placed_pool *)(void *)all->layout.data;
+    while (*at && placed[*at - 1].reach > seed)
+        if (placed[--*at].pool->order.high > seed)
+            return placed[*at].pool;
+    return NULL;
 }
 
 /* ---- Adding ---- */
@@ -65,10 +90,8 @@ static const char *place_run(runs *all, held_pool *pool, const record *r, report
 {
     pool_order order = {r->low, r->high, r->pool_key};
     if (!pool->order.high) {
-        if (pool_meeting(all, order.low, order.high))
-            return "overlaps another pool";
         pool->order = order;
-        out->failed |= !tsearch(pool, &all->layout, compare_pools);
+        out->failed |= !place_pool(all, pool);
     }
     if (!is_same_order(&order, &pool->order))
         return "has changed its interval or its order";
@@ -79,10 +102,40 @@ static const char *place_run(runs *all, held_pool *pool, const record *r, report
     return fits ? NULL : "had passed that position already";
 }
 
+static int compare_positions(const void *a, const void *b)
+{
+    uint64_t x = ((const held_run *)a)->position, y = ((const held_run *)b)->position;
+    return (x > y) - (x < y);
+}
+
+static bool add_listed(runs *all, held_pool *pool, const record *r)
+{
+    for (size_t index = 0, width = run_width(r); index < width; index++) {
+        for (uint64_t item = r->item; run_covers(r, item); item++) {
+            uint64_t seed32 = (uint32_t)run_seed(r, item, index);
+            buffer_add(&pool->runs, &(held_run){r->record, seed32, seed32 + 1, {0}},
+                       sizeof(held_run));
+        }
+    }
+    if (pool->runs.failed || !pool->runs.size)
+        return false;
+    pool->is_listed = true;
+    pool->seeds = pool->runs.size / sizeof(held_run);
+    qsort(pool->runs.data, pool->seeds, sizeof(held_run), compare_positions);
+    pool->order.high = pool->end = run_at(pool, pool->seeds - 1)->end;
+    pool->order.low = run_at(pool, 0)->position;
+    all->seeds += pool->seeds;
+    return place_pool(all, pool);
+}
+
 void runs_add(runs *all, const record *r, report *out)
 {
-    held_pool *pool =
-        table_get(&all->pools, (span){(const uint8_t *)r->pool, strlen(r->pool)}, sizeof *pool);
+    span key = r->replay_of ? TABLE_KEY(r->record) : text_span(r->pool);
+    held_pool *pool = table_get(&all->pools, key, sizeof *pool);
+    if (pool && !r->pool) {
+        out->failed |= !add_listed(all, pool, r);
+        return;
+    }
     const char *fault = pool ? place_run(all, pool, r, out) : NULL;
     if (fault) {
         report_add(out, CHECK_DISJOINT, FINDING_FAULT, r->record,
@@ -104,8 +157,8 @@ void runs_add(runs *all, const record *r, report *out)
     *at = (held_run){r->record, r->position, run_end(r), {skips, r->skips.size}};
     pool->end = at->end > pool->end ? at->end : pool->end;
     pool->runs.size += sizeof(held_run);
-    pool->seeds += r->count;
-    all->seeds += r->count;
+    pool->seeds += run_size(r);
+    all->seeds += run_size(r);
 }
 
 /* ---- Finding ---- */
@@ -138,8 +191,11 @@ static uint64_t run_taking(const held_pool *pool, uint64_t position)
 
 uint64_t runs_holding(const runs *all, uint32_t seed32)
 {
-    const held_pool *pool = pool_meeting(all, seed32, seed32 + UINT64_C(1));
-    return pool ? run_taking(pool, pool_position(&pool->order, seed32)) : 0;
+    size_t at = count_below(all, seed32 + UINT64_C(1));
+    uint64_t found = 0;
+    for (const held_pool *pool; !found && (pool = next_reaching(all, seed32, &at));)
+        found = run_taking(pool, pool->is_listed ? seed32 : pool_position(&pool->order, seed32));
+    return found;
 }
 
 /* ---- Comparing ---- */
@@ -153,18 +209,20 @@ typedef struct pairing {
 
 /* From positions in one order to those of the same seeds in another. Seeds that it lacks drop out,
  * so this returns how many are left. */
-static size_t translate(const pool_order *from, const pool_order *to, uint32_t *positions,
+static size_t translate(const held_pool *from, const held_pool *to, uint32_t *positions,
                         size_t count)
 {
-    if (is_same_order(from, to))
+    if (from->is_listed == to->is_listed && is_same_order(&from->order, &to->order))
         return count;
-    pool_seeds(from, positions, count);
+    if (!from->is_listed)
+        pool_seeds(&from->order, positions, count);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         positions[kept] = positions[i];
-        kept += pool_holds(to, positions[i]);
+        kept += pool_holds(&to->order, positions[i]);
     }
-    pool_positions(to, positions, kept);
+    if (!to->is_listed)
+        pool_positions(&to->order, positions, kept);
     return kept;
 }
 
@@ -172,13 +230,14 @@ static void seek_positions(const pairing *p, uint64_t walked_record, uint32_t *p
                            size_t count)
 {
     const pool_order *order = &p->sought->order;
-    count = translate(&p->walked->order, order, positions, count);
+    count = translate(p->walked, p->sought, positions, count);
     for (size_t i = 0; i < count; i++) {
         uint64_t found = run_taking(p->sought, positions[i]);
         if (found && p->out->count >= LISTED_CLASHES)
             p->out->count++;
         else if (found)
-            clashes_add(p->out, (clash){pool_seed(order, positions[i]),
+            clashes_add(p->out, (clash){p->sought->is_listed ? positions[i]
+                                                             : pool_seed(order, positions[i]),
                                         .records = {p->walks_first ? walked_record : found,
                                                     p->walks_first ? found : walked_record}});
     }
@@ -200,26 +259,28 @@ static void seek_run(const pairing *p, const held_run *run)
     }
 }
 
-/* Holds a pool of the first side against those of the second that have some of [low, high). */
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than the search tree
-static void compare_within(const held_pool *ours, const runs *second, uint64_t low, uint64_t high,
-                           clashes *out)
+/* Holds a pool of the first side against the second's that meet it, among those before `at`. */
+static void compare_with(const held_pool *ours, const runs *second, size_t at, clashes *out)
 {
-    const held_pool *theirs = pool_meeting(second, low, high);
-    if (!theirs)
-        return;
-    pairing p = ours->seeds <= theirs->seeds ? (pairing){ours, theirs, true, out}
-                                             : (pairing){theirs, ours, false, out};
-    for (size_t i = 0; run_at(p.walked, i); i++)
-        seek_run(&p, run_at(p.walked, i));
-    compare_within(ours, second, low, theirs->order.low, out);
-    compare_within(ours, second, theirs->order.high, high, out);
+    for (const held_pool *theirs; (theirs = next_reaching(second, ours->order.low, &at));) {
+        pairing p = ours->seeds <= theirs->seeds ? (pairing){ours, theirs, true, out}
+                                                 : (pairing){theirs, ours, false, out};
+        for (size_t i = 0; run_at(p.walked, i); i++)
+            seek_run(&p, run_at(p.walked, i));
+    }
+}
+
+void runs_compare_pools(const runs *all, clashes *out)
+{
+    const placed_pool *placed = (const placed_pool *)(void *)all->layout.data;
+    for (size_t at = 0; at < all->layout.size / sizeof *placed; at++)
+        compare_with(placed[at].pool, all, at, out);
 }
 
 void runs_compare(const runs *first, const runs *second, clashes *out)
 {
     for (held_pool *pool = NULL; (pool = table_next(first->pools, pool));)
-        compare_within(pool, second, pool->order.low, pool->order.high, out);
+        compare_with(pool, second, count_below(second, pool->order.high), out);
 }
 
 static void release_pool(void *value)
@@ -230,13 +291,8 @@ static void release_pool(void *value)
     buffer_free(&pool->runs);
 }
 
-static void leave(void *pool)
-{
-    (void)pool;
-}
-
 void runs_release(runs *all)
 {
-    tdestroy(all->layout, leave);
+    buffer_free(&all->layout);
     table_free(&all->pools, release_pool);
 }

@@ -49,6 +49,17 @@ static inline span buffer_span(const buffer *b)
     return (span){b->data, b->size};
 }
 
+/* A text without its NUL. */
+static inline span text_span(const char *text)
+{
+    return (span){(const uint8_t *)text, strlen(text)};
+}
+
+static inline bool span_equal(span a, span b)
+{
+    return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
+}
+
 static inline bool span_starts_with(span bytes, const char *text)
 {
     return bytes.size >= strlen(text) && memcmp(bytes.data, text, strlen(text)) == 0;

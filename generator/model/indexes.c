@@ -24,30 +24,31 @@ const seed_entry *indexes_next_seed(seed_walk *w, uint64_t low)
     return w->at < w->count ? &w->page[w->at] : NULL;
 }
 
-static const subject *pool_of(state_access *sa, uint64_t seed, uint64_t *position)
+/* The next pool that has passed the seed. `*at` starts at 0. */
+static const subject *next_passing(state_access *sa, uint32_t seed32, size_t *at,
+                                   uint64_t *position)
 {
-    uint64_t seed32 = (uint32_t)seed;
-    const subject *pool = sa->find_pool(sa, seed32, seed32 + 1);
-    if (pool)
-        *position = pool_position(&pool->pool.order, (uint32_t)seed);
-    return pool;
+    for (const subject *s; (s = sa->next_pool(sa, seed32, seed32 + UINT64_C(1), at));)
+        if ((*position = pool_position(&s->pool.order, seed32)) < s->pool.position)
+            return s;
+    return NULL;
 }
 
 bool indexes_is_issued(state_access *sa, uint64_t seed)
 {
-    uint64_t position;
-    const subject *pool = pool_of(sa, seed, &position);
-    return pool && position < pool->pool.position;
+    return next_passing(sa, (uint32_t)seed, &(size_t){0}, &(uint64_t){0});
 }
 
-bool indexes_plan_of(state_access *sa, uint64_t seed, record *run, uint64_t *item)
+bool indexes_plan_of(state_access *sa, uint64_t seed, record *run, uint64_t *item, size_t *index)
 {
     uint64_t position;
-    const subject *pool = pool_of(sa, seed, &position);
     index_entry entry;
-    return pool && position < pool->pool.position &&
-           sa->index_floor(sa, INDEX_POOL_RUN, pool->id, position, &entry) &&
-           sa->read(sa, entry.record, run) && run_find(run, (uint32_t)seed, item);
+    size_t at = 0;
+    for (const subject *pool; (pool = next_passing(sa, (uint32_t)seed, &at, &position));)
+        if (sa->index_floor(sa, INDEX_POOL_RUN, pool->id, position, &entry) &&
+            sa->read(sa, entry.record, run) && run_find(run, (uint32_t)seed, item, index))
+            return true;
+    return false;
 }
 
 bool indexes_get(state_access *sa, index_kind kind, uint64_t owner, uint64_t position,
@@ -63,13 +64,20 @@ bool indexes_lookup(state_access *sa, index_kind kind, uint64_t owner, uint64_t 
     return indexes_get(sa, kind, owner, position, &entry) && sa->read(sa, entry.record, out);
 }
 
-bool indexes_item_run(state_access *sa, const subject *plan, uint64_t item, record *run)
+bool indexes_planned_run(state_access *sa, const subject *plan, uint64_t item, record *run)
 {
     index_entry entry;
-    return item < plan->plan.items &&
-           (indexes_get(sa, INDEX_REROLL, plan->id, item, &entry) ||
-            sa->index_floor(sa, INDEX_ITEM_RUN, plan->id, item, &entry)) &&
-           sa->read(sa, entry.record, run);
+    return sa->index_floor(sa, INDEX_ITEM_RUN, plan->id, item, &entry) &&
+           sa->read(sa, entry.record, run) && run_covers(run, item);
+}
+
+bool indexes_item_run(state_access *sa, const subject *plan, uint64_t item, size_t index,
+                      record *run)
+{
+    index_entry reroll;
+    return indexes_planned_run(sa, plan, item, run) &&
+           (!indexes_get(sa, INDEX_REROLL, plan->id, item * run_width(run) + index, &reroll) ||
+            sa->read(sa, reroll.record, run));
 }
 
 uint64_t indexes_token_position(span sha256)

@@ -25,11 +25,15 @@ bool indexes_unfinished_list(state_access *sa, const subject *pool, index_entry 
 /* Whether a pool has passed this seed, so that a plan or a state may hold it. */
 bool indexes_is_issued(state_access *sa, uint64_t seed);
 
-/* The plan run and item that hold this seed mod 2^32, if any. */
-bool indexes_plan_of(state_access *sa, uint64_t seed, record *run, uint64_t *item);
+/* The run that took this seed mod 2^32 from a pool for a plan, if any, and what it gave it to. */
+bool indexes_plan_of(state_access *sa, uint64_t seed, record *run, uint64_t *item, size_t *index);
 
-/* The run that gives a plan's item its seed now. False if it has no such item. */
-bool indexes_item_run(state_access *sa, const subject *plan, uint64_t item, record *run);
+/* The run that added an item to a plan. False if it has no such item. */
+bool indexes_planned_run(state_access *sa, const subject *plan, uint64_t item, record *run);
+
+/* The run that gives the item its seed of this index now. */
+bool indexes_item_run(state_access *sa, const subject *plan, uint64_t item, size_t index,
+                      record *run);
 
 /* The entry at exactly this position, and its record. */
 bool indexes_get(state_access *sa, index_kind kind, uint64_t owner, uint64_t position,

@@ -61,6 +61,11 @@ sw_status names_check_short_text(const char *what, const char *line, sw_error *e
     return SW_OK;
 }
 
+bool names_equal(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
 bool names_has_prefix(const char *name, const char *prefix)
 {
     return strncmp(name, prefix, strlen(prefix)) == 0;

@@ -24,6 +24,9 @@ sw_status names_check_name(const char *what, const char *name, sw_error *error);
 sw_status names_check_device(const char *device, sw_error *error);
 sw_status names_check_short_text(const char *what, const char *line, sw_error *error);
 
+/* Either may be NULL. */
+bool names_equal(const char *a, const char *b);
+
 bool names_has_prefix(const char *name, const char *prefix);
 
 #endif

@@ -5,8 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
-/* Named pools lie below this, and the default pool is [NAMED_POOL_END, 2^32). */
+/* The default pool is [NAMED_POOL_END, 2^32), and all others lie below it. */
 #define NAMED_POOL_END (UINT64_C(1) << 31)
 #define DEFAULT_POOL_END (UINT64_C(1) << 32)
 
@@ -14,6 +15,20 @@ typedef struct pool_order {
     uint64_t low, high; /* low < high <= 2^32 */
     uint64_t key;
 } pool_order;
+
+/* A pool has issued or skipped the seeds at all positions before this one. */
+typedef struct pool_progress {
+    pool_order order;
+    uint64_t position;
+} pool_progress;
+
+/* The names of the pools that the daemon makes for plans start with this. */
+#define SHARED_POOL_PREFIX "shared:"
+
+static inline bool pool_is_shared(const char *name)
+{
+    return strncmp(name, SHARED_POOL_PREFIX, strlen(SHARED_POOL_PREFIX)) == 0;
+}
 
 static inline uint64_t pool_size(const pool_order *pool)
 {

@@ -2,14 +2,21 @@
 
 #include "generator/model/plan.h"
 
+const char *receipt_output_path(const char *output)
+{
+    size_t digits = strspn(output, "0123456789abcdef");
+    return digits == OUTPUT_DIGITS && strncmp(output + digits, "  ", 2) == 0 && output[digits + 2]
+               ? output + digits + 2
+               : NULL;
+}
+
 bool receipt_is_within(const record *receipt, const record *source)
 {
     if (source->subject != receipt->subject || strcmp(source->name, receipt->name) != 0)
         return false;
     if (source->subject == SUBJECT_PLAN)
         return source->kind != RECORD_RECEIPT && run_is_bounded(source) &&
-               run_covers(source, receipt->item) &&
-               run_seed(source, receipt->item) == receipt->seed;
+               run_gave(source, receipt->item, receipt->seed, &(size_t){0});
     bool philox = source->kind == RECORD_GRANT;
     if ((!philox && source->kind != RECORD_ENGINE_GRANT) || source->seed != receipt->seed ||
         strcmp(source->device, receipt->device) != 0)

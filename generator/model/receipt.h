@@ -7,6 +7,16 @@
 #define FLAG_OUTSIDE_GRANT "outside-grant"
 #define FLAG_CONTRADICTS "contradicts"
 
+enum {
+    COMMAND_BYTES = 32,
+    OUTPUT_DIGITS = 64,
+    OUTPUTS_BYTES = 256 << 10
+};
+
+/* The path in one of a receipt's `outputs`, which starts with OUTPUT_DIGITS lower-case hexadecimal
+ * digits and two spaces. NULL if it has another form. */
+const char *receipt_output_path(const char *output);
+
 /* Whether `source`, a grant or a plan's run, handed out all that the receipt speaks of. On an
  * engine grant, a receipt's offset and increment count draws. */
 bool receipt_is_within(const record *receipt, const record *source);

@@ -86,6 +86,8 @@ static bool decode_field(span *from, field_type type, void *member)
         engine_from_field(bytes, &engine);
         return sw_engine_is_valid(&engine);
     }
+    if (type == TYPE_TEXTS)
+        return !bytes.size || !bytes.data[bytes.size - 1];
     return type != TYPE_LIST || bytes.size % 4 == 0;
 }
 

@@ -38,6 +38,7 @@ typedef enum record_kind {
 #define FLAG_RESTORE "restore"     /* an admin asked for it */
 #define FLAG_FORK "fork"           /* the daemon found that the ledger had another future */
 #define FLAG_RECOVERED "recovered" /* a lost run or pool, on the word of a plan file */
+#define FLAG_CLAIM "claim"         /* a plan that a claim made */
 
 typedef enum field_type {
     TYPE_WIDE,  /* any 64-bit number */
@@ -47,12 +48,13 @@ typedef enum field_type {
     TYPE_TEXT,
     TYPE_BYTES,
     TYPE_ENGINE,
-    TYPE_LIST /* little-endian 32-bit numbers */
+    TYPE_LIST, /* little-endian 32-bit numbers */
+    TYPE_TEXTS /* texts, each ending in a NUL */
 } field_type;
 
 typedef uint64_t field_WIDE, field_SMALL, field_TIME, field_FLAG;
 typedef const char *field_TEXT;
-typedef span field_BYTES, field_ENGINE, field_LIST;
+typedef span field_BYTES, field_ENGINE, field_LIST, field_TEXTS;
 
 #define RECORD_FIELDS(X)                                                           \
     X(record, WIDE)   /* its number in the ledger, from 0 */                       \
@@ -70,7 +72,7 @@ typedef span field_BYTES, field_ENGINE, field_LIST;
     X(offset, WIDE)                                                                \
     X(increment, WIDE)                                                             \
     X(draws, WIDE)    /* the engine's position */                                  \
-    X(count, WIDE)    /* of engine draws, a run's seeds, or an export's records */ \
+    X(count, WIDE)    /* of engine draws, a run's items, or an export's records */ \
     X(engine, ENGINE) /* words of unknown position, from which `draws` counts */   \
     X(reuse, TEXT)                                                                 \
     X(restore, SMALL) /* how many restores came before; absent for none */         \
@@ -102,7 +104,17 @@ typedef span field_BYTES, field_ENGINE, field_LIST;
     X(accept_risk, FLAG)                                                           \
     X(generator, TEXT) /* an export's scope, as are `pool`, `plan` and `prefix` */ \
     X(plan, TEXT)                                                                  \
-    X(until, WIDE) /* an export counts the records below this number */
+    X(until, WIDE)       /* an export counts the records below this number */      \
+    X(first, SMALL)      /* the number of a plan's first item */                   \
+    X(names, TEXTS)      /* of a run's items */                                    \
+    X(seed_names, TEXTS) /* of the seeds that each item of the plan has */         \
+    X(seed_name, TEXT)   /* the one of them that a reroll or a receipt is for */   \
+    X(max_seed, WIDE)                                                              \
+    X(replay_of, TEXT) /* the plan or generator whose numbers are taken again */   \
+    X(replayed, BYTES) /* a replay's seeds, as little-endian 64-bit numbers */     \
+    X(metered, FLAG)   /* a pool's seeds count against tokens' quotas */           \
+    X(command, BYTES)  /* a digest that tells one job from another */              \
+    X(outputs, TEXTS)  /* each a file's SHA-256 in hexadecimal, two spaces and its path */
 
 #define FIELD_ENUM(name, type) FIELD_##name,
 typedef enum field {

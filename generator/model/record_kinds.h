@@ -22,7 +22,8 @@ enum record_trait {
 
 #define STATE_FIELDS (F(seed) | F(offset) | F(draws) | F(engine) | F(reuse))
 #define DRAW_FIELDS (F(offset) | F(increment) | F(address) | F(digest))
-#define RECEIPT_FIELDS (DRAW_FIELDS | F(exit_status) | F(detail))
+#define RECEIPT_FIELDS (DRAW_FIELDS | F(exit_status) | F(detail) | F(command) | F(outputs))
+#define PLAN_FIELDS (F(items) | F(names) | F(pool) | SHAPE_FIELDS | F(replay_of) | F(reuse))
 #define LIST_FIELDS (F(sha256) | F(low) | F(high))
 
 /* clang-format off */
@@ -32,8 +33,8 @@ enum record_trait {
       ON(ORIGIN, LEDGER, 0, 0,                                                                     \
          check_nothing, decide_copy, index_nothing, apply_origin)                                  \
     KIND(CREATE, "create", DRAW, TRAIT_MAKES | TRAIT_SETS_STATE)                                   \
-      ON(CREATE, GENERATOR, 0, F(seed) | F(reuse),                                                 \
-         check_nothing, decide_create, index_state, apply_create)                                  \
+      ON(CREATE, GENERATOR, 0, F(seed) | F(reuse) | F(replay_of),                                  \
+         check_create, decide_create, index_state, apply_create)                                   \
     KIND(GRANT, "grant", DRAW, TRAIT_GRANTS)                                                       \
       ON(GRANT, GENERATOR, F(increment), F(state_index) | F(parent) | F(digest),                   \
          check_grant, decide_grant, index_grant, apply_grant)                                      \
@@ -73,13 +74,13 @@ enum record_trait {
       ON(EXCLUDE, POOL, F(reason), F(seeds) | LIST_FIELDS | F(accept_risk),                        \
          check_exclude, decide_exclude, index_exclude, apply_nothing)                              \
     KIND(PLAN, "plan", DRAW, TRAIT_MAKES | TRAIT_PLAN_RUN)                                         \
-      ON(PLAN, PLAN, F(items), F(pool),                                                            \
-         check_items, decide_plan, index_items, apply_items)                                       \
+      ON(PLAN, PLAN, 0, PLAN_FIELDS,                                                               \
+         check_plan, decide_plan, index_items, apply_items)                                        \
     KIND(EXTEND, "extend", DRAW, TRAIT_PLAN_RUN)                                                   \
-      ON(EXTEND, PLAN, F(items), 0,                                                                \
+      ON(EXTEND, PLAN, 0, F(items) | F(names),                                                     \
          check_items, decide_extend, index_items, apply_items)                                     \
     KIND(REROLL, "reroll", DRAW, TRAIT_PLAN_RUN)                                                   \
-      ON(REROLL, PLAN, F(item) | F(reason), 0,                                                     \
+      ON(REROLL, PLAN, F(item) | F(reason), F(seed_name),                                          \
          check_nothing, decide_reroll, index_reroll, apply_reroll)                                 \
     KIND(RECEIPT, "receipt", DRAW, TRAIT_AFTER_RETIRE)                                             \
       ON(RECEIPT, GENERATOR, F(grant) | F(seed), RECEIPT_FIELDS,                                   \

@@ -5,7 +5,6 @@
 #define SW_GENERATOR_MODEL_SEED_SET_H
 
 #include "generator/base/buffer.h"
-#include "generator/model/pool.h"
 
 enum {
     SEED_SET_BUCKETS = 1 << 16
@@ -27,11 +26,5 @@ bool seed_set_has(const seed_set *set, uint32_t seed32);
 /* False if memory ran out. */
 bool seed_set_add(seed_set *set, uint32_t seed32);
 void seed_set_remove(seed_set *set, uint32_t seed32);
-
-/* Adds to the list `skips` the positions of the set's seeds that a pool passes, ascending, as it
- * goes on from position `from` until it has met `count` other seeds or its end. Apart from what it
- * lists, the time grows with the lesser of `count` and the set's size. */
-void seed_set_find_skips(const seed_set *set, const pool_order *pool, uint64_t from, uint64_t count,
-                         buffer *skips);
 
 #endif

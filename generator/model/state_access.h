@@ -26,8 +26,9 @@ typedef enum index_kind {
     INDEX_POOL_RUN = 1, /* a pool; the first position of a plan's run */
     INDEX_PLAN_RUN,     /* a plan; a run's record */
     INDEX_ITEM_RUN,     /* a plan; the first item of its plan record, or of an extend record */
-    INDEX_REROLL,       /* a plan; an item, for its last reroll */
-    INDEX_EXIT,         /* a plan; an item. Value: its exit status, or EXIT_STATUS_NONE */
+    /* In the next two, a seed's position is its item times the plan's width, plus its index. */
+    INDEX_REROLL,   /* a plan; a seed, for its last reroll */
+    INDEX_EXIT,     /* a plan; a seed. Value: its exit status, or EXIT_STATUS_NONE */
     INDEX_DRAW,     /* some draws of a subject; the hash of one's address, for its first receipt */
     INDEX_TOKEN,    /* 0; the start of a token's hash */
     INDEX_SEED_USE, /* a seed mod 2^32; a record that gave it to a state */
@@ -40,6 +41,7 @@ typedef enum index_kind {
     /* 0; the hash of a pool and a list whose exclusion is unfinished, for its latest part. Values:
      * the interval of the seeds that are still to come. */
     INDEX_UNFINISHED,
+    INDEX_REPLAY, /* a plan; a run of another plan that replays it */
     INDEX_KIND_COUNT
 } index_kind;
 
@@ -59,8 +61,10 @@ struct state_access {
     /* NULL if there is no such subject. `device` is NULL but for generators. */
     const subject *(*find)(state_access *sa, subject_kind kind, const char *name,
                            const char *device);
-    /* The highest pool that holds any of [low, high), or NULL. */
-    const subject *(*find_pool)(state_access *sa, uint64_t low, uint64_t high);
+    /* The next pool that holds any of [low, high), or NULL. `*at` starts at 0. */
+    const subject *(*next_pool)(state_access *sa, uint64_t low, uint64_t high, size_t *at);
+    /* The record of the subject of `about` that has its key. */
+    bool (*find_key)(state_access *sa, const record *about, record *out);
     bool (*read)(state_access *sa, uint64_t number, record *out);
     /* Up to `capacity` entries with seeds in [low, high), ascending. Returns how many. */
     size_t (*seed_scan)(state_access *sa, uint64_t low, uint64_t high, seed_entry *out,

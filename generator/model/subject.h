@@ -42,10 +42,7 @@ typedef struct subject {
         struct {
             uint64_t state_index, first_seed;
         } generator;
-        struct {
-            pool_order order;
-            uint64_t position; /* all before it are issued or skipped; indexes_apply moves it */
-        } pool;
+        pool_progress pool; /* indexes_apply moves its position */
         struct {
             char pool[NAME_BYTES + 1];
             uint64_t items;
@@ -54,7 +51,7 @@ typedef struct subject {
             char prefix[NAME_BYTES + 1];
             uint64_t rights;
             hash256 sha256;
-            uint64_t seeds; /* taken from the default pool; indexes_apply counts them */
+            uint64_t seeds; /* that count against its quota; indexes_apply adds them up */
         } token;
         struct {
             uint64_t origin_record;

@@ -12,9 +12,7 @@ static void take_from_pool(state_access *sa, const record *r)
     if (!pool)
         return;
     uint64_t end = RECORD_HAS(r, count) ? run_end(r) : r->position + 1;
-    const subject *token = r->caller ? sa->find(sa, SUBJECT_TOKEN, r->caller, NULL) : NULL;
-    if (token && *token->token.prefix && strcmp(r->pool, DEFAULT_NAME) == 0)
-        sa->edit(sa, token)->token.seeds += MAX(r->count, 1);
+    rules_charge(sa, pool, r, MAX(run_size(r), 1));
     /* A recovered run lies behind the pool's position. */
     sa->edit(sa, pool)->pool.position = MAX(pool->pool.position, end);
     if (r->subject == SUBJECT_PLAN)
@@ -24,7 +22,7 @@ static void take_from_pool(state_access *sa, const record *r)
 void indexes_apply(state_access *sa, const subject *before, const record *r)
 {
     const kind_rules *rules = kind_rules_of(r->kind, before->kind);
-    if (r->pool && r->subject != SUBJECT_LEDGER)
+    if (r->pool && !r->replay_of && r->subject != SUBJECT_LEDGER)
         take_from_pool(sa, r);
     if (rules)
         rules->index(sa, before, r);
@@ -61,10 +59,10 @@ sw_status subject_apply(subject *s, const record *r, sw_error *error)
 bool indexes_add_known(const record *r, seed_set *known)
 {
     if (record_is(r, TRAIT_SETS_STATE) || r->kind == RECORD_NOTICE)
-        return seed_set_add(known, (uint32_t)r->seed);
+        return !RECORD_HAS(r, seed) || seed_set_add(known, (uint32_t)r->seed);
     bool reseeds = r->kind == RECORD_REOPEN && r->subject == SUBJECT_GENERATOR && run_is_valid(r);
     for (uint64_t i = 0; i < (reseeds ? r->count : list_size(r->seeds)); i++)
-        if (!seed_set_add(known, reseeds ? (uint32_t)run_seed(r, i) : list_get(r->seeds, i)))
+        if (!seed_set_add(known, reseeds ? (uint32_t)run_seed(r, i, 0) : list_get(r->seeds, i)))
             return false;
     return true;
 }

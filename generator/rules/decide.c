@@ -19,6 +19,15 @@ sw_status rules_refuse_retired(const subject *s, sw_error *error)
                    s->kind == SUBJECT_TOKEN ? "revoked" : "retired");
 }
 
+record *rules_add_prior(rule_context *r, record_kind kind, subject_kind about, const char *name)
+{
+    record *prior = &r->decision->prior;
+    r->decision->has_prior = true;
+    *prior = (record){.kind = kind, .subject = about};
+    RECORD_SET(prior, name, name);
+    return prior;
+}
+
 static sw_status check_open(const rule_context *r)
 {
     const subject *s = r->subject;
@@ -38,8 +47,8 @@ sw_status rules_decide(state_access *sa, const caller *who, const subject *s, co
     const subject *ledger = sa->find(sa, SUBJECT_LEDGER, LEDGER_NAME, NULL);
     if (!ledger)
         return sw_fail(error, SW_CORRUPT, "the ledger has no origin");
-    out->unchanged = out->has_notice = false;
-    out->list.size = 0;
+    out->unchanged = out->has_prior = false;
+    out->list.size = out->names.size = 0;
     out->result = (record){.kind = request->kind, .subject = request->subject};
     record_copy_fields(&out->result, request, F(name) | F(device) | F(reason));
     rule_context r = {sa, who, s, request, ledger->restore, out, &out->result, error};

@@ -45,8 +45,8 @@ static bool has_had_state(state_access *sa, uint32_t seed, uint64_t *next)
 }
 
 /* A seed is known everywhere or nowhere, so an exclusion counts in whichever pool holds the seed.
- * A token with a prefix could drain other teams' pools that way, and is kept to the one it names.
- */
+ * A token with a prefix could drain other teams' pools that way, so it is kept to the one that it
+ * names, and to its quota. */
 static pool_order reach_of(const rule_context *r)
 {
     return *r->who->prefix ? r->subject->pool.order : (pool_order){.high = DEFAULT_POOL_END};
@@ -75,7 +75,7 @@ static sw_status list_fresh_seeds(rule_context *r)
             continue;
         bool is_known = seed_set_has(sa->known, seed);
         if ((is_known && has_had_state(sa, seed, &next_state)) ||
-            indexes_plan_of(sa, seed, &run, &item))
+            indexes_plan_of(sa, seed, &run, &item, &(size_t){0}))
             clashes++;
         else if (!is_known)
             list_add(fresh, seed);
@@ -83,7 +83,7 @@ static sw_status list_fresh_seeds(rule_context *r)
     RECORD_SET(r->result, seeds, buffer_span(fresh));
     RECORD_SET(r->result, excluded, list_size(r->result->seeds));
     RECORD_SET(r->result, clashes, clashes);
-    return SW_OK;
+    return rules_is_metered(sa, r->subject) ? rules_check_quota(r, r->result->excluded) : SW_OK;
 }
 
 static sw_status abandon(rule_context *r)
@@ -118,6 +118,7 @@ void index_exclude(state_access *sa, const subject *pool, const record *r)
     for (size_t i = 0; i < list_size(r->seeds); i++)
         sa->seed_put(sa,
                      &(seed_entry){list_get(r->seeds, i), r->record, 0, UINT64_MAX, UINT64_MAX});
+    rules_charge(sa, pool, r, list_size(r->seeds));
     index_entry list;
     while (r->accept_risk && indexes_unfinished_list(sa, pool, &list))
         sa->index_delete(sa, &list);
@@ -128,28 +129,28 @@ void index_exclude(state_access *sa, const subject *pool, const record *r)
     (r->high ? sa->index_put : sa->index_delete)(sa, &list);
 }
 
-static sw_status refuse_unfinished(rule_context *r, const subject *pool, const record *part)
+static sw_status refuse_unfinished(rule_context *r, const char *pool, const record *part)
 {
     if (r->state->time_us(r->state) < part->time + STALLED_US)
         return sw_fail(r->error, SW_UNAVAILABLE,
-                       "pool '%s' waits for an exclusion of seeds that is under way", pool->name);
+                       "pool '%s' waits for an exclusion of seeds that is under way", pool);
     const char *name = access_can_read(r->who, SUBJECT_POOL, part->name) ? part->name : "NAME";
     return sw_fail(r->error, SW_CONFLICT,
                    "pool '%s' could issue seeds of an exclusion that was cut short at record "
                    "%" PRIu64 ". An admin must run it again with the same seeds, or give it up "
                    "with 'seedwell pool abandon %s'",
-                   pool->name, part->record, name);
+                   pool, part->record, name);
 }
 
-sw_status rules_check_exclusions(rule_context *r, const subject *pool)
+sw_status rules_check_exclusions(rule_context *r, const char *name, const pool_order *pool)
 {
     state_access *sa = r->state;
     index_entry list;
     record part;
     for (uint64_t at = 0; sa->index_scan(sa, INDEX_UNFINISHED, 0, at, &list, 1);
          at = list.position + 1)
-        if (list.values[0] < pool->pool.order.high && list.values[1] > pool->pool.order.low &&
+        if (list.values[0] < pool->high && list.values[1] > pool->low &&
             sa->read(sa, list.record, &part))
-            return refuse_unfinished(r, pool, &part);
+            return refuse_unfinished(r, name, &part);
     return SW_OK;
 }

@@ -10,6 +10,13 @@ sw_status check_state(const record *r, sw_error *error)
     return check_required(r, r->present & (F(offset) | F(draws) | F(engine)) ? F(seed) : 0, error);
 }
 
+sw_status check_create(const record *r, sw_error *error)
+{
+    if (r->replay_of && RECORD_HAS(r, seed))
+        return sw_fail(error, SW_INVALID, "give either 'seed' or 'replay_of'");
+    return r->replay_of ? names_check_name("replay_of", r->replay_of, error) : SW_OK;
+}
+
 sw_status rules_check_index(const subject *s, uint64_t state_index, sw_error *error)
 {
     if (state_index < s->state_count)
@@ -39,7 +46,8 @@ static sw_status take_fresh_seed(rule_context *r)
 {
     record *result = r->result;
     RETURN_IF_ERROR(rules_take_run(r, DEFAULT_NAME, 1));
-    RECORD_SET(result, seed, run_seed(result, 0));
+    RECORD_SET(result, count, 1);
+    RECORD_SET(result, seed, run_seed(result, 0, 0));
     result->position = run_end(result) - 1;
     record_clear_fields(result,
                         F(count) | F(low) | F(high) | F(pool_key) | F(skips) | F(high_bits));
@@ -49,7 +57,11 @@ static sw_status take_fresh_seed(rule_context *r)
 static sw_status set_state(rule_context *r, const generator_state *old)
 {
     const record *request = r->request;
-    record *result = r->result;
+    record *result = r->result, made;
+    if (r->subject->records && rules_is_replay(r, &made))
+        return sw_fail(r->error, SW_CONFLICT,
+                       "generator '%s/%s' replays '%s', and has no state of its own to set",
+                       made.name, made.device, made.replay_of);
     RECORD_SET(result, offset, 0);
     RECORD_SET(result, draws, 0);
     if (!RECORD_HAS(request, seed))
@@ -87,6 +99,8 @@ sw_status decide_register(rule_context *r)
 sw_status decide_create(rule_context *r)
 {
     const subject *s = r->subject;
+    if (r->request->replay_of)
+        return rules_replay_generator(r);
     if (!s->records)
         return decide_register(r);
     uint64_t seed = s->states[s->generator.state_index].seed;

@@ -41,6 +41,9 @@ static sw_status finish_grant(rule_context *r, const generator_state *from)
 
 sw_status decide_grant(rule_context *r)
 {
+    record made;
+    if (rules_is_replay(r, &made))
+        return rules_replay_grant(r, &made);
     RETURN_IF_ERROR(rules_pick_state(r));
     const generator_state *from = &r->subject->states[r->result->state_index];
     uint64_t increment = r->request->increment;
@@ -56,6 +59,9 @@ sw_status decide_grant(rule_context *r)
 
 sw_status decide_engine_grant(rule_context *r)
 {
+    record made;
+    if (rules_is_replay(r, &made))
+        return rules_replay_grant(r, &made);
     RETURN_IF_ERROR(rules_pick_state(r));
     const generator_state *from = &r->subject->states[r->result->state_index];
     if (r->request->count > UINT64_MAX - from->draws)
@@ -71,7 +77,7 @@ sw_status decide_engine_grant(rule_context *r)
 /* For a grant from a state, or a notice to it. */
 void index_grant(state_access *sa, const subject *before, const record *r)
 {
-    if (!RECORD_HAS(r, state_index) || r->state_index >= before->state_count)
+    if (r->replay_of || !RECORD_HAS(r, state_index) || r->state_index >= before->state_count)
         return;
     const generator_state *s = &before->states[r->state_index];
     uint64_t offset = s->offset + r->increment, draws = s->draws + r->count;
@@ -85,10 +91,12 @@ static const char *advance(generator_state *target, const record *r, uint64_t *p
                            uint64_t start, uint64_t size)
 {
     uint64_t end;
-    if (r->seed != target->seed || start != *position)
-        return "does not start where its state stood";
     if (__builtin_add_overflow(start, size, &end))
         return "runs past 2^64";
+    if (r->replay_of)
+        return r->reuse ? NULL : "replays another's numbers with no reason";
+    if (r->seed != target->seed || start != *position)
+        return "does not start where its state stood";
     *position = end;
     target->record = r->record;
     return NULL;

@@ -3,6 +3,18 @@
 #include "generator/rules/kinds.h"
 #include "generator/rules/request_schema.h"
 
+static sw_status check_outputs(span outputs, sw_error *error)
+{
+    if (outputs.size > OUTPUTS_BYTES)
+        return sw_fail(error, SW_TOO_LARGE, "'outputs' is limited to %d bytes", OUTPUTS_BYTES);
+    for (const char *output; (output = texts_next(&outputs));)
+        if (!receipt_output_path(output))
+            return sw_fail(error, SW_INVALID,
+                           "each of 'outputs' is a SHA-256 in lower-case hexadecimal, two spaces "
+                           "and a path, as sha256sum prints it");
+    return SW_OK;
+}
+
 sw_status check_receipt(const record *r, sw_error *error)
 {
     if (r->detail && strlen(r->detail) > DETAIL_BYTES)
@@ -13,6 +25,12 @@ sw_status check_receipt(const record *r, sw_error *error)
                        "and 'digest'");
     if (r->exit_status > 255)
         return sw_fail(error, SW_INVALID, "'exit_status' must be from 0 to 255");
+    if (r->present & (F(command) | F(outputs)) && !RECORD_HAS(r, exit_status))
+        return sw_fail(error, SW_INVALID, "'command' and 'outputs' go with 'exit_status'");
+    if (RECORD_HAS(r, command) && r->command.size != COMMAND_BYTES)
+        return sw_fail(error, SW_INVALID, "'command' must be %d hexadecimal digits",
+                       2 * COMMAND_BYTES);
+    RETURN_IF_ERROR(check_outputs(r->outputs, error));
     return check_required(r, RECORD_HAS(r, exit_status) ? 0 : DRAW_FIELDS, error);
 }
 
@@ -31,22 +49,31 @@ static bool first_receipt(state_access *sa, const subject *s, const record *rece
                           out);
 }
 
+/* The grant or the run that the receipt speaks of. A replay's runs took nothing from a pool. */
+static bool find_source(state_access *sa, const subject *s, const record *receipt, record *out)
+{
+    if (s->kind != SUBJECT_PLAN)
+        return receipt->grant <= s->links[0] && sa->read(sa, receipt->grant, out) &&
+               receipt_is_within(receipt, out);
+    return (indexes_planned_run(sa, s, receipt->item, out) && receipt_is_within(receipt, out)) ||
+           (indexes_plan_of(sa, receipt->seed, out, &(uint64_t){0}, &(size_t){0}) &&
+            receipt_is_within(receipt, out));
+}
+
 /* A suspect receipt is evidence, so it is flagged and kept, not refused. */
 sw_status decide_receipt(rule_context *r)
 {
     state_access *sa = r->state;
     record *receipt = r->result, source, earlier;
     record_copy_fields(receipt, r->request, ~F(key));
-    uint64_t item;
-    bool found =
-        r->subject->kind == SUBJECT_PLAN
-            ? indexes_plan_of(sa, receipt->seed, &source, &item)
-            : receipt->grant <= r->subject->links[0] && sa->read(sa, receipt->grant, &source);
-    if (!found || !receipt_is_within(receipt, &source)) {
+    if (!find_source(sa, r->subject, receipt, &source)) {
         RECORD_SET(receipt, flag, FLAG_OUTSIDE_GRANT);
         return SW_OK;
     }
     RECORD_SET(receipt, grant, source.record);
+    size_t index;
+    if (source.seed_names.size && run_gave(&source, receipt->item, receipt->seed, &index))
+        RECORD_SET(receipt, seed_name, run_seed_name(&source, index));
     if (receipt->address && first_receipt(sa, r->subject, receipt, &earlier) &&
         strcmp(earlier.digest, receipt->digest) != 0)
         RECORD_SET(receipt, flag, FLAG_CONTRADICTS);
@@ -65,10 +92,15 @@ void index_receipt(state_access *sa, const subject *before, const record *r)
             indexes_add_entry(sa, INDEX_DRAW, owner, position, r);
         return;
     }
-    /* An item that has once succeeded with its present seed stays done. */
-    if (before->kind == SUBJECT_PLAN && indexes_item_run(sa, before, r->item, &run) &&
-        run_seed(&run, r->item) == r->seed &&
-        !(indexes_get(sa, INDEX_EXIT, before->id, r->item, &entry) && entry.values[0] == 0))
-        sa->index_put(sa,
-                      &(index_entry){INDEX_EXIT, before->id, r->item, r->record, {r->exit_status}});
+    size_t index;
+    if (before->kind != SUBJECT_PLAN || !sa->read(sa, r->grant, &run) ||
+        !run_gave(&run, r->item, r->seed, &index))
+        return;
+    /* A withdrawn seed counts for nothing, and a seed that has once succeeded stays done. */
+    uint64_t position = r->item * run_width(&run) + index;
+    if (indexes_get(sa, INDEX_REROLL, before->id, position, &entry) && entry.record != r->grant)
+        return;
+    if (!indexes_get(sa, INDEX_EXIT, before->id, position, &entry) || entry.values[0])
+        sa->index_put(
+            sa, &(index_entry){INDEX_EXIT, before->id, position, r->record, {r->exit_status}});
 }

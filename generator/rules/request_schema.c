@@ -79,9 +79,13 @@ sw_status request_check_rights(const caller *who, const record *request, sw_erro
     if (request->subject == SUBJECT_LEDGER && needed == RIGHTS_READ)
         return SW_OK;
     sw_status status = access_check_read(who, request->subject, request->name, error);
-    if (!status && request->pool && strcmp(request->pool, DEFAULT_NAME) != 0)
-        status = access_check_read(who, SUBJECT_POOL, request->pool, error);
-    return status;
+    if (status || !request->pool || strcmp(request->pool, DEFAULT_NAME) == 0 ||
+        access_can_read(who, SUBJECT_POOL, request->pool))
+        return status;
+    return sw_fail(error, SW_FORBIDDEN,
+                   "token '%s' may not use pool '%s', only pools with names that start with '%s'. "
+                   "With 'max_seed' (--max-seed), a plan gets narrow seeds and needs no pool",
+                   who->name, request->pool, who->prefix);
 }
 
 void request_recognise_engine(record *request)

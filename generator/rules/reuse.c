@@ -11,7 +11,7 @@ static const subject *first_holder(rule_context *r, uint64_t seed, uint64_t *sta
     record taker;
     uint64_t item;
     if (indexes_seed(sa, seed, &entry) ? !sa->read(sa, entry.holder, &taker)
-                                       : !indexes_plan_of(sa, seed, &taker, &item))
+                                       : !indexes_plan_of(sa, seed, &taker, &item, &(size_t){0}))
         return NULL;
     *state_index = entry.state_index;
     return sa->find(sa, taker.subject, taker.name, taker.device);
@@ -19,12 +19,9 @@ static const subject *first_holder(rule_context *r, uint64_t seed, uint64_t *sta
 
 /* A notice gives the reason to the holder's state too, if that still has the seed, and fixes the
  * seed's marks at where it stands. It does not name the other party, who may be another team. */
-static void notify(rule_context *r, const subject *holder, uint64_t state_index)
+void rules_notify(rule_context *r, const subject *holder, uint64_t state_index)
 {
-    record *notice = &r->decision->notice;
-    r->decision->has_notice = true;
-    *notice = (record){.kind = RECORD_NOTICE, .subject = holder->kind};
-    RECORD_SET(notice, name, holder->name);
+    record *notice = rules_add_prior(r, RECORD_NOTICE, holder->kind, holder->name);
     RECORD_SET(notice, seed, r->result->seed);
     RECORD_SET(notice, reuse, r->request->reuse);
     if (holder->kind != SUBJECT_GENERATOR)
@@ -74,7 +71,7 @@ sw_status rules_check_reuse(rule_context *r, const generator_state *old)
     if (request->reuse) {
         RECORD_SET(result, reuse, request->reuse);
         if (holder && !(holder == r->subject && state_index == result->state_index))
-            notify(r, holder, state_index);
+            rules_notify(r, holder, state_index);
         return SW_OK;
     }
     if (known)
@@ -98,7 +95,8 @@ sw_status rules_check_reuse(rule_context *r, const generator_state *old)
 void index_whole_seed(state_access *sa, const subject *before, const record *r)
 {
     (void)before;
-    indexes_mark_whole_seed(sa, r, r->seed);
+    if (RECORD_HAS(r, seed))
+        indexes_mark_whole_seed(sa, r, r->seed);
 }
 
 const char *apply_notice(subject *s, const record *r)

@@ -86,16 +86,16 @@ static void a_run_passes_over_its_skips_in_both_directions(void **state)
         assert_true(run_is_valid(&run));
         for (uint64_t position = 0; position < 490; position++) {
             uint32_t seed32 = pool_seed(&pool, position);
-            assert_int_equal(run_find(&run, seed32, &found), items[position] != 0);
+            assert_int_equal(run_find(&run, seed32, &found, &(size_t){0}), items[position] != 0);
             if (items[position]) {
                 assert_int_equal(found, items[position]);
-                assert_int_equal(run_seed(&run, found), UINT64_C(3) << 32 | seed32);
+                assert_int_equal(run_seed(&run, found, 0), UINT64_C(3) << 32 | seed32);
             }
         }
         for (uint64_t first = 0, seeds[250]; first < run.count; first++) {
-            run_seeds(&run, run.item + first, run.count - first, seeds);
+            run_seeds(&run, run.item + first, 0, run.count - first, seeds);
             for (uint64_t i = first; i < run.count; i++)
-                assert_int_equal(seeds[i - first], run_seed(&run, run.item + i));
+                assert_int_equal(seeds[i - first], run_seed(&run, run.item + i, 0));
         }
         run.position = 241;
         assert_false(run_is_valid(&run));

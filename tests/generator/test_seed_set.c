@@ -1,7 +1,7 @@
 #include "test.h"
 
 #include "generator/model/record.h"
-#include "generator/model/seed_set.h"
+#include "generator/model/skips.h"
 
 #include <stdlib.h>
 
@@ -46,19 +46,53 @@ static void a_set_has_what_was_added_and_not_removed(void **state)
     assert_int_equal(set->size, size);
 }
 
-static void check_skips(const seed_set *set, const pool_order *pool, uint64_t from, uint64_t count)
+static bool is_taken(const taken_seeds *taken, uint32_t seed32)
+{
+    for (size_t i = 0; i < taken->pool_count; i++) {
+        const pool_progress *other = &taken->pools[i];
+        if (pool_holds(&other->order, seed32) &&
+            pool_position(&other->order, seed32) < other->position)
+            return true;
+    }
+    return seed_set_has(taken->set, seed32);
+}
+
+static void check_taken(const taken_seeds *taken, const pool_order *pool, uint64_t from,
+                        uint64_t count)
 {
     buffer found = {0};
-    seed_set_find_skips(set, pool, from, count, &found);
+    uint64_t others = skips_find(taken, &(pool_progress){*pool, from}, count, &found), at = from;
     size_t skips = 0;
-    for (uint64_t at = from; at < from + count + skips && at < pool_size(pool); at++) {
-        if (!seed_set_has(set, pool_seed(pool, at)))
+    for (; at < from + count + skips && at < pool_size(pool); at++) {
+        if (!is_taken(taken, pool_seed(pool, at)))
             continue;
         assert_true(skips < list_size(buffer_span(&found)));
         assert_int_equal(list_get(buffer_span(&found), skips++), at);
     }
     assert_int_equal(list_size(buffer_span(&found)), skips);
+    assert_int_equal(others, at - from - skips);
     buffer_free(&found);
+}
+
+static void check_skips(const seed_set *set, const pool_order *pool, uint64_t from, uint64_t count)
+{
+    check_taken(&(taken_seeds){set, NULL, 0}, pool, from, count);
+}
+
+static void a_run_skips_what_overlapping_pools_have_passed(void **state)
+{
+    uint64_t chance = 3;
+    for (int round = 0; round < 200; round++) {
+        pool_progress pools[4];
+        for (pool_progress *p = pools; p < pools + 4; p++) {
+            uint64_t low = next_random(&chance) % 3000, size = 1 + next_random(&chance) % 6000;
+            *p = (pool_progress){{low, low + size, next_random(&chance)},
+                                 next_random(&chance) % (size + 1) >> next_random(&chance) % 4};
+        }
+        assert_true(seed_set_add(*state, next_random(&chance) % 9000));
+        check_taken(&(taken_seeds){*state, pools + 1, 3}, &pools->order, pools->position,
+                    1 + (next_random(&chance) % 6000 >> round % 6));
+    }
 }
 
 /* The counts lie on both sides of where look-ups give way to a walk over the set, and the set grows
@@ -90,6 +124,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_set_has_what_was_added_and_not_removed, make_set,
                                         free_set),
         cmocka_unit_test_setup_teardown(skips_are_the_known_positions_that_a_run_passes, make_set,
+                                        free_set),
+        cmocka_unit_test_setup_teardown(a_run_skips_what_overlapping_pools_have_passed, make_set,
                                         free_set),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

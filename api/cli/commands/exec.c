@@ -212,7 +212,7 @@ static const cli_command commands[] = {
      CLI_OPTIONS({"plan", "FILE", "take the seed from this plan, with no network", 0},
                  {"key", "KEY", "or claim it from the daemon under this key", 0},
                  {"item", "I", "which item (the array index, or else the rank)", 0}, NO_ITEM_OPTION,
-                 {"pool", "POOL", "with --key: the pool to claim from", 0}, RECEIPTS_OPTION),
+                 SOURCE_OPTIONS, RECEIPTS_OPTION),
      exec, more_help, "seedwell exec --plan prod7.plan --item 3 -- ./sim --seed {seed}"},
     {0},
 };

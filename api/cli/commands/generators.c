@@ -23,7 +23,14 @@ static sw_status seed_with(seeder *send, cli *c, sw_error *error)
 
 static sw_status create(cli *c, sw_error *error)
 {
-    return seed_with(sw_generator_create, c, error);
+    const char *source = cli_text(c, "replay-of");
+    if (!source)
+        return seed_with(sw_generator_create, c, error);
+    if (cli_has(c, "seed"))
+        return cli_misuse(c, error, "give either --seed or --replay-of");
+    RETURN_IF_ERROR(
+        sw_generator_replay(cli_online(c), generator(c), source, cli_request(c), error));
+    return cli_show_answer(c, "name device replay_of reuse record", error);
 }
 
 static sw_status reseed(cli *c, sw_error *error)
@@ -179,8 +186,12 @@ enum {
 };
 
 static const cli_command commands[] = {
-    {"create", GENERATOR, "Make a generator", 1, 1, CHANGES | CLI_REUSE, seed_options, create, NULL,
-     "seedwell create train/cuda:0"},
+    {"create", GENERATOR, "Make a generator", 1, 1, CHANGES | CLI_REUSE,
+     CLI_OPTIONS({"seed", "S", "this seed, and not a fresh one", 0},
+                 {"replay-of", "NAME", "answer each key as that generator did; needs --reuse", 0}),
+     create, NULL,
+     "seedwell create train/cuda:0\n"
+     "seedwell create check --replay-of train --reuse 'validating the port'"},
     {"show", GENERATOR, "Print a generator's seed, offset and state index", 1, 1, CLI_ONLINE, NULL,
      show, NULL, "seedwell show train"},
     {"grant", GENERATOR, "Take the next Philox offsets", 1, 1, GRANTS,

@@ -8,7 +8,7 @@ static bool has_plan_suffix(const char *word)
     return dot && !strcmp(dot, ".plan");
 }
 
-static bool means_a_file(const char *word)
+bool plan_target_is_file(const char *word)
 {
     return strchr(word, '/') || (has_plan_suffix(word) && file_is_regular(word));
 }
@@ -19,7 +19,7 @@ static sw_status open_target(cli *c, plan_target *out, sw_error *error)
     *out = (plan_target){.path = cli_text(c, "plan")};
     if (!word == !out->path)
         return cli_misuse(c, error, "give either a plan's name or its file");
-    if (word && means_a_file(word))
+    if (word && plan_target_is_file(word))
         out->path = word;
     if (out->path)
         return sw_plan_load(out->path, &out->plan, error);
@@ -42,4 +42,20 @@ sw_status plan_target_run(plan_action *act, cli *c, sw_error *error)
         status = act(c, &t, error);
     sw_plan_free(t.plan);
     return status;
+}
+
+bool plan_target_has_item(const cli *c)
+{
+    return cli_has(c, "item") || cli_has(c, "name") || cli_has(c, "number");
+}
+
+sw_status plan_target_item(cli *c, const sw_plan *plan, uint64_t *out, sw_error *error)
+{
+    if (cli_has(c, "item") + cli_has(c, "name") + cli_has(c, "number") != 1)
+        return cli_misuse(c, error, "name one item, with --item, --name or --number");
+    if (cli_has(c, "number"))
+        return cli_u64(c, "number", UINT64_MAX, out, error);
+    return cli_parsed(c, cli_has(c, "name")
+                             ? sw_plan_find_name(plan, cli_text(c, "name"), out, error)
+                             : sw_plan_find(plan, cli_text(c, "item"), out, error));
 }

@@ -11,10 +11,23 @@ typedef struct plan_target {
     sw_plan *plan;
 } plan_target;
 
+/* Whether a word stands for a plan's file, and not for its name. */
+bool plan_target_is_file(const char *word);
+
 typedef sw_status plan_action(cli *c, plan_target *t, sw_error *error);
 
 /* Opens the plan of the first argument or of --plan, and acts on it. */
 sw_status plan_target_run(plan_action *act, cli *c, sw_error *error);
+
+/* Whether one of ITEM_OPTIONS was given, and the number of the plan's item that it names. */
+bool plan_target_has_item(const cli *c);
+sw_status plan_target_item(cli *c, const sw_plan *plan, uint64_t *out, sw_error *error);
+
+#define ITEM_OPTIONS(help)                                                                \
+    {"item", "NUMBER|NAME", help, 0}, {"name", "NAME", "the same, by its name alone", 0}, \
+    {                                                                                     \
+        "number", "I", "the same, by its number alone", 0                                 \
+    }
 
 #define ON_TARGET(command, action)                    \
     static sw_status command(cli *c, sw_error *error) \

@@ -31,7 +31,7 @@ static const record *withdrawal_of(const sw_plan *plan, const record *receipt)
             continue;
         if (had_seed)
             return run;
-        had_seed = run_seed(run, receipt->item) == receipt->seed;
+        had_seed = run_gave(run, receipt->item, receipt->seed, &(size_t){0});
     }
     return NULL;
 }

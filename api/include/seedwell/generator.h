@@ -63,6 +63,11 @@ SW_API sw_status sw_generator_create(sw_client *client, const char *generator, c
 SW_API sw_status sw_generator_seed(sw_client *client, const char *generator, const uint64_t *seed,
                                    const sw_request *request, uint64_t *out, sw_error *error);
 
+/* Makes a generator that answers each key as the generator `name` of the same device did, in any
+ * order, and refuses all others. The request needs a `reuse`. */
+SW_API sw_status sw_generator_replay(sw_client *client, const char *generator, const char *name,
+                                     const sw_request *request, sw_error *error);
+
 /* Ends its grants for good. Its keys still answer, and its name and seeds stay taken. */
 SW_API sw_status sw_generator_retire(sw_client *client, const char *generator,
                                      const sw_request *request, sw_error *error);

@@ -1,4 +1,4 @@
-/* Plans and pools: a whole seed for each numbered item of work, known without asking the daemon. */
+/* Plans and pools: whole seeds for each item of work, known without asking the daemon. */
 #ifndef SEEDWELL_PLAN_H
 #define SEEDWELL_PLAN_H
 
@@ -10,7 +10,8 @@
 
 /* ---- Items ---- */
 
-/* No other item of the ledger has the same low 32 bits in its seed, which are `seed32`. */
+/* One seed of an item. No other has the same low 32 bits, which are `seed32`, unless it is a
+ * declared replay. */
 typedef struct sw_item {
     char plan[SW_NAME_BYTES];
     uint64_t item;
@@ -37,12 +38,35 @@ SW_API sw_status sw_item_inherit(sw_item *out, sw_error *error);
 SW_API sw_status sw_claim(sw_client *client, const char *key, const uint64_t *number,
                           const char *pool, sw_item *out, sw_error *error);
 
+/* The same with a seed from 1 to `max_seed`. */
+SW_API sw_status sw_claim_up_to(sw_client *client, const char *key, const uint64_t *number,
+                                uint64_t max_seed, sw_item *out, sw_error *error);
+
 /* ---- Plans ---- */
 
 /* A copy of a plan's records. Calls that take it as const are thread-safe. */
 typedef struct sw_plan sw_plan;
 
-/* Repeating this gives the plan as it now stands; other parameters give SW_CONFLICT. */
+/* What a plan is to have. Members that are left at zero have their defaults. */
+typedef struct sw_plan_spec {
+    uint64_t items;
+    const char *const *names;      /* one for each item, or NULL if they have only numbers */
+    uint64_t first;                /* the number of the first item */
+    const char *const *seed_names; /* each item gets a seed for each, or else a single one */
+    size_t seed_count;
+    uint64_t max_seed; /* the seeds lie in 1 to this; or else they come from `pool` */
+    const char *pool;
+    /* A plan whose seeds to take again, for which the request needs a `reuse`. Then give only the
+     * names or the number of the items to replay, or neither for all. */
+    const char *replay_of;
+} sw_plan_spec;
+
+/* Repeating this gives the plan as it now stands, after adding the names that it lacks; any other
+ * difference gives SW_CONFLICT. Many names take several commits, so after a failure repeat it. */
+SW_API sw_status sw_plan_make(sw_client *client, const char *name, const sw_plan_spec *spec,
+                              const sw_request *request, sw_plan **out, sw_error *error);
+
+/* The same for numbered items with one seed each. */
 SW_API sw_status sw_plan_create(sw_client *client, const char *name, uint64_t items,
                                 const char *pool, const sw_request *request, sw_plan **out,
                                 sw_error *error);
@@ -57,19 +81,46 @@ SW_API sw_status sw_plan_save(const sw_plan *plan, const char *path, sw_error *e
 SW_API const char *sw_plan_name(const sw_plan *plan);
 SW_API const char *sw_plan_pool(const sw_plan *plan);
 SW_API uint64_t sw_plan_items(const sw_plan *plan);
+SW_API uint64_t sw_plan_first(const sw_plan *plan);
+SW_API uint64_t sw_plan_max_seed(const sw_plan *plan);     /* or 0 */
+SW_API const char *sw_plan_replay_of(const sw_plan *plan); /* or NULL */
 
-/* NULL, unless its seeds may have been handed out before: then the reason that its pool was made
- * with. That can be so only where an item's `restore` is above 0. */
+/* How many seeds each item has, and their names. A single seed may have none: that gives NULL. */
+SW_API size_t sw_plan_seed_count(const sw_plan *plan);
+SW_API const char *sw_plan_seed_name(const sw_plan *plan, size_t index);
+
+/* NULL, unless its seeds may have been handed out before: then the reason for the replay, or for
+ * making its pool after a restore. */
 SW_API const char *sw_plan_reuse(const sw_plan *plan);
 
 /* 0 for a new plan, and one more after each extension or reroll. */
 SW_API uint64_t sw_plan_revision(const sw_plan *plan);
 
+/* NULL if the plan's items have no names, or it has no such item. */
+SW_API const char *sw_plan_item_name(const sw_plan *plan, uint64_t item);
+
+/* The number of the item that has this name. */
+SW_API sw_status sw_plan_find_name(const sw_plan *plan, const char *name, uint64_t *out,
+                                   sw_error *error);
+
+/* The same for what a person typed, which may also be the item's number. Where some names are
+ * numbers too, digits that could mean another item give SW_INVALID. */
+SW_API sw_status sw_plan_find(const sw_plan *plan, const char *text, uint64_t *out,
+                              sw_error *error);
+
+/* An item's seed of this name, and those of `count` items from number `first` on. The name may be
+ * NULL if items have one seed. */
+SW_API sw_status sw_plan_named_item(const sw_plan *plan, uint64_t item, const char *seed_name,
+                                    sw_item *out, sw_error *error);
+SW_API sw_status sw_plan_named_seeds(const sw_plan *plan, const char *seed_name, uint64_t first,
+                                     size_t count, uint64_t *out, sw_error *error);
+
+/* The same with no name. */
 SW_API sw_status sw_plan_item(const sw_plan *plan, uint64_t item, sw_item *out, sw_error *error);
 SW_API sw_status sw_plan_seeds(const sw_plan *plan, uint64_t first, size_t count, uint64_t *out,
                                sw_error *error);
 
-/* These three bring `plan` up to date, and give SW_CONFLICT if the daemon's plan of that name is
+/* These bring `plan` up to date, and give SW_CONFLICT if the daemon's plan of that name is
  * another one. Extending to `items` in all leaves the earlier items as they are. */
 SW_API sw_status sw_plan_refresh(sw_client *client, sw_plan *plan, sw_error *error);
 SW_API sw_status sw_plan_extend(sw_client *client, sw_plan *plan, uint64_t items,
@@ -77,9 +128,18 @@ SW_API sw_status sw_plan_extend(sw_client *client, sw_plan *plan, uint64_t items
 SW_API sw_status sw_plan_reroll(sw_client *client, sw_plan *plan, uint64_t item, const char *reason,
                                 const sw_request *request, sw_error *error);
 
+/* Adds the names that the plan lacks. */
+SW_API sw_status sw_plan_add_names(sw_client *client, sw_plan *plan, const char *const *names,
+                                   size_t count, const sw_request *request, sw_error *error);
+
+/* Replaces only the item's seed of this name, where sw_plan_reroll replaces them all. */
+SW_API sw_status sw_plan_reroll_seed(sw_client *client, sw_plan *plan, uint64_t item,
+                                     const char *seed_name, const char *reason,
+                                     const sw_request *request, sw_error *error);
+
 /* ---- Pools ---- */
 
-/* A pool of the seeds in [low, high), below 2^31 and apart from every other pool. */
+/* A pool of the seeds in [low, high), below 2^31. It skips those that other pools have issued. */
 SW_API sw_status sw_pool_create(sw_client *client, const char *name, uint64_t low, uint64_t high,
                                 const sw_request *request, sw_error *error);
 

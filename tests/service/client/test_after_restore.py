@@ -154,6 +154,6 @@ def test_reopening_everything_spans_batches(cli, daemon, seedwelld):
     seedwelld("restore", "--state", daemon.state)
     daemon.start()
     reopen = "reopen", "--all", "--reason", "disk died"
-    assert cli.json(*reopen) == dict(pools=1, generators=1199, plans=600)
+    assert cli.json(*reopen) == dict(pools=2, generators=1199, plans=600)
     assert cli.json(*reopen) == dict(pools=0, generators=0, plans=0)
     assert [row["name"] for row in cli.rows("list") if row["sealed"]] == ["n7"]

@@ -1,0 +1,98 @@
+/* The pools that the daemon makes for plans that name none.
+ *
+ * A plan for seeds up to N draws from the upper half of 1 to N, which leaves the low seeds to the
+ * programs that can take no others. Only if that has too few does it reach further down. A large N
+ * is rounded down to end at a power of two, so the wide pools are few and do not overlap.
+ *
+ * A shared pool's order follows from its interval and the default pool's key. So one that a restore
+ * lost comes back in the same order, and can leap past what it issued. */
+#include "generator/rules/kinds.h"
+
+#include <endian.h>
+#include <stdio.h>
+
+pool_order rules_shared_order(state_access *sa, uint64_t low, uint64_t high)
+{
+    const subject *root = sa->find(sa, SUBJECT_POOL, DEFAULT_NAME, NULL);
+    uint64_t words[] = {htole64(root ? root->pool.order.key : 0), htole64(low), htole64(high)}, key;
+    memcpy(&key, sha256_of(NULL, 0, words, sizeof words).bytes, sizeof key);
+    return (pool_order){low, high, le64toh(key)};
+}
+
+void rules_shared_name(const pool_order *order, char out[NAME_BYTES + 1])
+{
+    snprintf(out, NAME_BYTES + 1, SHARED_POOL_PREFIX "%" PRIu64 "-%" PRIu64, order->low,
+             order->high - 1);
+}
+
+static sw_status make_pool(rule_context *r, const char *name, pool_progress *pool)
+{
+    record *made = rules_add_prior(r, RECORD_POOL, SUBJECT_POOL, name);
+    RECORD_SET(made, low, pool->order.low);
+    RECORD_SET(made, high, pool->order.high);
+    RECORD_SET(made, pool_key, pool->order.key);
+    RECORD_SET(made, metered, 1);
+    if (!r->restore)
+        return SW_OK;
+    if (rules_leap(r, name, pool, r->request->reuse, made))
+        return sw_fail(r->error, SW_REUSE,
+                       "this ledger was restored or copied, and there are too few seeds up to "
+                       "%" PRIu64 " to leap over all that its lost plans may hold. An admin can "
+                       "make a plan of such seeds with \"reuse\": \"<reason>\" (--reuse), which "
+                       "opens them to everybody",
+                       pool->order.high - 1);
+    if (made->accept_risk)
+        RECORD_SET(made, reuse, r->request->reuse);
+    pool->position = made->position;
+    return SW_OK;
+}
+
+/* Reopening the default pool opens the shared ones too, if they are large enough. */
+static sw_status reopen_pool(rule_context *r, const char *name, pool_progress *pool)
+{
+    record *reopened = rules_add_prior(r, RECORD_REOPEN, SUBJECT_POOL, name);
+    RECORD_SET(reopened, reason, "the default pool was reopened");
+    RETURN_IF_ERROR(rules_leap(r, name, pool, false, reopened));
+    pool->position = reopened->position;
+    return SW_OK;
+}
+
+static sw_status take_within(rule_context *r, uint64_t low, uint64_t high, uint64_t count,
+                             uint64_t *left)
+{
+    char *name = r->decision->pool_name;
+    pool_progress pool = {.order = {low, high, 0}};
+    rules_shared_name(&pool.order, name);
+    const subject *s = r->state->find(r->state, SUBJECT_POOL, name, NULL);
+    pool = s ? s->pool : (pool_progress){rules_shared_order(r->state, low, high), 0};
+    r->decision->has_prior = false;
+    if (low > 1 && count > pool_size(&pool.order) - pool.position)
+        return SW_EXHAUSTED;
+    if (!s)
+        RETURN_IF_ERROR(make_pool(r, name, &pool));
+    else if (rules_is_sealed(s, r->restore))
+        RETURN_IF_ERROR(reopen_pool(r, name, &pool));
+    return rules_take_from(r, name, &pool, count, left);
+}
+
+sw_status rules_take_shared(rule_context *r, uint64_t count)
+{
+    const subject *root = r->state->find(r->state, SUBJECT_POOL, DEFAULT_NAME, NULL);
+    if (root && rules_is_sealed(root, r->restore))
+        return rules_refuse_sealed(root, r->error);
+    RETURN_IF_ERROR(rules_check_quota(r, count));
+    uint64_t most = r->result->max_seed, left = 0;
+    uint64_t high = most && most < NAMED_POOL_END ? most + 1 : NAMED_POOL_END;
+    if (high > WIDE_POOL_SIZE)
+        high = UINT64_C(1) << (63 - __builtin_clzll(high));
+    for (uint64_t low = high; low > 1;) {
+        low = (low + 1) / 2;
+        sw_status status = take_within(r, low, high, count, &left);
+        if (status != SW_EXHAUSTED)
+            return status;
+    }
+    return sw_fail(r->error, SW_EXHAUSTED,
+                   "%" PRIu64 " seeds were asked for, and only %" PRIu64 " are left from 1 to "
+                   "%" PRIu64 ", since no seed is handed out twice",
+                   count, left, high - 1);
+}
