@@ -30,6 +30,7 @@ module(kernels/ops/categorical
 module(kernels/ops/layouts USES kernels/core kernels/cpu kernels/cuda)
 module(kernels/ops/digest USES kernels/cpu kernels/cuda EXPORTS digest)
 module(kernels/ops USES kernels/core)
+module(kernels/rng USES kernels/core kernels/cpu EXPORTS rng)
 module(kernels/streaming USES kernels/core kernels/cuda)
 module(kernels/npy USES kernels/core EXPORTS npy)
 module(kernels/program/compile USES kernels/core kernels/npy EXPORTS bindings lexer program)
@@ -44,6 +45,7 @@ module(api/client
   USES generator/proofs generator/model generator/rules api/wire api/client/net
   EXPORTS batches call file_frame plans queries)
 module(api/cursor USES api/client EXPORTS python shared_word)
+module(api/rng USES kernels/rng)
 module(api/launchers
   USES generator/proofs generator/model api/client/net
   EXPORTS launchers lease running)

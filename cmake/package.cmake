@@ -2,9 +2,17 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Seedwell)
-install(EXPORT Seedwell NAMESPACE Seedwell:: FILE SeedwellConfig.cmake DESTINATION ${package_folder})
+install(EXPORT Seedwell NAMESPACE Seedwell:: FILE SeedwellTargets.cmake DESTINATION ${package_folder})
+configure_package_config_file(cmake/SeedwellConfig.cmake.in SeedwellConfig.cmake
+  INSTALL_DESTINATION ${package_folder} PATH_VARS CMAKE_INSTALL_INCLUDEDIR
+  NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
 write_basic_package_version_file(SeedwellConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/SeedwellConfigVersion.cmake DESTINATION ${package_folder})
+install(FILES ${PROJECT_BINARY_DIR}/SeedwellConfig.cmake ${PROJECT_BINARY_DIR}/SeedwellConfigVersion.cmake
+  cmake/fortran.cmake DESTINATION ${package_folder})
+
+# For a project that builds Seedwell with its own sources.
+set(SEEDWELL_FORTRAN_SOURCE ${PROJECT_SOURCE_DIR}/api/include/seedwell/seedwell_rng.f90)
+include(cmake/fortran.cmake)
 
 if(NOT CMAKE_CROSSCOMPILING AND NOT SEEDWELL_SANITIZE)
   set(template ${PROJECT_SOURCE_DIR}/docs/man/seedwell.1.in)

@@ -31,6 +31,7 @@ endfunction()
 sw_add_isa_sources(philox cpu/philox.c)
 
 add_subdirectory(cuda)
+add_subdirectory(rng)
 foreach(family random categorical tensor layouts digest)
   add_subdirectory(ops/${family})
 endforeach()

@@ -1,6 +1,5 @@
 """What a user gets from `cmake --install`, the .deb and FetchContent, outside the checkout."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -10,18 +9,7 @@ import numpy as np
 import pytest
 from paths import matching
 
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def prefix(build, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("prefix")
-    run("cmake", "--install", build, "--prefix", folder)
-    return folder
+from .building import cmake_build, pkg_config, run
 
 
 @pytest.fixture
@@ -45,13 +33,8 @@ def check_user(daemon, prefix, project):
 
 
 def build_with_cmake(project, how, *options):
-    (project / "CMakeLists.txt").write_text(
-        f"cmake_minimum_required(VERSION 3.22)\nproject(user C)\n{how}\n"
-        "add_executable(user user.c)\ntarget_link_libraries(user PRIVATE Seedwell::seedwell)\n"
-    )
-    run("cmake", "-S", project, "-B", project / "build", "-G", "Ninja", *options)
-    run("cmake", "--build", project / "build", "--target", "user")
-    return project / "build" / "user"
+    targets = "add_executable(user user.c)\ntarget_link_libraries(user PRIVATE Seedwell::seedwell)"
+    return cmake_build(project, f"project(user C)\n{how}\n{targets}", "user", *options)
 
 
 def test_find_package(prefix, project, check_user):
@@ -63,16 +46,8 @@ def test_find_package(prefix, project, check_user):
 
 
 def test_pkg_config(prefix, project, check_user):
-    folder = next(prefix.rglob("seedwell.pc")).parent
-    flags = run(
-        "pkg-config",
-        "--cflags",
-        "--libs",
-        "seedwell",
-        env={**os.environ, "PKG_CONFIG_PATH": str(folder)},
-    )
-    run("cc", "user.c", *flags.split(), "-o", "user", cwd=project)
-    check_user(project / "user", LD_LIBRARY_PATH=str(folder.parent))
+    run("cc", "user.c", *pkg_config(prefix, "--cflags", "--libs"), "-o", "user", cwd=project)
+    check_user(project / "user", LD_LIBRARY_PATH=pkg_config(prefix, "--variable=libdir")[0])
 
 
 @pytest.mark.compiles
