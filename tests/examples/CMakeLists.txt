@@ -1,5 +1,5 @@
 find_package(MPI QUIET COMPONENTS C)
 if(SEEDWELL_SERVICE AND MPI_C_FOUND)
-  add_executable(example_pi ${PROJECT_SOURCE_DIR}/docs/examples/mpi/pi.c)
-  target_link_libraries(example_pi PRIVATE libseedwell MPI::MPI_C)
+  add_executable(example_slab ${PROJECT_SOURCE_DIR}/docs/examples/mpi/slab.c)
+  target_link_libraries(example_slab PRIVATE libseedwell MPI::MPI_C)
 endif()

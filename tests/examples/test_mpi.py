@@ -1,13 +1,14 @@
 """The Monte Carlo example, on Open MPI."""
 
-import math
 import shutil
 import subprocess
 
 import numpy as np
 import pytest
-from command_line import Cli
 from paths import matching
+
+from ..conformance.reference import floats
+from ..conformance.reference.stream import Stream
 
 LOCAL = [
     "--allow-run-as-root",
@@ -24,9 +25,9 @@ LOCAL = [
 def start(build, env, daemon):
     if not all(map(shutil.which, ["mpirun", "mpicc"])):
         pytest.skip("Open MPI is not installed")
-    (program,) = matching(build, "tests/**/example_pi")
-    return lambda ranks, key, steps: subprocess.Popen(
-        ["mpirun", *LOCAL, "-np", str(ranks), program, key, str(steps)],
+    (program,) = matching(build, "tests/**/example_slab")
+    return lambda ranks, key, particles: subprocess.Popen(
+        ["mpirun", *LOCAL, "-np", str(ranks), program, key, str(particles)],
         env={**env, **daemon.client_env},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -41,24 +42,44 @@ def finish(process):
     return dict(line.split() for line in lines)
 
 
-def test_any_number_of_ranks_gives_the_same_answer(start, daemon, build, tmp_path):
-    answers = [finish(start(ranks, "run-1", 7)) for ranks in (1, 2, 5)]
+def fate(seed, offset):
+    """One particle, from the specification of its generator."""
+    places = np.arange(128, dtype=np.uint64)
+    uniforms = iter(floats.uniform(Stream(seed, offset, places, 0), "f64", 0, 1))
+    x, direction = 0, 1
+    for flight in floats.exponential(Stream(seed, offset, places + 2**55, 0), "f64", 1):
+        x += direction * flight
+        if not 0 <= x <= 2:
+            return "reflected" if x < 0 else "transmitted"
+        if next(uniforms) >= 0.9:
+            return "absorbed"
+        direction = 2 * next(uniforms) - 1
+
+
+def test_any_number_of_ranks_gives_the_same_answer(start, daemon):
+    answers = [finish(start(ranks, "run-1", 301)) for ranks in (1, 2, 5)]
     assert answers[0] == answers[1] == answers[2]
 
     (grant,) = [record for record in daemon.http.records() if record["kind"] == "grant"]
-
-    def squares(index):
-        where = ("--seed", grant["seed"], "--offset", int(grant["offset"]) + 4 * index)
-        Cli(build, tmp_path)("draw", "uniform", "--shape", 2**14, *where, "--out", "x.npy")
-        return np.load(tmp_path / "x.npy").astype(float) ** 2
-
-    hits = sum(int((squares(2 * step) + squares(2 * step + 1) < 1).sum()) for step in range(7))
-    assert answers[0]["hits"] == str(hits)
+    fates = [fate(int(grant["seed"]), int(grant["offset"]) + 4 * i) for i in range(301)]
+    for name in "reflected", "absorbed", "transmitted":
+        assert int(answers[0][name]) == fates.count(name)
 
 
 def test_the_job_outlives_the_daemon(start, daemon):
-    job = start(2, "run-2", 30000)
+    job = start(2, "run-2", 10**7)
     assert job.stdout.readline().startswith("record")
     daemon.kill()
     assert job.poll() is None
-    assert float(finish(job)["pi"]) == pytest.approx(math.pi, abs=4e-4)
+    # The known solution for isotropic scattering at this thickness and albedo.
+    counts = finish(job)
+    assert int(counts["reflected"]) / 10**7 == pytest.approx(0.3616, abs=0.001)
+    assert int(counts["transmitted"]) / 10**7 == pytest.approx(0.3565, abs=0.001)
+
+
+def test_the_example_compiles_as_cpp(root):
+    if not shutil.which("mpicxx"):
+        pytest.skip("Open MPI is not installed")
+    includes = [f"-I{root / top / 'include'}" for top in ("api", "generator", "kernels")]
+    source = root / "docs/examples/mpi/slab.c"
+    subprocess.run(["mpicxx", "-std=c++20", "-fsyntax-only", *includes, source], check=True)
