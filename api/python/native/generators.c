@@ -81,6 +81,14 @@ DEFINE(generator_seed)
     return PyLong_FromUnsignedLongLong(out);
 }
 
+DEFINE(generator_replay)
+{
+    target g;
+    const char *source;
+    return none_if(PARSE(g, "s", &source) && WITHOUT_GIL(sw_generator_replay, g.client, g.generator,
+                                                         source, &g.request.fields));
+}
+
 DEFINE(generator_retire)
 {
     target g;

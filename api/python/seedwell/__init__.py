@@ -41,7 +41,7 @@ from .item import Item
 from .kernels import Shard, get_threads, isa, set_threads
 from .notices import RestoreWarning, ReuseWarning
 from .observers import Call, Event, Observer, trace
-from .plan import Plan
+from .plan import Plan, read_names
 from .program import Program
 from .progress import Progress
 from .seeds import check_seeds, read_seeds
@@ -56,7 +56,8 @@ __all__ = [
     "Pool", "Program", "Progress", "Reopened", "Replay", "Report", "RestoreWarning", "ReuseError",
     "ReuseWarning", "Shard", "Source", "State", "Synced", "TooLargeError", "UnauthorizedError",
     "UnavailableError", "UnsupportedError", "check_seeds", "connect", "diff", "get_threads", "isa",
-    "local", "ops", "overlap", "read_seeds", "replay", "set_threads", "trace", "verify",
+    "local", "ops", "overlap", "read_names",
+    "read_seeds", "replay", "set_threads", "trace", "verify",
 ]  # fmt: skip
 
 _native.library_folders.append(os.path.dirname(__file__) + os.sep)

@@ -16,7 +16,7 @@ from .errors import InvalidError
 from .generator import Generator
 from .item import Item
 from .notices import tell
-from .plan import Plan
+from .plan import Plan, as_names
 from .seeds import seed_bytes
 
 Json = dict[str, Any]
@@ -99,15 +99,53 @@ class Client:
         """A cursor on a grant: the same numbers for the same key, and new ones without a key."""
         return self.generator(generator).cursor(increment, key=key, refill=refill)
 
-    def plan(self, name: str, items: int | None = None, *, pool: str | None = None) -> Plan:
-        """Reserves a seed for each item, once. Without `items` it fetches the plan."""
-        plan = Plan(_native.plan_open(self._handle, name, items, pool))
-        tell(plan[len(plan) - 1].restore, plan.reuse)
+    def plan(
+        self,
+        name: str,
+        items: int | None = None,
+        *,
+        names: Iterable[str] | None = None,
+        first: int = 0,
+        seeds: Iterable[str] | None = None,
+        max_seed: int | None = None,
+        pool: str | None = None,
+        replay_of: str | None = None,
+        reuse: str | None = None,
+    ) -> Plan:
+        """Reserves seeds for a number of `items` or for `names`, once; more names add items.
+
+        With `replay_of` and a `reuse` it takes that plan's seeds again. With none of the three it
+        fetches the plan.
+        """
+        if items is not None and names is not None:
+            raise InvalidError("give either items or names")
+        if 0 in (items, max_seed):
+            raise InvalidError("items and max_seed must be at least 1")
+        if items is None and names is None and replay_of is None:
+            if first or (seeds, max_seed, reuse) != (None, None, None):
+                raise InvalidError("give items, names or replay_of to make a plan")
+            handle = _native.plan_fetch(self._handle, name)
+        else:
+            listed = () if names is None else as_names(names, "names")
+            seed_names = () if seeds is None else as_names(seeds, "seeds")
+            shape = items or 0, listed, first, seed_names, max_seed or 0, pool, replay_of
+            handle = _native.plan_make(self._handle, name, *shape, (None, reuse, None))
+        plan = Plan(handle)
+        tell(plan[plan.first + len(plan) - 1].restore, plan.reuse)
         return plan
 
-    def claim(self, key: str, item: int | None = None, *, pool: str | None = None) -> Item:
+    def claim(
+        self,
+        key: str,
+        item: int | None = None,
+        *,
+        max_seed: int | None = None,
+        pool: str | None = None,
+    ) -> Item:
         """The whole seed that belongs to a key, or to a numbered item under it."""
-        claimed = Item(*_native.claim(self._handle, key, item, pool))
+        if max_seed is not None and pool is not None:
+            raise InvalidError("give either max_seed or pool")
+        claimed = Item(*_native.claim(self._handle, key, item, pool, max_seed))
         if claimed.restore:
             tell(claimed.restore, self.plan(claimed.plan).reuse)
         return claimed

@@ -115,9 +115,19 @@ class Generator:
     ) -> tuple[Any, str, _native.Request]:
         return self.client._handle, self.name, (key, reuse, state_index)
 
-    def create(self, seed: int | None = None, *, reuse: str | None = None) -> Generator:
-        """Makes the generator, by default with a fresh seed. One that exists is no error."""
-        _native.generator_seed(*self._target(reuse=reuse), seed, True)
+    def create(
+        self, seed: int | None = None, *, reuse: str | None = None, replay_of: str | None = None
+    ) -> Generator:
+        """Makes the generator, by default with a fresh seed. One that exists is no error.
+
+        With `replay_of` and a `reuse`, it answers each key as that generator did, and no other.
+        """
+        if replay_of is None:
+            _native.generator_seed(*self._target(reuse=reuse), seed, True)
+        elif seed is None:
+            _native.generator_replay(*self._target(reuse=reuse), replay_of)
+        else:
+            raise InvalidError("give either a seed or replay_of")
         return self
 
     def info(self) -> GeneratorInfo:
