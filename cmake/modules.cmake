@@ -19,11 +19,16 @@ module(generator/audit USES generator/proofs generator/model generator/rules EXP
 module(kernels/observers EXPORTS observers)
 module(kernels/core
   USES kernels/observers
-  EXPORTS contiguous cursor dlpack element float_mode geometry heap kernel tensor)
+  EXPORTS contiguous cursor dlpack element float_mode floats geometry heap kernel tensor)
 module(kernels/tracing USES kernels/core)
 module(kernels/cpu USES kernels/core EXPORTS interleave lanes parallel per_isa philox strided_copy)
 module(kernels/cuda USES kernels/core EXPORTS access cursor device input_check rows target)
-module(kernels/ops/random USES kernels/core kernels/cpu kernels/cuda EXPORTS floats prepare)
+module(kernels/ops/laws
+  USES kernels/core kernels/cpu kernels/cuda
+  EXPORTS columns cuda functions gamma law plan single specs steps tile)
+module(kernels/ops/random
+  USES kernels/core kernels/cpu kernels/cuda kernels/ops/laws
+  EXPORTS prepare)
 module(kernels/ops/tensor USES kernels/core kernels/cpu kernels/cuda EXPORTS loops)
 module(kernels/ops/categorical
   USES kernels/core kernels/cpu kernels/cuda kernels/ops/random kernels/ops/tensor)

@@ -164,11 +164,11 @@ static sw_status prepare(const sw_call *call, kernel *out, sw_error *error)
     bool random = call->op->flags & SW_OP_RANDOM;
     out->run = NULL;
     out->run_rows = NULL;
-    out->check = NULL;
+    out->check_inputs = NULL;
     out->execute = call->out->device.type == SW_CPU ? kernel_walk : NULL;
     out->cost = random ? SW_DRAW_COST : 0;
     out->grain = KERNEL_GRAIN;
-    out->variant = 0;
+    out->variant = -1;
     out->runs_in_order = false;
     if (random && call->draw.layout != SW_NATIVE)
         status = layouts_prepare(call, out, error);
@@ -226,7 +226,7 @@ sw_status kernel_launch(const kernel *self, const sw_call *call, uint32_t piece,
 static bool run_directly(const kernel *self, const sw_call *call)
 {
     element_range range;
-    if (self->execute != kernel_walk || self->check || call->draw.cursor ||
+    if (self->execute != kernel_walk || self->check_inputs || call->draw.cursor ||
         observers_listen(SW_SCOPE_KERNEL) || !range_of_call(self, call, &range))
         return false;
     range.seed = call->draw.seed;
@@ -271,17 +271,25 @@ sw_status sw_call_cost(const sw_call *call, uint64_t *increment, sw_error *error
     return status;
 }
 
-/* Widens `result` as NumPy does. Lengths that clash are left for check_input to report. */
-static void broadcast_into(sw_tensor *result, const sw_tensor *input)
+sw_status kernel_check_inputs(const kernel *self, const sw_call *call, sw_error *error)
 {
-    sw_tensor wide = input->ndim > result->ndim ? *input : *result;
-    const sw_tensor *narrow = input->ndim > result->ndim ? result : input;
-    int64_t *lengths = wide.shape + wide.ndim - narrow->ndim;
-    for (int axis = 0; axis < narrow->ndim; axis++)
-        if (lengths[axis] == 1)
-            lengths[axis] = narrow->shape[axis];
-    wide.dtype = result->dtype;
-    *result = wide;
+    if (!self->check_inputs || !sw_tensor_count(call->out))
+        return SW_OK;
+    float_mode saved = float_mode_enter();
+    sw_status status = self->check_inputs(self, call, error);
+    float_mode_leave(saved);
+    return status;
+}
+
+sw_status sw_call_check(const sw_call *call, uint64_t *increment, sw_error *error)
+{
+    sw_call filled = *call;
+    kernel prepared;
+    RETURN_IF_ERROR(kernel_prepare(&filled, &prepared, error));
+    RETURN_IF_ERROR(kernel_check_memory(&filled, error));
+    RETURN_IF_ERROR(kernel_check_inputs(&prepared, &filled, error));
+    *increment = prepared.cost;
+    return SW_OK;
 }
 
 static sw_status infer_from_inputs(const sw_call *call, sw_tensor *result, sw_error *error)
@@ -296,7 +304,7 @@ static sw_status infer_from_inputs(const sw_call *call, sw_tensor *result, sw_er
             result->dtype = call->args[i].tensor->dtype;
         if (shape_is_open) {
             result->ndim = result->ndim == -1 ? 0 : result->ndim;
-            broadcast_into(result, call->args[i].tensor);
+            shape_broadcast_into(result, call->args[i].tensor);
         }
     }
     if (result->ndim == -1)

@@ -37,7 +37,11 @@ struct kernel {
     void (*run_rows)(const kernel *self, const element_range *range, const int64_t *firsts,
                      size_t length);
 
-    /* Optional: refuses bad input values. It sees every range before `run` sees any. */
+    /* Optional: refuses bad values in the tensors of a call whose output is not empty, on either
+     * device. It neither reads nor writes the output. kernel_walk and draw_execute call it. */
+    sw_status (*check_inputs)(const kernel *self, const sw_call *call, sw_error *error);
+
+    /* What kernel_walk_check does with each range. */
     sw_status (*check)(const kernel *self, const element_range *range, sw_error *error);
 
     /* Runs the whole call on its device. It starts as kernel_walk for the CPU, and for CUDA as
@@ -47,7 +51,7 @@ struct kernel {
     bool runs_in_order; /* `run` needs its ranges in the order of their flat indices */
     uint64_t cost;      /* offsets; it starts as SW_DRAW_COST for a random op, and 0 for the rest */
     int64_t grain; /* elements that are worth another thread's while; it starts as KERNEL_GRAIN */
-    int variant;   /* the op's own, such as an sw_native_kernel */
+    int variant;   /* the op's own, such as an sw_native_kernel; it starts as -1 */
     uint64_t constants[KERNEL_CONSTANT_WORDS]; /* the op's own; copy in and out with memcpy */
 };
 
@@ -77,6 +81,7 @@ typedef struct sw_op_methods {
 
     op_transform transform;
     const sw_op *forward, *mask; /* see sw_op_forward and sw_op_mask */
+    const struct law_spec *law;  /* see ops/laws/law.h */
 } op_methods;
 
 /* The table is these arrays, one after another. */
@@ -85,7 +90,7 @@ typedef struct op_family {
     size_t count;
 } op_family;
 
-extern const op_family native_ops, tensor_ops;
+extern const op_family native_ops, continuous_ops, tensor_ops;
 
 /* Stands in for the op's own `prepare` when a random op's layout is not native. */
 sw_status layouts_prepare(const sw_call *call, kernel *out, sw_error *error);
@@ -95,6 +100,9 @@ sw_status kernel_prepare(sw_call *call, kernel *out, sw_error *error);
 
 /* Refuses NULL data, and an output that overlaps itself or part of an input. */
 sw_status kernel_check_memory(const sw_call *call, sw_error *error);
+
+/* Calls `check_inputs` inside the floating-point mode, if there is one and anything to check. */
+sw_status kernel_check_inputs(const kernel *self, const sw_call *call, sw_error *error);
 
 /* Runs a prepared call, inside the floating-point mode. Observers do not see it. */
 sw_status kernel_execute(const kernel *self, const sw_call *call, sw_error *error);
@@ -106,19 +114,17 @@ sw_status kernel_launch(const kernel *self, const sw_call *call, uint32_t piece,
 /* sw_call_run, for a call whose defaults are in place. */
 sw_status call_run(const sw_call *call, sw_error *error);
 
-/* Cuts a CPU call into ranges for `check` and `run`. It sees to threads, shards, broadcasting and a
+/* Cuts a CPU call into ranges for `run`. It sees to threads, shards, broadcasting and a
  * cursor, and passes strided tensors through small contiguous buffers. */
 sw_status kernel_walk(const kernel *self, const sw_call *call, sw_error *error);
+
+/* Passes the ranges of a CPU call's inputs to `check`, until it fails. If `runs_in_order` is set,
+ * they come in row-major order. Those are the only members that it reads. */
+sw_status kernel_walk_check(const kernel *self, const sw_call *call, sw_error *error);
 
 /* The seed and offset of a CPU call that has passed all its checks. A cursor is moved past them. */
 sw_status kernel_take_offset(const kernel *self, const sw_call *call, uint64_t *seed,
                              uint64_t *offset, sw_error *error);
-
-/* What both devices say of a bad value in a tensor p. */
-static inline sw_status refuse_probabilities(sw_error *error)
-{
-    return sw_fail(error, SW_INVALID, "bernoulli: p holds NaN or a value outside 0 to 1");
-}
 
 /* Member by member, because a wide load of an offset that the caller has just stored would stall.
  */

@@ -64,6 +64,18 @@ phrase shape_phrase(int ndim, const int64_t *shape)
     return list;
 }
 
+void shape_broadcast_into(sw_tensor *result, const sw_tensor *input)
+{
+    sw_tensor wide = input->ndim > result->ndim ? *input : *result;
+    const sw_tensor *narrow = input->ndim > result->ndim ? result : input;
+    int64_t *lengths = wide.shape + wide.ndim - narrow->ndim;
+    for (int axis = 0; axis < narrow->ndim; axis++)
+        if (lengths[axis] == 1)
+            lengths[axis] = narrow->shape[axis];
+    wide.dtype = result->dtype;
+    *result = wide;
+}
+
 sw_status sw_dtype_parse(const char *name, sw_dtype *out, sw_error *error)
 {
     for (sw_dtype dtype = SW_BOOL; dtype < SW_DTYPE_COUNT; dtype++) {

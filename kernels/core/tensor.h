@@ -51,6 +51,10 @@ static inline bool tensor_is_row_major(const sw_tensor *tensor)
     return true;
 }
 
+/* Widens the shape of `result` as NumPy does, and spoils its strides. It ignores lengths that
+ * clash. */
+void shape_broadcast_into(sw_tensor *result, const sw_tensor *input);
+
 /* Part of an error message. */
 typedef struct phrase {
     char text[192];

@@ -155,7 +155,7 @@ static void plan(walk *w, const sw_call *call)
     geometry *g = &w->geometry;
     geometry_keep_rows_consecutive(g);
     w->length = g->shape[g->ndim - 1];
-    w->data[GEOMETRY_OUT] = call->out->data;
+    w->data[GEOMETRY_OUT] = w->checking ? NULL : call->out->data;
     w->size[GEOMETRY_OUT] = dtype_size(call->out->dtype);
     for (int i = 0; i < SW_MAX_ARGS; i++) {
         const sw_tensor *input = call->args[i].kind == SW_ARG_TENSOR ? call->args[i].tensor : NULL;
@@ -180,34 +180,54 @@ sw_status kernel_take_offset(const kernel *self, const sw_call *call, uint64_t *
                    *offset);
 }
 
+/* Rows are the unit of a walk that takes several at a time, and elements that of any other. */
+static int64_t unit_of(const walk *w)
+{
+    return w->rows > 1 ? w->length : 1;
+}
+
 __attribute__((noinline)) static sw_status walk_all(const kernel *self, const sw_call *call,
                                                     sw_error *error)
 {
-    walk w = {.kernel = self, .error = error};
+    walk w = {.kernel = self};
     geometry_of(call, &w.geometry);
+    RETURN_IF_ERROR(kernel_take_offset(self, call, &w.seed, &w.offset, error));
     if (w.geometry.count == 0)
-        return kernel_take_offset(self, call, &w.seed, &w.offset, error);
+        return SW_OK;
     plan(&w, call);
-
-    int64_t unit = w.rows > 1 ? w.length : 1;
-    int64_t grain = ((self->grain - 1) / (unit * w.rows) + 1) * w.rows;
-    if (self->check) {
-        w.checking = true;
-        walk_range(&w, 0, w.geometry.count / unit);
-        w.checking = false;
-    }
-    if (!w.status && !(w.status = kernel_take_offset(self, call, &w.seed, &w.offset, error)))
-        parallel_for(call->exec.threads, w.geometry.count / unit, grain, walk_range, &w);
-    return w.status;
+    int64_t grain = ((self->grain - 1) / (unit_of(&w) * w.rows) + 1) * w.rows;
+    parallel_for(call->exec.threads, w.geometry.count / unit_of(&w), grain, walk_range, &w);
+    return SW_OK;
 }
 
 sw_status kernel_walk(const kernel *self, const sw_call *call, sw_error *error)
 {
     element_range range;
+    if (self->check_inputs)
+        RETURN_IF_ERROR(kernel_check_inputs(self, call, error));
     if (!range_of_call(self, call, &range))
         return walk_all(self, call, error);
-    sw_status status = self->check ? self->check(self, &range, error) : SW_OK;
-    if (!status && !(status = kernel_take_offset(self, call, &range.seed, &range.offset, error)))
-        self->run(self, &range);
-    return status;
+    RETURN_IF_ERROR(kernel_take_offset(self, call, &range.seed, &range.offset, error));
+    self->run(self, &range);
+    return SW_OK;
+}
+
+sw_status kernel_walk_check(const kernel *self, const sw_call *call, sw_error *error)
+{
+    element_range range = {.count = shape_count(call->out->ndim, call->out->shape)};
+    bool is_one_range = true;
+    for (int i = 0; i < SW_MAX_ARGS; i++) {
+        if (call->args[i].kind == SW_ARG_TENSOR) {
+            range.inputs[i] = call->args[i].tensor->data;
+            is_one_range &= (size_t)range_count(call->args[i].tensor) == range.count;
+        }
+    }
+    if (is_one_range || !range.count)
+        return range.count ? self->check(self, &range, error) : SW_OK;
+
+    walk w = {.kernel = self, .checking = true, .error = error};
+    geometry_of(call, &w.geometry);
+    plan(&w, call);
+    walk_range(&w, 0, w.geometry.count / unit_of(&w));
+    return w.status;
 }

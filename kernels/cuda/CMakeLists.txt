@@ -39,4 +39,4 @@ function(sw_add_device_sources)
   set_property(GLOBAL APPEND PROPERTY SW_DEVICE_SOURCES_${host_language} ${files})
 endfunction()
 
-sw_add_device_sources(cursor.cu input_check.cu)
+sw_add_device_sources(cursor.cu)

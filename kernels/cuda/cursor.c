@@ -1,7 +1,5 @@
 #include "kernels/cuda/cursor.h"
 
-#include "kernels/cuda/input_check.h"
-
 draw_source draw_source_of(const sw_call *call, uint64_t cost)
 {
     uint64_t owner = sw_tensor_count(call->out) ? (uintptr_t)call->out->data : 0;
@@ -26,8 +24,8 @@ sw_status draw_execute(const kernel *self, const sw_call *call, draw_launcher *l
     draw_source source = draw_source_of(call, self->cost);
     bool is_empty = !sw_tensor_count(call->out);
     sw_status status = cuda_target_open(call, &target, error);
-    if (!status && !is_empty && self->check)
-        status = cuda_check_probabilities(&target, call, error);
+    if (!status)
+        status = kernel_check_inputs(self, call, error);
     if (status || (status = draw_source_claim(&target, &source, error)) || is_empty)
         return status;
     status = launch(self, call, &target, error);

@@ -58,7 +58,7 @@ sw_status draw_source_release(const cuda_target *target, const draw_source *sour
 typedef sw_status draw_launcher(const kernel *self, const sw_call *call, const cuda_target *target,
                                 sw_error *error);
 
-/* The `execute` of a draw: checks a tensor p, and calls `launch` between a claim and its release.
+/* The `execute` of a draw: checks its inputs, and calls `launch` between a claim and its release.
  */
 sw_status draw_execute(const kernel *self, const sw_call *call, draw_launcher *launch,
                        sw_error *error);

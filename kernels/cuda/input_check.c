@@ -1,7 +1,5 @@
 #include "kernels/cuda/input_check.h"
 
-#include "kernels/core/kernel.h"
-
 sw_status input_check_open(const cuda_target *target, uint64_t **word, sw_error *error)
 {
     static const uint64_t good = INPUT_CHECK_GOOD;
@@ -24,17 +22,4 @@ sw_status input_check_close(const cuda_target *target, uint64_t *word, sw_status
         status = target->api->stream_finish(target->stream, error);
     target->api->scratch_free(target->stream, word);
     return status;
-}
-
-sw_status cuda_check_probabilities(const cuda_target *target, const sw_call *call, sw_error *error)
-{
-    const sw_tensor *p = call->args[0].tensor;
-    probabilities_job job = {.dtype = p->dtype};
-    row_map_of_tensor(&job.rows, p);
-    uint64_t input_check;
-    sw_status status = input_check_open(target, &job.input_check, error);
-    if (!status)
-        status = cuda_target_launch(target, &check_probabilities, job.rows.items, &job, error);
-    status = input_check_close(target, job.input_check, status, &input_check, error);
-    return status || input_check == INPUT_CHECK_GOOD ? status : refuse_probabilities(error);
 }

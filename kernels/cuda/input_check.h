@@ -32,18 +32,6 @@ DEVICE_FN void input_check_record(uint64_t *word, uint64_t place)
 #endif
 }
 
-/* Refuses a call whose first argument, a tensor, has a value that is no probability. */
-sw_status cuda_check_probabilities(const cuda_target *target, const sw_call *call, sw_error *error);
-
-/* An item is an element, and track 0 its address. */
-typedef struct probabilities_job {
-    row_map rows;
-    sw_dtype dtype;
-    uint64_t *input_check;
-} probabilities_job;
-
-extern const device_kernel check_probabilities;
-
 #ifdef __cplusplus
 }
 #endif

@@ -8,6 +8,7 @@
 
 static const op_family *const families[] = {
     &native_ops,
+    &continuous_ops,
     &tensor_ops,
 };
 

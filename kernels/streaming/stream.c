@@ -145,6 +145,23 @@ static sw_status run_piece(const staging *s, const sw_call *call, const piece *p
     return s->api ? launch_staged(s, &part, number, error) : launch(&part, number, error);
 }
 
+/* The inputs are checked whole, so that a bad element is named by its own place, before any piece
+ * has gone to the sink. */
+static sw_status check_contents(const sw_call *call, sw_error *error)
+{
+    if (!has_tensors(call))
+        return SW_OK;
+    for (int a = 0; a < SW_MAX_ARGS; a++)
+        if (call->args[a].kind == SW_ARG_TENSOR && !call->args[a].tensor->data)
+            return SW_OK;
+    sw_tensor out = sw_tensor_of(NULL, call->out->dtype, call->out->ndim, call->out->shape);
+    sw_call on_cpu = *call;
+    on_cpu.out = &out;
+    kernel prepared;
+    RETURN_IF_ERROR(kernel_prepare(&on_cpu, &prepared, error));
+    return kernel_check_inputs(&prepared, &on_cpu, error);
+}
+
 static sw_status check_stream(const sw_call *call, int64_t start, int64_t stop, sw_error *error)
 {
     sw_call moved = *call;
@@ -168,6 +185,7 @@ static sw_status check_stream(const sw_call *call, int64_t start, int64_t stop, 
         return sw_fail(error, SW_INVALID,
                        "the slice %" PRId64 ":%" PRId64 " is not within the %" PRId64 " elements",
                        start, stop, sw_tensor_count(call->out));
+    RETURN_IF_ERROR(check_contents(call, error));
     const device_api *api;
     return call->out->device.type == SW_CUDA ? device_open(call->out->device.index, &api, error)
                                              : SW_OK;

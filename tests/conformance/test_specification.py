@@ -103,4 +103,5 @@ def test_one_flipped_bit_changes_a_digest(native):
 
 def test_every_random_op_and_dtype_is_frozen(driver_path):
     listed = subprocess.check_output([driver_path, "--list"], text=True).splitlines()
-    assert set(listed) == set(GROUPS) == set(frozen())
+    assert set(listed) == {" ".join(name.split()[:2]) for name in GROUPS}
+    assert set(GROUPS) == set(frozen())

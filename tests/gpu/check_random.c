@@ -11,9 +11,10 @@
 
 typedef enum input {
     NONE,
-    VALUES,        /* floats in the output's dtype */
-    SINGLES,       /* f32 */
-    CHANCES,       /* in each dtype of floats */
+    PARAMETERS, /* each number becomes a tensor of values near it, in the output's dtype or f32 */
+    VALUES,     /* floats in the output's dtype */
+    SINGLES,    /* f32 */
+    CHANCES,    /* in each dtype of floats */
     EIGHT_CHANCES, /* likewise, for each element */
     WEIGHTS        /* likewise, a row for each step along the first axis */
 } input;
@@ -58,6 +59,31 @@ static const example examples[] = {
     {"dropout", VALUES, 1, {0.1}, 0},
     {"dropout_backward", VALUES, 1, {0.7}, 0},
     {"stochastic_round", SINGLES, 0, {0}, 0},
+    {"beta", NONE, 2, {0.5, 3}, 0},
+    {"uniform", PARAMETERS, 2, {-3, 0.7}, 0},
+    {"normal", PARAMETERS, 2, {0.5, 3}, 0},
+    {"truncated_normal", PARAMETERS, 4, {0, 1, -0.5, 2}, 0},
+    {"truncated_normal", PARAMETERS, 4, {0, 1, 3, 4}, 0},
+    {"lognormal", PARAMETERS, 2, {0, 40}, 0},
+    {"exponential", PARAMETERS, 2, {0.3, 2}, 0},
+    {"gumbel", PARAMETERS, 2, {1, 2}, 0},
+    {"gamma", PARAMETERS, 2, {1, 2}, 0},
+    {"beta", PARAMETERS, 2, {0.002, 1}, 0},
+    {"cauchy", PARAMETERS, 2, {1, 2}, 0},
+    {"chi_square", PARAMETERS, 1, {2}, 0},
+    {"noncentral_chi_square", PARAMETERS, 2, {2, 3}, 0},
+    {"f", PARAMETERS, 2, {2, 7}, 0},
+    {"noncentral_f", PARAMETERS, 3, {2, 7, 3}, 0},
+    {"laplace", PARAMETERS, 2, {1, 2}, 0},
+    {"logistic", PARAMETERS, 2, {1, 2}, 0},
+    {"pareto", PARAMETERS, 2, {0.7, 2}, 0},
+    {"power", PARAMETERS, 1, {0.7}, 0},
+    {"rayleigh", PARAMETERS, 1, {2}, 0},
+    {"student_t", PARAMETERS, 1, {0.7}, 0},
+    {"triangular", PARAMETERS, 3, {-1, 1, 3}, 0},
+    {"von_mises", PARAMETERS, 2, {3, 4}, 0},
+    {"wald", PARAMETERS, 2, {1, 2}, 0},
+    {"weibull", PARAMETERS, 2, {0.7, 2}, 0},
 };
 
 typedef struct setting {
@@ -110,6 +136,16 @@ static sw_tensor make_input(input kind, sw_dtype dtype, const sw_tensor *out, pl
     return tensor;
 }
 
+/* The second is broadcast over all but the last axis. */
+static sw_tensor make_parameter(int k, double number, const sw_tensor *out, placing how)
+{
+    int skipped = k == 1 && out->ndim ? out->ndim - 1 : 0;
+    sw_dtype dtype = SW_DTYPE_BIT(out->dtype) & SW_FLOAT_DTYPES ? out->dtype : SW_F32;
+    sw_tensor tensor = harness_tensor(dtype, out->ndim - skipped, out->shape + skipped, how);
+    harness_fill(&tensor, number - fabs(number) / 16, number + fabs(number) / 16, NULL, 0);
+    return tensor;
+}
+
 static void compare(const example *e, sw_dtype dtype, sw_dtype input_dtype, const setting *s)
 {
     harness_reset();
@@ -120,19 +156,26 @@ static void compare(const example *e, sw_dtype dtype, sw_dtype input_dtype, cons
                     .exec = {.threads = 8}};
     call.draw.shard = s->shard.ndim ? &s->shard : NULL;
     int at = 0;
-    if (e->first) {
+    if (e->first > PARAMETERS) {
         bool in_place = e->first == VALUES && s->how == SHIFTED;
         first = in_place ? out : make_input(e->first, input_dtype, &out, s->how);
         call.args[at++] = sw_arg_tensor(&first);
     }
-    for (int k = 0; k < e->number_count; k++)
-        call.args[at++] = sw_arg_real(e->numbers[k]);
+    sw_tensor parameters[SW_MAX_ARGS];
+    for (int k = 0; k < e->number_count; k++, at++) {
+        call.args[at] = sw_arg_real(e->numbers[k]);
+        if (e->first == PARAMETERS) {
+            parameters[k] = make_parameter(k, e->numbers[k], &out, s->how);
+            call.args[at] = sw_arg_tensor(&parameters[k]);
+        }
+    }
     if (!strcmp(e->op, "randperm") && sw_dtype_size(dtype) == 4 && s->shard.shape[0] > INT32_MAX)
         return;
 
     kernel prepared;
     harness_require(kernel_prepare(&call, &prepared, &harness_error));
-    reached[prepared.variant] = true;
+    if (prepared.variant >= 0)
+        reached[prepared.variant] = true;
     harness_compare(&call);
 }
 
@@ -199,6 +242,10 @@ static void bad_probabilities_and_weights_are_refused_as_on_the_cpu(void)
         harness_fill(&p, 0.1, 1, NULL, 0);
         ((float *)p.data)[300] = ((float *)p.data)[511] = bad[k];
         expect_refusal("bernoulli", SW_NATIVE, mask, p);
+        if (k < 3)
+            expect_refusal("rayleigh", SW_NATIVE, harness_tensor(SW_F32, 2, p.shape, DENSE), p);
+        if (k > 0) /* the last is above the default bound */
+            expect_refusal("uniform", SW_NATIVE, harness_tensor(SW_F32, 2, p.shape, DENSE), p);
         expect_refusal("bernoulli_packed", SW_NATIVE, packed, p);
         if (SW_HAVE_CUDA)
             expect_refusal("bernoulli", SW_TORCH_CUDA, mask, p);

@@ -37,7 +37,7 @@ static void bad_parameters_are_named_and_write_nothing(void **state)
     (void)state;
     static const char *const rows[][2] = {
         {"uniform f32 1 0", "low (1) must be below high (0)"},
-        {"uniform f32 1 1", "must be below"},
+        {"uniform f32 inf inf", "low must be finite"},
         {"uniform f32 nan 1", "low is nan"},
         {"uniform f64 0 inf", "high is inf"},
         {"uniform f16 0 1e5", "f16 can hold"},
@@ -58,7 +58,7 @@ static void bad_parameters_are_named_and_write_nothing(void **state)
         {"exponential f32 nan", "rate must be"},
         {"exponential f16 1e-6", "hold the mean"},
         {"gamma f32", "needs alpha"},
-        {"gamma f32 0", "alpha must be"},
+        {"gamma f32 -1", "alpha must be"},
         {"gamma f64 1 nan", "scale must be"},
         {"gamma f16 1000 1000", "hold the mean"},
         {"poisson i64 -1", "rate must be"},
@@ -111,7 +111,7 @@ static void bad_outputs_and_draws_are_refused(void **state)
     EXPECT_CALL("no layout", .draw.layout = SW_LAYOUT_COUNT);
     EXPECT_CALL("grid cap", .draw.grid_cap = 1056);
     EXPECT_CALL("threads", .exec.threads = -1);
-    EXPECT_CALL("must be a number", .args[0] = sw_arg_tensor(&good));
+    EXPECT_CALL("only the native", .args[0] = sw_arg_tensor(&good), .draw.layout = SW_TORCH_CUDA);
     EXPECT_CALL("3 axes", .draw.shard = &(sw_shard){3, {8, 8, 8}, {0}});
     EXPECT_CALL("axis 1", .draw.shard = &(sw_shard){2, {8, 9}, {0, 2}});
     EXPECT_CALL("axis 0", .draw.shard = &(sw_shard){2, {9, 9}, {-1, 0}});
@@ -138,6 +138,9 @@ static void bad_inputs_are_refused(void **state)
     (void)state;
     float values[8 * COUNT] = {0};
     sw_tensor x = sw_vector_of(values, SW_F32, COUNT), elsewhere = x;
+    expect_refusal(
+        (sw_call){sw_op_find("dropout"), &x, {sw_arg_tensor(&x), sw_arg_tensor(&x)}, DRAW, {0}},
+        "p must be a number");
     elsewhere.device.type = SW_CUDA;
     expect_input_refused("dropout", SW_F32, elsewhere, "different devices");
     expect_input_refused("dropout", SW_F32, sw_vector_of(values, SW_F32, 5),
@@ -161,9 +164,9 @@ static void bad_inputs_are_refused(void **state)
     values[0] = 1;
     for (int k = 0; k < 3; k++) {
         values[COUNT - 1] = spoilers[k];
-        expect_input_refused("bernoulli", SW_BOOL, x, "outside 0 to 1");
+        expect_input_refused("bernoulli", SW_BOOL, x, "p must be from 0 to 1, but p[63] is");
         expect_input_refused("bernoulli_packed", SW_U8, sw_vector_of(values, SW_F32, 8 * COUNT),
-                             "outside 0 to 1");
+                             "but p[63] is");
         expect_input_refused("categorical", SW_I64, x, "row 0");
     }
 }

@@ -24,10 +24,14 @@ static sw_status stream_inside(const sw_op *op, sw_device device, buffer *out, s
     const sw_tensor input = sw_tensor_of(values, SW_F32, 2, (int64_t[]){ROWS, COLUMNS});
     sw_tensor whole = {.ndim = 2, .shape = {ROWS, COLUMNS}};
     sw_call call = {.op = op, .out = &whole, .draw = {.seed = 5}};
-    for (int a = 0; a < op->param_count; a++)
+    for (int a = 0; a < op->param_count; a++) {
+        unsigned flags = op->params[a].flags;
+        bool must_rise =
+            a && op->flags & SW_OP_RANDOM && flags & SW_PARAM_NUMBER; /* as bounds do */
         if (op->params[a].fallback.kind == SW_ARG_ABSENT)
             call.args[a] =
-                op->params[a].flags & SW_PARAM_TENSOR ? sw_arg_tensor(&input) : sw_arg_int(3);
+                flags & SW_PARAM_TENSOR && !must_rise ? sw_arg_tensor(&input) : sw_arg_int(3 + a);
+    }
     assert_ok(sw_call_infer(&call, &whole, &error));
     whole.device = device;
     return sw_call_stream(&call, 1, ROWS * COLUMNS - 1, keep_piece, out, why);

@@ -201,6 +201,15 @@ static bool is_long(const job *j)
            sw_tensor_count(&j->out.tensor) >= LEAST_ELEMENTS_WITHOUT_GIL;
 }
 
+static bool check_job(job *j, uint64_t *increment)
+{
+    if (!j->input_count)
+        return WITH_GIL(sw_call_cost, &j->call, increment);
+    gil_scope t;
+    gil_scope_begin(&t, is_long(j) && !j->call.draw.engine);
+    return gil_scope_end(&t, sw_call_check(&j->call, increment, &t.error));
+}
+
 /* The call is checked before a cursor moves, so that a typo in a notebook costs no draw. */
 static bool take_numbers(job *j, source *from)
 {
@@ -208,8 +217,7 @@ static bool take_numbers(job *j, source *from)
     uint64_t increment = SW_DRAW_COST;
     if (from->kind == SOURCE_ENGINE)
         draw->engine = &((engine_source *)from)->engine;
-    if ((from->kind != SOURCE_DRAW || draw->layout != SW_NATIVE) &&
-        !WITH_GIL(sw_call_cost, &j->call, &increment))
+    if ((from->kind != SOURCE_DRAW || draw->layout != SW_NATIVE) && !check_job(j, &increment))
         return false;
     return source_take(from, increment, draw);
 }
@@ -217,9 +225,11 @@ static bool take_numbers(job *j, source *from)
 static bool run(job *j, source *from, PyObject *stream)
 {
     uint64_t handle = (uintptr_t)j->out.stream;
-    if ((stream && !to_u64(stream, &handle)) || (from && !take_numbers(j, from)))
+    if (stream && !to_u64(stream, &handle))
         return false;
     j->call.exec.stream = (void *)(uintptr_t)handle; // NOLINT(performance-no-int-to-ptr)
+    if (from && !take_numbers(j, from))
+        return false;
     gil_scope t;
     gil_scope_begin(&t, is_long(j));
     bool ok = gil_scope_end(&t, sw_call_run(&j->call, &t.error));

@@ -35,32 +35,78 @@ class Op:
 class Source:
     def bits(self, shape: _Shape = ..., **options: Unpack[_Options]) -> Any: ...
     def uniform(
-        self, shape: _Shape = ..., *, low: _Real = 0, high: _Real = 1, **options: Unpack[_Options]
+        self, shape: _Shape = ..., *, low: Any = 0, high: Any = 1, **options: Unpack[_Options]
     ) -> Any: ...
     def normal(
-        self, shape: _Shape = ..., *, mean: _Real = 0, std: _Real = 1, **options: Unpack[_Options]
+        self, shape: _Shape = ..., *, mean: Any = 0, std: Any = 1, **options: Unpack[_Options]
     ) -> Any: ...
     def truncated_normal(
         self,
         shape: _Shape = ...,
         *,
-        mean: _Real = 0,
-        std: _Real = 1,
-        low: _Real = -2,
-        high: _Real = 2,
+        mean: Any = 0,
+        std: Any = 1,
+        low: Any = -2,
+        high: Any = 2,
         **options: Unpack[_Options],
     ) -> Any: ...
     def lognormal(
-        self, shape: _Shape = ..., *, mean: _Real = 0, std: _Real = 1, **options: Unpack[_Options]
+        self, shape: _Shape = ..., *, mean: Any = 0, std: Any = 1, **options: Unpack[_Options]
     ) -> Any: ...
     def exponential(
-        self, shape: _Shape = ..., *, rate: _Real = 1, **options: Unpack[_Options]
+        self, shape: _Shape = ..., *, rate: Any = 1, scale: Any = None, **options: Unpack[_Options]
     ) -> Any: ...
     def gumbel(
-        self, shape: _Shape = ..., *, loc: _Real = 0, scale: _Real = 1, **options: Unpack[_Options]
+        self, shape: _Shape = ..., *, loc: Any = 0, scale: Any = 1, **options: Unpack[_Options]
     ) -> Any: ...
     def gamma(
-        self, shape: _Shape = ..., *, alpha: _Real, scale: _Real = 1, **options: Unpack[_Options]
+        self, shape: _Shape = ..., *, alpha: Any, scale: Any = 1, **options: Unpack[_Options]
+    ) -> Any: ...
+    def beta(
+        self, shape: _Shape = ..., *, alpha: Any, beta: Any, **options: Unpack[_Options]
+    ) -> Any: ...
+    def cauchy(
+        self, shape: _Shape = ..., *, loc: Any = 0, scale: Any = 1, **options: Unpack[_Options]
+    ) -> Any: ...
+    def chi_square(self, shape: _Shape = ..., *, df: Any, **options: Unpack[_Options]) -> Any: ...
+    def noncentral_chi_square(
+        self, shape: _Shape = ..., *, df: Any, noncentrality: Any, **options: Unpack[_Options]
+    ) -> Any: ...
+    def f(self, shape: _Shape = ..., *, df1: Any, df2: Any, **options: Unpack[_Options]) -> Any: ...
+    def noncentral_f(
+        self,
+        shape: _Shape = ...,
+        *,
+        df1: Any,
+        df2: Any,
+        noncentrality: Any,
+        **options: Unpack[_Options],
+    ) -> Any: ...
+    def laplace(
+        self, shape: _Shape = ..., *, loc: Any = 0, scale: Any = 1, **options: Unpack[_Options]
+    ) -> Any: ...
+    def logistic(
+        self, shape: _Shape = ..., *, loc: Any = 0, scale: Any = 1, **options: Unpack[_Options]
+    ) -> Any: ...
+    def pareto(
+        self, shape: _Shape = ..., *, alpha: Any, scale: Any = 1, **options: Unpack[_Options]
+    ) -> Any: ...
+    def power(self, shape: _Shape = ..., *, alpha: Any, **options: Unpack[_Options]) -> Any: ...
+    def rayleigh(
+        self, shape: _Shape = ..., *, scale: Any = 1, **options: Unpack[_Options]
+    ) -> Any: ...
+    def student_t(self, shape: _Shape = ..., *, df: Any, **options: Unpack[_Options]) -> Any: ...
+    def triangular(
+        self, shape: _Shape = ..., *, low: Any, mode: Any, high: Any, **options: Unpack[_Options]
+    ) -> Any: ...
+    def von_mises(
+        self, shape: _Shape = ..., *, loc: Any = 0, kappa: Any, **options: Unpack[_Options]
+    ) -> Any: ...
+    def wald(
+        self, shape: _Shape = ..., *, mean: Any, scale: Any = 1, **options: Unpack[_Options]
+    ) -> Any: ...
+    def weibull(
+        self, shape: _Shape = ..., *, alpha: Any, scale: Any = 1, **options: Unpack[_Options]
     ) -> Any: ...
     def poisson(
         self, shape: _Shape = ..., *, rate: _Real = 1, **options: Unpack[_Options]

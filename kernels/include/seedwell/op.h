@@ -66,9 +66,8 @@ typedef struct sw_draw {
 /* ---- How an op runs. The output's device says where. None of this changes a bit. ---- */
 
 typedef struct sw_exec {
-    int threads; /* CPU: the most to use; 0 means 1 */
-    void
-        *stream; /* CUDA: a cudaStream_t. Only a call with a tensor of p or weights waits for it. */
+    int threads;  /* CPU: the most to use; 0 means 1 */
+    void *stream; /* CUDA: a cudaStream_t. Only a call with a tensor parameter waits for it. */
 } sw_exec;
 
 /* "scalar", "avx2", "avx512" or "neon": the best that this CPU has, unless SEEDWELL_ISA names
@@ -181,6 +180,10 @@ SW_API sw_status sw_call_infer(const sw_call *call, sw_tensor *result, sw_error 
 
 /* Checks all of a call but its data pointers and contents, and gives the offsets that it takes. */
 SW_API sw_status sw_call_cost(const sw_call *call, uint64_t *increment, sw_error *error);
+
+/* The same, and it checks the pointers and contents too. Call it before you take offsets for a call
+ * that has tensor parameters. On CUDA it waits for the stream. */
+SW_API sw_status sw_call_check(const sw_call *call, uint64_t *increment, sw_error *error);
 
 /* An input may be the output itself, but may not overlap it in any other way. */
 SW_API sw_status sw_call_run(const sw_call *call, sw_error *error);

@@ -1,7 +1,7 @@
 #include "kernels/ops/categorical/weights.h"
 
+#include "kernels/core/floats.h"
 #include "kernels/ops/categorical/categorical.h"
-#include "kernels/ops/random/floats.h"
 #include "kernels/ops/tensor/loops.h"
 
 #include <math.h>

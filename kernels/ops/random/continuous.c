@@ -1,5 +1,6 @@
 /* Preparing the ops that give floats. */
-#include "kernels/ops/random/floats.h"
+#include "kernels/core/floats.h"
+#include "kernels/ops/laws/specs.h"
 #include "kernels/ops/random/prepare.h"
 
 #include <math.h>
@@ -78,6 +79,9 @@ SW_INLINE sw_status prepare_uniform_as(sw_dtype dtype, const sw_call *call, kern
 
 sw_status prepare_uniform(const sw_call *call, kernel *out, sw_error *error)
 {
+    if (law_has_tensors(call) ||
+        (arg_real(call->args[0]) == arg_real(call->args[1]) && call->draw.layout == SW_NATIVE))
+        return law_prepare(&uniform_spec, call, out, error);
     /* The commonest small call gets a copy with its dtype known. */
     return call->out->dtype == SW_F32 ? prepare_uniform_as(SW_F32, call, out, error)
                                       : prepare_uniform_as(call->out->dtype, call, out, error);
@@ -98,31 +102,47 @@ static inline sw_status prepare_placed(const sw_call *call, sw_native_kernel fam
 
 sw_status prepare_normal(const sw_call *call, kernel *out, sw_error *error)
 {
+    if (law_has_tensors(call))
+        return law_prepare(&normal_spec, call, out, error);
     return prepare_placed(call, SW_NATIVE_normal_f16, NOT_NEGATIVE, out, error);
 }
 
 sw_status prepare_lognormal(const sw_call *call, kernel *out, sw_error *error)
 {
+    if (law_has_tensors(call))
+        return law_prepare(&lognormal_spec, call, out, error);
     return prepare_placed(call, SW_NATIVE_lognormal_f16, NOT_NEGATIVE, out, error);
 }
 
 sw_status prepare_gumbel(const sw_call *call, kernel *out, sw_error *error)
 {
+    if (law_has_tensors(call))
+        return law_prepare(&gumbel_spec, call, out, error);
     return prepare_placed(call, SW_NATIVE_gumbel_f16, NOT_NEGATIVE, out, error);
 }
 
 sw_status prepare_exponential(const sw_call *call, kernel *out, sw_error *error)
 {
-    double rate = arg_real(call->args[0]);
+    if (law_has_tensors(call))
+        return law_prepare(&exponential_spec, call, out, error);
+    double rate = arg_real(call->args[0]), scale = 1;
+    if (call->args[1].kind != SW_ARG_ABSENT) {
+        if (call->draw.layout != SW_NATIVE)
+            return sw_fail(error, SW_UNSUPPORTED, "exponential takes no scale in the layout %s",
+                           sw_layout_name(call->draw.layout));
+        RETURN_IF_ERROR(read_finite(call, 1, NOT_NEGATIVE, &scale, error));
+    }
     if (!(rate > 0 && rate < INFINITY))
         return native_refuse(call, 0, "finite and above 0", error);
-    if ((native_constants_of(out)->scale = 1 / rate) > float_greatest(call->out->dtype))
+    if ((native_constants_of(out)->scale = (scale + 0.0) / rate) > float_greatest(call->out->dtype))
         return native_refuse(call, 0, "large enough for the dtype to hold the mean", error);
     return choose(call, SW_NATIVE_exponential_f16, out);
 }
 
 sw_status prepare_gamma(const sw_call *call, kernel *out, sw_error *error)
 {
+    if (law_has_tensors(call) || arg_real(call->args[0]) == 0 || arg_real(call->args[1]) == 0)
+        return law_prepare(&gamma_spec, call, out, error);
     sw_native_constants *c = native_constants_of(out);
     sw_dtype dtype = call->out->dtype;
     double alpha = arg_real(call->args[0]), scale = arg_real(call->args[1]);
@@ -187,6 +207,8 @@ static sw_native_kernel choose_proposal(double mean, double std, double low, dou
 
 sw_status prepare_truncated_normal(const sw_call *call, kernel *out, sw_error *error)
 {
+    if (law_has_tensors(call))
+        return law_prepare(&truncated_normal_spec, call, out, error);
     sw_native_constants *c = native_constants_of(out);
     sw_dtype dtype = call->out->dtype;
     double mean, std, low = arg_real(call->args[2]), high = arg_real(call->args[3]);

@@ -237,11 +237,12 @@ static sw_status check_probabilities(const kernel *self, const element_range *ra
         SW_F16 + self->variant - (packed ? SW_NATIVE_packed_f16 : SW_NATIVE_bernoulli_tensor_f16);
     size_t count = range->count * (packed ? 8 : 1);
     const char *p = range->inputs[0];
+    (void)error;
     if (dtype == SW_F16    ? any_improbable16(p, count, sw_f32_to_f16(1))
         : dtype == SW_BF16 ? any_improbable16(p, count, sw_f32_to_bf16(1))
         : dtype == SW_F32  ? any_improbable32(p, count, sw_f32_bits(1))
                            : any_improbable64(p, count, sw_f64_bits(1)))
-        return refuse_probabilities(error);
+        return SW_INVALID;
     return SW_OK;
 }
 

@@ -1,5 +1,6 @@
 /* Preparing the ops that toss a coin for each element. */
-#include "kernels/ops/random/floats.h"
+#include "kernels/core/floats.h"
+#include "kernels/ops/laws/law.h"
 #include "kernels/ops/random/prepare.h"
 
 static sw_status read_probability(const sw_call *call, int arg, sw_native_constants *c,
@@ -24,10 +25,20 @@ static sw_status choose_by_input(const sw_call *call, sw_native_kernel family, k
     return status ? status : native_choose(call, (int)family + dtype - SW_F16, out);
 }
 
+/* On the CPU a faster check goes first, which cannot say what is wrong. */
+static sw_status check_probabilities(const kernel *self, const sw_call *call, sw_error *error)
+{
+    static const law_spec spec = {.ranges = {LAW_PROBABILITY}};
+    if (call->out->device.type == SW_CPU && kernel_walk_check(self, call, NULL) == SW_OK)
+        return SW_OK;
+    return law_check(&spec, call, error);
+}
+
 sw_status prepare_bernoulli(const sw_call *call, kernel *out, sw_error *error)
 {
     sw_dtype dtype = call->out->dtype;
     if (call->args[0].kind == SW_ARG_TENSOR) {
+        out->check_inputs = check_probabilities;
         if (dtype_size(dtype) == 1)
             return choose_by_input(call, SW_NATIVE_bernoulli_tensor_f16, out, error);
         return sw_fail(error, SW_INVALID, "bernoulli with a tensor p gives bool, u8 or i8, not %s",
@@ -67,6 +78,7 @@ sw_status prepare_bernoulli_packed(const sw_call *call, kernel *out, sw_error *e
     if (sw_tensor_count(p) != 8 * sw_tensor_count(call->out) || !sw_tensor_is_contiguous(p))
         return sw_fail(error, SW_INVALID,
                        "bernoulli_packed: p must be contiguous, with 8 elements for each byte");
+    out->check_inputs = check_probabilities;
     return choose_by_input(call, SW_NATIVE_packed_f16, out, error);
 }
 

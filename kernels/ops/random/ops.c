@@ -1,4 +1,5 @@
 /* The native random ops: their rows of the table, and a plain function for each. */
+#include "kernels/ops/laws/law.h"
 #include "kernels/ops/random/prepare.h"
 
 #include <seedwell/random.h>
@@ -43,33 +44,36 @@ static const sw_op ops[OP_COUNT] = {
     [BITS] = {"bits", "Philox's output as it comes", FILL, SW_INTEGER_DTYPES, SW_U32,
         0, {{0}}, METHODS(prepare_bits)},
     [UNIFORM] = {"uniform", "floats in [low, high)", FILL, SW_FLOAT_DTYPES, SW_F32,
-        2, {REAL("low", 0, "the least value"), REAL("high", 1, "the bound, never reached")},
+        2, {LAW_DEFAULT("low", 0, "the least value"),
+            LAW_DEFAULT("high", 1, "the bound, never reached")},
         METHODS(prepare_uniform, .transform = TRANSFORM_UNIFORM)},
     [NORMAL] = {"normal", "the normal distribution", FILL | SW_OP_GPU_MATHS, SW_FLOAT_DTYPES,
         SW_F32,
-        2, {REAL("mean", 0, "the mean"), REAL("std", 1, "the standard deviation")},
+        2, {LAW_DEFAULT("mean", 0, "the mean"), LAW_DEFAULT("std", 1, "the standard deviation")},
         METHODS(prepare_normal, .transform = TRANSFORM_NORMAL)},
     [TRUNCATED_NORMAL] = {"truncated_normal", "a normal held to [low, high]", FILL,
         SW_FLOAT_DTYPES, SW_F32,
-        4, {REAL("mean", 0, "the mean before truncation"),
-            REAL("std", 1, "the standard deviation before truncation"),
-            REAL("low", -2, "the least value, or -inf"),
-            REAL("high", 2, "the greatest value, or inf")},
+        4, {LAW_DEFAULT("mean", 0, "the mean before truncation"),
+            LAW_DEFAULT("std", 1, "the standard deviation before truncation"),
+            LAW_DEFAULT("low", -2, "the least value, or -inf"),
+            LAW_DEFAULT("high", 2, "the greatest value, or inf")},
         METHODS(prepare_truncated_normal)},
     [LOGNORMAL] = {"lognormal", "the exponential of a normal", FILL, SW_FLOAT_DTYPES, SW_F32,
-        2, {REAL("mean", 0, "the logarithm's mean"),
-            REAL("std", 1, "the logarithm's standard deviation")},
+        2, {LAW_DEFAULT("mean", 0, "the logarithm's mean"),
+            LAW_DEFAULT("std", 1, "the logarithm's standard deviation")},
         METHODS(prepare_lognormal)},
     [EXPONENTIAL] = {"exponential", "waiting times", FILL | SW_OP_GPU_MATHS, SW_FLOAT_DTYPES,
         SW_F32,
-        1, {REAL("rate", 1, "one over the mean")},
+        2, {LAW_DEFAULT("rate", 1, "one over the mean"),
+            WITHOUT_DEFAULT("scale", SW_PARAM_NUMBER | SW_PARAM_TENSOR | SW_PARAM_OPTIONAL,
+                            "the mean at a rate of 1")},
         METHODS(prepare_exponential, .transform = TRANSFORM_EXPONENTIAL)},
     [GUMBEL] = {"gumbel", "the Gumbel distribution of maxima", FILL, SW_FLOAT_DTYPES, SW_F32,
-        2, {REAL("loc", 0, "the mode"), REAL("scale", 1, "the scale")},
+        2, {LAW_DEFAULT("loc", 0, "the mode"), LAW_DEFAULT("scale", 1, "the scale")},
         METHODS(prepare_gumbel)},
     [GAMMA] = {"gamma", "the gamma distribution", FILL, SW_FLOAT_DTYPES, SW_F32,
-        2, {WITHOUT_DEFAULT("alpha", SW_PARAM_NUMBER, "the shape parameter"),
-            REAL("scale", 1, "the mean over alpha")},
+        2, {LAW_PARAM("alpha", "the shape parameter"),
+            LAW_DEFAULT("scale", 1, "the mean over alpha")},
         METHODS(prepare_gamma)},
     [POISSON] = {"poisson", "counts of independent events", FILL, INDICES, SW_I64,
         1, {REAL("rate", 1, "the mean")},
@@ -110,20 +114,7 @@ static const sw_op ops[OP_COUNT] = {
 
 const op_family native_ops = {ops, OP_COUNT};
 
-static inline sw_status run(int op, const sw_tensor *out, const sw_arg args[SW_MAX_ARGS],
-                            const sw_draw *draw, const sw_exec *exec, sw_error *error)
-{
-    if (!draw)
-        return sw_fail(error, SW_INVALID, "%s needs a seed and an offset", ops[op].name);
-    sw_call call = {&ops[op],
-                    out,
-                    {args[0], args[1], args[2], args[3]},
-                    draw_copy(draw),
-                    exec ? *exec : (sw_exec){0}};
-    return call_run(&call, error);
-}
-
-#define RUN(op, ...) run(op, out, (sw_arg[SW_MAX_ARGS]){__VA_ARGS__}, draw, exec, error)
+#define RUN(op, ...) law_run(&ops[op], out, (sw_arg[SW_MAX_ARGS]){__VA_ARGS__}, draw, exec, error)
 
 sw_status sw_bits(const sw_tensor *out, const sw_draw *draw, const sw_exec *exec, sw_error *error)
 {

@@ -10,9 +10,10 @@ sw_status sw_sampler_prepare(const sw_call *call, sw_sampler *out, sw_error *err
     sw_call filled = *call;
     kernel prepared = {0};
     RETURN_IF_ERROR(kernel_prepare(&filled, &prepared, error));
-    if (!(call->op->flags & SW_OP_RANDOM) || call->draw.layout != SW_NATIVE || !prepared.run)
+    if (!(call->op->flags & SW_OP_RANDOM) || call->draw.layout != SW_NATIVE || !prepared.run ||
+        prepared.variant < 0)
         return sw_fail(error, SW_UNSUPPORTED,
-                       "a sampler needs a random op other than categorical, in the native layout");
+                       "%s has no sampler for these arguments and this layout", call->op->name);
     *out = (sw_sampler){*native_constants_of(&prepared), prepared.variant,
                         block_elements[prepared.variant]};
     return SW_OK;

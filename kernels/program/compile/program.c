@@ -147,7 +147,7 @@ static bool is_row(const sw_tensor *input, const sw_tensor *out)
 static void note_span(const sw_call *call, instruction *made)
 {
     const sw_shard *shard = call->draw.shard;
-    made->is_span = made->count && made->kernel.run && !made->kernel.check &&
+    made->is_span = made->count && made->kernel.run && !made->kernel.check_inputs &&
                     made->layout == SW_NATIVE && (!shard || shard->ndim == 1);
     for (int a = 0; a < SW_MAX_ARGS && made->is_span; a++) {
         if (call->args[a].kind != SW_ARG_TENSOR)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..dtypes import FLOATS, STORAGE, narrow
-from . import floats, integers, masks
+from . import floats, integers, laws, masks
 from .stream import Stream
 
 OPS = floats.OPS | integers.OPS | masks.OPS
@@ -12,7 +12,12 @@ OPS = floats.OPS | integers.OPS | masks.OPS
 def stored(draw):
     """What the driver should give for the same draw."""
     with np.errstate(all="ignore"):
-        values = OPS[draw.op](Stream.of(draw), draw.dtype, *draw.args)
+        if draw.op in laws.LAWS and (
+            draw.op not in OPS or laws.replaces_scalar_op(draw.op, draw.args)
+        ):
+            values = laws.values(Stream.of(draw), draw)
+        else:
+            values = OPS[draw.op](Stream.of(draw), draw.dtype, *draw.args)
         if draw.dtype in FLOATS and values.dtype != STORAGE[draw.dtype]:
             values = narrow(values, draw.dtype)
     return values.astype(STORAGE[draw.dtype]).reshape(draw.shape)

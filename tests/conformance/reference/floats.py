@@ -69,9 +69,9 @@ def lognormal(stream, dtype, mean, std):
     return Reals(dtype).exp(normal(stream, dtype, mean, std))
 
 
-def exponential(stream, dtype, rate):
+def exponential(stream, dtype, rate, scale=1):
     m = Reals(dtype)
-    return stream.sample(lambda _, field: (m.E(field) * m.real(1 / rate), False), m.size)
+    return stream.sample(lambda _, field: (m.E(field) * m.real(scale / rate), False), m.size)
 
 
 def gumbel(stream, dtype, loc, scale):

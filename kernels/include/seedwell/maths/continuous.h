@@ -75,17 +75,23 @@ SW_INLINE uint64_t sw_sampler_gamma32(sw_sampler_step s, bool small_alpha)
     return sw_sampler_pending_pair32(rejected);
 }
 
-/* One from a block: the top 44 bits of each half give a normal, and the other 40 test it. */
+/* The top 44 bits of each word give two normals, and the other 40 are returned as a word. */
+SW_INLINE sw_lane_u64 sw_lane_normals_and_word(sw_lane_u64 a, sw_lane_u64 b, sw_lane_f64 z[2])
+{
+    sw_lane_polar64(sw_lane_exponential64((a >> 20 | 1) << 20), (b >> 20 | 1) << 20, b << 43,
+                    a >> 20 << 63, z);
+    return a << 44 | b << 44 >> 20 | 1 << 23;
+}
+
+/* One from a block, which gives a normal and a word to test it. */
 SW_INLINE uint64_t sw_sampler_gamma64(sw_sampler_step s, bool small_alpha)
 {
     sw_lane_u64 a, b;
     sw_lane_unzip64(sw_lane_load64(s.fields, 0), sw_lane_load64(s.fields, 1), &a, &b);
 
     sw_lane_f64 z[2], x;
-    sw_lane_polar64(sw_lane_exponential64((a >> 20 | 1) << 20), (b >> 20 | 1) << 20, b << 43,
-                    a >> 20 << 63, z);
-    sw_lane_u64 rejected =
-        sw_lane_gamma64(s.c, small_alpha, z[0], a << 44 | b << 44 >> 20 | 1 << 23, &x);
+    sw_lane_u64 word = sw_lane_normals_and_word(a, b, z);
+    sw_lane_u64 rejected = sw_lane_gamma64(s.c, small_alpha, z[0], word, &x);
     sw_sampler_store64(s, x);
     return sw_lane_signs64(rejected);
 }

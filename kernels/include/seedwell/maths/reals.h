@@ -135,23 +135,35 @@ SW_INLINE uint64_t SW_PRECISE(sample_truncnorm_exp)(sw_sampler_step s)
     return SW_PRECISE(sampler_from_edge)(s, true);
 }
 
-/* Marsaglia and Tsang's (2000) gamma from a normal z and a word. Returns a mask of the rejected. */
-SW_INLINE sw_word SW_PRECISE(lane_gamma)(const sw_native_constants *c, bool small_alpha, sw_real z,
-                                         sw_word word, sw_real *x)
+/* The cube root of Marsaglia and Tsang's (2000) proposal for a gamma variate, from a normal z.
+ * A root held at 2^-30 costs more than any exponential, so it needs no test of its own. */
+SW_INLINE sw_real SW_PRECISE(lane_gamma_root)(sw_real z, sw_real c)
+{
+    return sw_real_max(sw_real_fma(z, c, sw_real_of(1)), sw_real_of(0x1p-30));
+}
+
+/* What accepting that root costs, less the word's exponential. Above 0, it is rejected. */
+SW_INLINE sw_real SW_PRECISE(lane_gamma_debt)(sw_real root, sw_real d, sw_word word,
+                                              sw_word *is_near)
 {
     const double cubic[] = {1, -1.0 / 2, 1.0 / 3}, series[] = {1.0 / 4, -1.0 / 5, 1.0 / 6};
-
-    /* A root held at 2^-30 costs more than any exponential, so it needs no test of its own. */
-    sw_real root =
-        sw_real_max(sw_real_fma(z, sw_real_of(c->gamma.c), sw_real_of(1)), sw_real_of(0x1p-30));
     sw_real y = root - sw_real_of(1), square = y * y;
 
     /* What is left of -ln(1 + y) after three terms. Near zero, subtracting them would lose it. */
     sw_real far = sw_real_fma(y, SW_PRECISE(lane_horner)(y, cubic, 3), -SW_PRECISE(lane_log)(root));
     sw_real near = square * square * SW_PRECISE(lane_horner)(y, series, 3);
-    sw_word is_near = sw_word_mask(square < sw_real_of(SW_WORD_BITS == 32 ? 0x1p-10 : 0x1p-24));
-    sw_real rest = sw_real_select(is_near, near, far) * sw_real_of(c->gamma.d);
-    sw_real debt = sw_real_fma(rest, sw_real_of(3), -SW_PRECISE(lane_exponential)(word));
+    *is_near = sw_word_mask(square < sw_real_of(SW_WORD_BITS == 32 ? 0x1p-10 : 0x1p-24));
+    sw_real rest = sw_real_select(*is_near, near, far) * d;
+    return sw_real_fma(rest, sw_real_of(3), -SW_PRECISE(lane_exponential)(word));
+}
+
+/* A gamma variate from a normal z and a word. Returns a mask of the rejected. */
+SW_INLINE sw_word SW_PRECISE(lane_gamma)(const sw_native_constants *c, bool small_alpha, sw_real z,
+                                         sw_word word, sw_real *x)
+{
+    sw_word is_near;
+    sw_real root = SW_PRECISE(lane_gamma_root)(z, sw_real_of(c->gamma.c));
+    sw_real debt = SW_PRECISE(lane_gamma_debt)(root, sw_real_of(c->gamma.d), word, &is_near);
 
     /* An exponential has no memory, so what an accepted one has left is a fresh one. That serves
      * for the factor u^(1 / alpha) which brings alpha below 1. */

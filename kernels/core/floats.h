@@ -1,6 +1,6 @@
 /* The values that each float dtype can hold, as doubles. */
-#ifndef SW_KERNELS_OPS_RANDOM_FLOATS_H
-#define SW_KERNELS_OPS_RANDOM_FLOATS_H
+#ifndef SW_KERNELS_CORE_FLOATS_H
+#define SW_KERNELS_CORE_FLOATS_H
 
 #include "kernels/core/tensor.h"
 

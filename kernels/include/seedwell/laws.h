@@ -1,0 +1,66 @@
+/* More distributions of floats, as plain functions like those of <seedwell/random.h>.
+ *
+ * Each is computed in f64 and rounded to the output's dtype. To give each element parameters of its
+ * own, pass tensors to sw_call_run. */
+#ifndef SEEDWELL_LAWS_H
+#define SEEDWELL_LAWS_H
+
+#include <seedwell/op.h>
+
+/* Right for parameters down to the least subnormal. */
+SW_API sw_status sw_beta(const sw_tensor *out, double alpha, double beta, const sw_draw *draw,
+                         const sw_exec *exec, sw_error *error);
+
+SW_API sw_status sw_cauchy(const sw_tensor *out, double loc, double scale, const sw_draw *draw,
+                           const sw_exec *exec, sw_error *error);
+
+SW_API sw_status sw_chi_square(const sw_tensor *out, double df, const sw_draw *draw,
+                               const sw_exec *exec, sw_error *error);
+
+SW_API sw_status sw_noncentral_chi_square(const sw_tensor *out, double df, double noncentrality,
+                                          const sw_draw *draw, const sw_exec *exec,
+                                          sw_error *error);
+
+/* Either number of degrees may be infinite. */
+SW_API sw_status sw_f(const sw_tensor *out, double df1, double df2, const sw_draw *draw,
+                      const sw_exec *exec, sw_error *error);
+
+SW_API sw_status sw_noncentral_f(const sw_tensor *out, double df1, double df2, double noncentrality,
+                                 const sw_draw *draw, const sw_exec *exec, sw_error *error);
+
+SW_API sw_status sw_laplace(const sw_tensor *out, double loc, double scale, const sw_draw *draw,
+                            const sw_exec *exec, sw_error *error);
+
+SW_API sw_status sw_logistic(const sw_tensor *out, double loc, double scale, const sw_draw *draw,
+                             const sw_exec *exec, sw_error *error);
+
+/* From 0, as in NumPy. Add the scale for the classical Pareto distribution. */
+SW_API sw_status sw_pareto(const sw_tensor *out, double alpha, double scale, const sw_draw *draw,
+                           const sw_exec *exec, sw_error *error);
+
+/* From 0 to 1, with the distribution function x^alpha. */
+SW_API sw_status sw_power(const sw_tensor *out, double alpha, const sw_draw *draw,
+                          const sw_exec *exec, sw_error *error);
+
+SW_API sw_status sw_rayleigh(const sw_tensor *out, double scale, const sw_draw *draw,
+                             const sw_exec *exec, sw_error *error);
+
+/* The number of degrees may be infinite. */
+SW_API sw_status sw_student_t(const sw_tensor *out, double df, const sw_draw *draw,
+                              const sw_exec *exec, sw_error *error);
+
+SW_API sw_status sw_triangular(const sw_tensor *out, double low, double mode, double high,
+                               const sw_draw *draw, const sw_exec *exec, sw_error *error);
+
+/* Angles from -pi to pi. `kappa` may be 0 or infinite. */
+SW_API sw_status sw_von_mises(const sw_tensor *out, double loc, double kappa, const sw_draw *draw,
+                              const sw_exec *exec, sw_error *error);
+
+/* The inverse Gaussian distribution, whose variance is mean^3 / scale. */
+SW_API sw_status sw_wald(const sw_tensor *out, double mean, double scale, const sw_draw *draw,
+                         const sw_exec *exec, sw_error *error);
+
+SW_API sw_status sw_weibull(const sw_tensor *out, double alpha, double scale, const sw_draw *draw,
+                            const sw_exec *exec, sw_error *error);
+
+#endif

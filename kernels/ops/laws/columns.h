@@ -1,0 +1,121 @@
+/* The language of steps.h for the CPU. Include it first in a file that is compiled once for each
+ * instruction set. */
+#ifndef SW_KERNELS_OPS_LAWS_COLUMNS_H
+#define SW_KERNELS_OPS_LAWS_COLUMNS_H
+
+#define INTERLEAVE_FOR_ME
+#include "kernels/cpu/interleave.h"
+
+#include "kernels/cpu/lanes.h"
+
+#include "kernels/ops/laws/steps.h"
+#include "kernels/ops/laws/tile.h"
+
+enum {
+    LAW_WAYS = SW_LANES64 > 1 ? 2 : 1, /* registers in flight, since a step is one long chain */
+    LAW_PAD = LAW_WAYS * SW_LANES64    /* columns hold a multiple of this */
+};
+
+/* One step over `count` elements, a multiple of LAW_PAD. */
+typedef struct law_pass {
+    size_t count;
+    const law_column *in;
+    double *out; /* the outputs, one after another */
+    const uint64_t *blocks;
+    unsigned attempt;
+    uint64_t *pending; /* a bit for each element, all clear at first */
+} law_pass;
+
+typedef struct law_step {
+    void (*sweep)(const law_pass *pass);
+    int inputs, outputs;
+} law_step;
+
+law_columns ISA_NAME(law_apply)(law_tile *t, const law_step *step, const law_column *in);
+law_columns ISA_NAME(law_sample)(law_tile *t, unsigned stage, const law_step *step,
+                                 const law_column *in);
+law_column ISA_NAME(law_where)(law_tile *t, law_column mask, law_function *law,
+                               law_column otherwise, const law_column *in);
+law_column ISA_NAME(law_halves)(law_tile *t, unsigned stage, bool as_normals);
+law_column ISA_NAME(law_repeat)(law_tile *t, double x);
+law_column ISA_NAME(law_read_whole)(law_tile *t, int param);
+
+#define LAW_APPLY(t, map, ...) ISA_NAME(law_apply)(t, &map##_step, LAW_LIST(__VA_ARGS__).at)
+#define LAW_SAMPLE(t, stage, draw, ...) \
+    ISA_NAME(law_sample)(t, stage, &draw##_step, LAW_LIST(__VA_ARGS__).at)
+#define LAW_WHERE(t, mask, law, otherwise, ...) \
+    ISA_NAME(law_where)(t, mask, law##_law, otherwise, LAW_LIST(__VA_ARGS__).at)
+#define law_words(t, stage) ISA_NAME(law_halves)(t, stage, false)
+#define law_normals(t, stage) ISA_NAME(law_halves)(t, stage, true)
+#define law_constant ISA_NAME(law_repeat)
+#define law_whole ISA_NAME(law_read_whole)
+
+typedef void law_map_lanes(LAW_MAP_PARAMETERS);
+typedef law_word law_draw_lanes(LAW_DRAW_PARAMETERS);
+
+/* One of `map` and `draw` is NULL. */
+SW_INLINE void law_sweep(const law_pass *shared, int inputs, int outputs, law_map_lanes *map,
+                         law_draw_lanes *draw)
+{
+    const law_pass pass = *shared; /* copies, which the stores cannot alias */
+    law_column from[LAW_WIDTH];
+    SW_UNROLL
+    for (int i = 0; i < inputs; i++)
+        from[i] = pass.in[i];
+
+    for (size_t k = 0; k < pass.count; k += LAW_PAD) {
+        law_real in[LAW_WAYS][LAW_WIDTH], out[LAW_WAYS][LAW_WIDTH];
+        uint64_t pending = 0;
+        SW_UNROLL
+        for (int w = 0; w < LAW_WAYS; w++) {
+            SW_UNROLL
+            for (int i = 0; i < inputs; i++)
+                in[w][i] =
+                    sw_lane_from_bits64(sw_lane_load64(from[i].values + (k & from[i].mask), w));
+            if (map) {
+                map(in[w], out[w]);
+                continue;
+            }
+            law_word a, b;
+            sw_lane_unzip64(sw_lane_load64(pass.blocks + 2 * k, 2 * w),
+                            sw_lane_load64(pass.blocks + 2 * k, 2 * w + 1), &a, &b);
+            law_word marks = draw(a, b, pass.attempt, in[w], out[w]);
+            pending |= sw_lane_signs64(marks) << w * SW_LANES64;
+        }
+        SW_UNROLL
+        for (int j = 0; j < outputs * LAW_WAYS; j++)
+            sw_lane_store64(pass.out + j / LAW_WAYS * pass.count + k, j % LAW_WAYS,
+                            sw_lane_bits64(out[j % LAW_WAYS][j / LAW_WAYS]));
+        if (draw)
+            pass.pending[k / 64] |= pending << k % 64;
+    }
+}
+
+#define LAW_STEP(name, inputs, outputs, map, draw)            \
+    static LAW_UNUSED void name##_sweep(const law_pass *pass) \
+    {                                                         \
+        law_sweep(pass, inputs, outputs, map, draw);          \
+    }                                                         \
+    static LAW_UNUSED const law_step name##_step = {name##_sweep, inputs, outputs};
+
+#define LAW_MAP(name, inputs, outputs)                  \
+    SW_INLINE void name##_lanes(LAW_MAP_PARAMETERS);    \
+    LAW_STEP(name, inputs, outputs, name##_lanes, NULL) \
+    SW_INLINE void name##_lanes(LAW_MAP_PARAMETERS)
+
+#define LAW_DRAW(name, inputs, outputs)                   \
+    SW_INLINE law_word name##_lanes(LAW_DRAW_PARAMETERS); \
+    LAW_STEP(name, inputs, outputs, NULL, name##_lanes)   \
+    SW_INLINE law_word name##_lanes(LAW_DRAW_PARAMETERS)
+
+/* The qualifier of a function of columns. */
+#define LAW_FN static LAW_UNUSED
+#define LAW(name) LAW_FN law_column name##_law(LAW_PARAMETERS)
+
+/* Defines this instruction set's table of a family, from its list. */
+#define LAW_ENTRY(name) name##_law,
+#define LAW_TABLE(family, list)                \
+    extern law_table ISA_NAME(family##_table); \
+    law_table ISA_NAME(family##_table) = {list(LAW_ENTRY)};
+
+#endif

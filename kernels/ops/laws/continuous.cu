@@ -1,0 +1,8 @@
+/* The simple laws have a kernel of their own, since they need fewer registers. */
+#include "kernels/ops/laws/single.h"
+
+#include "kernels/ops/laws/rejection.h"
+#include "kernels/ops/laws/simple.h"
+
+LAW_KERNEL(simple_laws, SIMPLE_LAWS)
+LAW_KERNEL(rejection_laws, REJECTION_LAWS)

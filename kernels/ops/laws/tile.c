@@ -1,0 +1,369 @@
+/* What all laws share on the CPU: loads, random words, retries, packing and stores.
+ * Compiled once for each instruction set. */
+#include "kernels/ops/laws/columns.h"
+
+#include "kernels/cpu/philox.h"
+
+#include <assert.h>
+#include <sys/param.h>
+
+static size_t padded(size_t count)
+{
+    return (count + LAW_PAD - 1) & ~(size_t)(LAW_PAD - 1);
+}
+
+static double *take_room(law_tile *t, size_t count)
+{
+    double *room = t->free;
+    t->free += count;
+    assert(t->free <= t->end);
+    return room;
+}
+
+static law_column varying(const double *values)
+{
+    return (law_column){values, SIZE_MAX};
+}
+
+static law_column pad_column(double *values, size_t count)
+{
+    for (size_t k = count; k % LAW_PAD; k++)
+        memcpy(&values[k], &values[count - 1], sizeof *values);
+    return varying(values);
+}
+
+static law_column constant_bits(law_tile *t, uint64_t bits)
+{
+    double *values = take_room(t, LAW_PAD);
+    for (int w = 0; w < LAW_WAYS; w++)
+        sw_lane_store64(values, w, sw_lane_u64_of(bits));
+    return (law_column){values, 0};
+}
+
+law_column ISA_NAME(law_repeat)(law_tile *t, double x)
+{
+    return constant_bits(t, sw_f64_bits(x));
+}
+
+/* ---- Parameters and results ---- */
+
+SW_INLINE void read_as(sw_dtype dtype, bool whole, const char *from, size_t count, double *to)
+{
+    for (size_t k = 0; k < count; k++) {
+        uint64_t bits = 0;
+        if (dtype_bytes(dtype) == 4) { /* as a type of its own, so that the loop vectorises */
+            uint32_t narrow;
+            memcpy(&narrow, from + k * sizeof narrow, sizeof narrow);
+            bits = narrow;
+        } else {
+            memcpy(&bits, from + k * dtype_bytes(dtype), dtype_bytes(dtype));
+        }
+        bits = whole ? law_whole_of(dtype, bits) : sw_f64_bits(law_real_of(dtype, bits));
+        memcpy(&to[k], &bits, sizeof bits);
+    }
+}
+
+static void read_elements(sw_dtype dtype, bool whole, const char *restrict from, size_t count,
+                          double *restrict to)
+{
+    if (dtype == SW_F64 && !whole)
+        read_as(SW_F64, false, from, count, to);
+    else if (dtype == SW_F32 && !whole)
+        read_as(SW_F32, false, from, count, to);
+    else if (dtype == SW_I64)
+        read_as(SW_I64, whole, from, count, to);
+    else if (dtype == SW_I32)
+        read_as(SW_I32, whole, from, count, to);
+    else
+        read_as(dtype, whole, from, count, to);
+}
+
+static law_column read_param(law_tile *t, int param, bool whole)
+{
+    const law_plan *plan = t->plan;
+    if (!plan->dtypes[param])
+        return constant_bits(t, whole ? plan->wholes[param] : sw_f64_bits(plan->reals[param]));
+    assert(t->inputs[param]);
+    double *values = take_room(t, padded(t->count));
+    read_elements(plan->dtypes[param], whole, t->inputs[param], t->count, values);
+    return pad_column(values, t->count);
+}
+
+law_column ISA_NAME(law_read_whole)(law_tile *t, int param)
+{
+    return read_param(t, param, true);
+}
+
+static size_t find_outside(const law_range *range, sw_dtype dtype, const char *data, size_t count)
+{
+    _Alignas(64) double values[LAW_TILE];
+    for (size_t done = 0, some; done < count; done += some) {
+        some = MIN(count - done, LAW_TILE);
+        const char *from = data + done * dtype_bytes(dtype);
+        if (dtype != SW_F64 || some % LAW_PAD) {
+            read_elements(dtype, false, from, some, values);
+            from = (const char *)pad_column(values, some).values;
+        }
+        law_word inside = sw_lane_u64_of(UINT64_MAX);
+        for (size_t k = 0; k * SW_LANES64 < some; k++) {
+            law_real x = sw_lane_from_bits64(sw_lane_load64(from, k));
+            inside &= sw_lane_mask64(x >= range->least) & sw_lane_mask64(x <= range->greatest);
+        }
+        bool may_have_fractions = range->is_whole && dtype_in(dtype, SW_FLOAT_DTYPES);
+        for (size_t k = 0; (may_have_fractions || sw_lane_signs64(~inside)) && k < some; k++) {
+            double x;
+            memcpy(&x, from + k * sizeof x, sizeof x);
+            if (!law_range_holds(range, x))
+                return done + k;
+        }
+    }
+    return count;
+}
+
+SW_INLINE void write_as(sw_dtype dtype, const double *restrict from, size_t count,
+                        char *restrict to)
+{
+    for (size_t k = 0; k < count; k++) {
+        uint64_t bits;
+        memcpy(&bits, &from[k], sizeof bits);
+        bits = law_element_of(dtype, bits);
+        uint32_t narrow = (uint32_t)bits;
+        if (dtype_bytes(dtype) == 4)
+            memcpy(to + k * sizeof narrow, &narrow, sizeof narrow);
+        else
+            memcpy(to + k * dtype_bytes(dtype), &bits, dtype_bytes(dtype));
+    }
+}
+
+/* A copy with a value for each element. */
+static double *spread(law_tile *t, law_column column)
+{
+    size_t count = padded(t->count);
+    double *values = take_room(t, count);
+    for (size_t k = 0; k < count; k += SW_LANES64)
+        sw_lane_store64(values + k, 0, sw_lane_load64(column.values + (k & column.mask), 0));
+    return values;
+}
+
+static bool store(void *user, law_tile *t, law_column results, size_t done)
+{
+    sw_dtype dtype = t->plan->dtype;
+    const double *from = results.mask ? results.values : spread(t, results);
+    char *to = (char *)user + done * dtype_bytes(dtype);
+    if (dtype_bytes(dtype) == 8)
+        memcpy(to, from, t->count * sizeof *from);
+    else if (dtype == SW_F32)
+        write_as(SW_F32, from, t->count, to);
+    else if (dtype_bytes(dtype) == 4)
+        write_as(SW_U32, from, t->count, to);
+    else
+        write_as(dtype, from, t->count, to);
+    return true;
+}
+
+/* ---- Steps ---- */
+
+static law_columns outputs_of(const law_step *step, const law_pass *pass, size_t mask)
+{
+    law_columns out;
+    for (int j = 0; j < LAW_WIDTH; j++)
+        out.at[j] = (law_column){j < step->outputs ? pass->out + j * pass->count : NULL, mask};
+    return out;
+}
+
+law_columns ISA_NAME(law_apply)(law_tile *t, const law_step *step, const law_column *in)
+{
+    size_t mask = 0;
+    for (int i = 0; i < step->inputs; i++)
+        mask |= in[i].mask;
+    law_pass pass = {.count = mask ? padded(t->count) : LAW_PAD, .in = in};
+    pass.out = take_room(t, pass.count * step->outputs);
+    step->sweep(&pass);
+    return outputs_of(step, &pass, mask);
+}
+
+static uint64_t index_of(const law_tile *t, size_t place)
+{
+    return t->indices ? t->indices[place] : t->first + place;
+}
+
+/* `numbers` has room for PHILOX_PADDING more. */
+static void pick_blocks(const law_tile *t, uint64_t *numbers, size_t count, uint64_t *blocks)
+{
+    memset(numbers + count, 0, PHILOX_PADDING * sizeof *numbers);
+    ISA_NAME(philox_pick)(t->seed, t->offset / 4, numbers, padded(count), blocks);
+}
+
+/* Lists the set bits below `count`. */
+static size_t list_places(const uint64_t *marks, size_t count, uint16_t *places)
+{
+    size_t listed = 0;
+    for (size_t at = 0; at < count; at += 64) {
+        uint64_t word = marks[at / 64];
+        if (count - at < 64)
+            word &= ((uint64_t)1 << (count - at)) - 1;
+        for (; word; word &= word - 1)
+            places[listed++] = (uint16_t)(at + __builtin_ctzll(word));
+    }
+    return listed;
+}
+
+static law_column gather(law_tile *t, law_column column, const uint16_t *places, size_t count)
+{
+    if (!column.mask)
+        return column;
+    double *values = take_room(t, padded(count));
+    for (size_t k = 0; k < count; k++)
+        memcpy(&values[k], &column.values[places[k]], sizeof *values);
+    return pad_column(values, count);
+}
+
+static void scatter(law_column column, const uint16_t *places, size_t count, double *to)
+{
+    for (size_t k = 0; k < count; k++)
+        memcpy(&to[places[k]], &column.values[k & column.mask], sizeof *to);
+}
+
+law_columns ISA_NAME(law_sample)(law_tile *t, unsigned stage, const law_step *step,
+                                 const law_column *in)
+{
+    _Alignas(64) uint64_t blocks[2 * (LAW_TILE + PHILOX_PADDING)];
+    uint64_t numbers[LAW_TILE + PHILOX_PADDING], marks[LAW_TILE / 64] = {0};
+    law_pass all = {padded(t->count), in, NULL, blocks, 0, marks};
+    all.out = take_room(t, all.count * step->outputs);
+    if (t->indices) {
+        for (size_t k = 0; k < t->count; k++)
+            numbers[k] = law_block_number(stage, 0, t->indices[k]);
+        pick_blocks(t, numbers, t->count, blocks);
+    } else {
+        uint64_t first = law_block_number(stage, 0, t->first);
+        ISA_NAME(philox_fill_padded)(t->seed, t->offset / 4, first, all.count, blocks);
+    }
+    step->sweep(&all);
+
+    uint16_t places[LAW_TILE], again[LAW_TILE];
+    size_t pending = list_places(marks, t->count, places);
+    for (unsigned attempt = 1; pending && attempt < LAW_ATTEMPTS; attempt++) {
+        law_tile scratch = *t;
+        law_column packed[LAW_WIDTH];
+        for (size_t k = 0; k < pending; k++)
+            numbers[k] = law_block_number(stage, attempt, index_of(t, places[k]));
+        pick_blocks(t, numbers, pending, blocks);
+        for (int i = 0; i < step->inputs; i++)
+            packed[i] = gather(&scratch, in[i], places, pending);
+        law_pass some = {padded(pending), packed, NULL, blocks, attempt, marks};
+        some.out = take_room(&scratch, some.count * step->outputs);
+        memset(marks, 0, sizeof marks);
+        step->sweep(&some);
+        for (int j = 0; j < step->outputs; j++)
+            scatter(varying(some.out + j * some.count), places, pending, all.out + j * all.count);
+        pending = list_places(marks, pending, again);
+        for (size_t k = 0; k < pending; k++)
+            places[k] = places[again[k]];
+    }
+    for (int j = 0; j < step->outputs; j++) /* or the padding would keep rejected values */
+        pad_column(all.out + j * all.count, t->count);
+    return outputs_of(step, &all, SIZE_MAX);
+}
+
+law_column ISA_NAME(law_where)(law_tile *t, law_column mask, law_function *law,
+                               law_column otherwise, const law_column *in)
+{
+    if (!mask.mask)
+        return signbit(mask.values[0]) ? law(t, in) : otherwise;
+    uint64_t marks[LAW_TILE / 64] = {0}, indices[LAW_TILE];
+    for (size_t k = 0; k < t->count; k += SW_LANES64)
+        marks[k / 64] |= sw_lane_signs64(sw_lane_load64(mask.values + k, 0)) << k % 64;
+    uint16_t places[LAW_TILE];
+    size_t count = list_places(marks, t->count, places);
+    if (count == 0 || count == t->count)
+        return count ? law(t, in) : otherwise;
+
+    double *merged = spread(t, otherwise);
+    law_tile part = {t->plan, t->seed, t->offset, count, 0, indices, {0}, t->free, t->end};
+    law_column packed[LAW_WIDTH];
+    for (size_t k = 0; k < count; k++)
+        indices[k] = index_of(t, places[k]);
+    for (int i = 0; i < LAW_WIDTH; i++)
+        packed[i] = gather(&part, in[i], places, count);
+    scatter(law(&part, packed), places, count, merged);
+    return pad_column(merged, t->count);
+}
+
+/* Replaces the two words of each block by their normals. It may spoil LAW_PAD blocks more. */
+static void make_normals(uint64_t *blocks, size_t count)
+{
+    for (size_t k = 0; k < count; k += LAW_PAD, blocks += 2 * LAW_PAD) {
+        law_word a[LAW_WAYS], b[LAW_WAYS];
+        SW_UNROLL
+        for (int w = 0; w < LAW_WAYS; w++) {
+            law_real z[2];
+            sw_lane_split64(sw_lane_load64(blocks, 2 * w), sw_lane_load64(blocks, 2 * w + 1), &a[w],
+                            &b[w]);
+            sw_lane_normals64(a[w], b[w], z);
+            sw_lane_join64(sw_lane_bits64(z[0]), sw_lane_bits64(z[1]), &a[w], &b[w]);
+        }
+        SW_UNROLL
+        for (int j = 0; j < 2 * LAW_WAYS; j++)
+            sw_lane_store64(blocks, j, j % 2 ? b[j / 2] : a[j / 2]);
+    }
+}
+
+/* Two neighbours share a block. */
+law_column ISA_NAME(law_halves)(law_tile *t, unsigned stage, bool as_normals)
+{
+    if (!t->indices) {
+        size_t skip = t->first % 2, count = padded((skip + padded(t->count) + 1) / 2);
+        double *words = take_room(t, 2 * (count + PHILOX_PADDING));
+        uint64_t first = law_block_number(stage, 0, t->first / 2);
+        ISA_NAME(philox_fill_padded)(t->seed, t->offset / 4, first, count, words);
+        if (as_normals)
+            make_normals((uint64_t *)words, count);
+        return varying(words + skip);
+    }
+    _Alignas(64) uint64_t blocks[2 * (LAW_TILE + PHILOX_PADDING)];
+    uint64_t numbers[LAW_TILE + PHILOX_PADDING];
+    for (size_t k = 0; k < t->count; k++)
+        numbers[k] = law_block_number(stage, 0, t->indices[k] / 2);
+    pick_blocks(t, numbers, t->count, blocks);
+    if (as_normals)
+        make_normals(blocks, t->count);
+    double *values = take_room(t, padded(t->count));
+    for (size_t k = 0; k < t->count; k++)
+        memcpy(&values[k], &blocks[2 * k + t->indices[k] % 2], sizeof *values);
+    return pad_column(values, t->count);
+}
+
+/* ---- From a range to tiles ---- */
+
+static void visit(const law_plan *plan, law_function *law, const element_range *range,
+                  const int64_t *firsts, size_t length, law_sink *sink, void *user)
+{
+    _Alignas(64) double room[LAW_COLUMNS * LAW_TILE];
+    uint64_t indices[LAW_TILE];
+    law_tile t = {.plan = plan, .seed = range->seed, .offset = range->offset};
+    t.indices = firsts ? indices : NULL;
+    t.end = room + sizeof room / sizeof *room;
+    for (size_t done = 0, column = 0; done < range->count; done += t.count) {
+        t.count = MIN(range->count - done, LAW_TILE);
+        t.first = range->first + done;
+        t.free = room;
+        for (size_t k = 0; firsts && k < t.count; k++) {
+            indices[k] = *firsts + column;
+            if (++column == length) {
+                column = 0;
+                firsts++;
+            }
+        }
+        law_column params[SW_MAX_ARGS];
+        for (int i = 0; i < plan->param_count; i++) {
+            if (plan->dtypes[i])
+                t.inputs[i] = (const char *)range->inputs[i] + done * dtype_bytes(plan->dtypes[i]);
+            params[i] = read_param(&t, i, false);
+        }
+        if (!sink(user, &t, law(&t, params), done))
+            return;
+    }
+}
+
+const law_driver ISA_NAME(law_driver) = {visit, store, find_outside};
