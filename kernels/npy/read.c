@@ -45,25 +45,59 @@ static bool take(const char **at, const char *word)
     return found;
 }
 
+/* Steps over a string's opening quote, which Python 2 could write as u'. */
+static bool take_quote(const char **at)
+{
+    return take(at, "'") || take(at, "u'");
+}
+
+/* The spellings that numpy.dtype reads on 64-bit Linux, beside a kind and a size. */
+static const char *const dtype_aliases[SW_DTYPE_COUNT] = {
+    [SW_BOOL] = " ? bool bool_ ",
+    [SW_U8] = " B uint8 ubyte ",
+    [SW_I8] = " b int8 byte ",
+    [SW_U16] = " H uint16 ushort ",
+    [SW_I16] = " h int16 short ",
+    [SW_U32] = " I uint32 uintc ",
+    [SW_I32] = " i int32 intc ",
+    [SW_U64] = " L Q N P uint64 uint ulong ulonglong uintp ",
+    [SW_I64] = " l q n p int64 int int_ long longlong intp ",
+    [SW_F16] = " e float16 half ",
+    [SW_BF16] = " bfloat16 ",
+    [SW_F32] = " f float32 single ",
+    [SW_F64] = " d float64 float double ",
+    [SW_COMPLEX64] = " F complex64 csingle ",
+    [SW_COMPLEX128] = " D complex128 complex cdouble "};
+
+static sw_dtype dtype_spelled(const char *name, size_t size)
+{
+    char word[16];
+    if (size == 0 || size + 3 > sizeof word || memchr(name, ' ', size))
+        return SW_NO_DTYPE;
+    snprintf(word, sizeof word, " %.*s ", (int)size, name);
+    uint64_t element_bytes = 0;
+    text_to_u64(name + 1, size - 1, &element_bytes);
+    for (sw_dtype dtype = SW_BOOL; dtype < SW_DTYPE_COUNT; dtype++)
+        if ((npy_kind(dtype) == *name && sw_dtype_size(dtype) == element_bytes) ||
+            strstr(dtype_aliases[dtype], word))
+            return dtype;
+    return SW_NO_DTYPE;
+}
+
 static sw_status parse_descr(const char **at, npy_header *header, sw_error *error)
 {
-    bool plain = take(at, "'");
-    size_t size = strcspn(*at, "'");
-    if (plain && size > 2 && strchr("<>|=", **at) && (*at)[size]) {
-        uint64_t element_bytes = 0;
-        text_to_u64(*at + 2, size - 2, &element_bytes);
-        for (sw_dtype dtype = SW_BOOL; dtype < SW_DTYPE_COUNT; dtype++) {
-            if (npy_kind(dtype) == (*at)[1] && sw_dtype_size(dtype) == element_bytes) {
-                header->dtype = dtype;
-                header->big_endian = **at == '>';
-                *at += size + 1;
-                return SW_OK;
-            }
-        }
+    bool is_text = take_quote(at);
+    size_t size = strcspn(*at, "'"), order = size && strchr("<>|=", **at);
+    if (is_text && !(*at)[size])
+        return fail_header(error);
+    if (is_text && (header->dtype = dtype_spelled(*at + order, size - order))) {
+        header->big_endian = **at == '>';
+        *at += size + 1;
+        return SW_OK;
     }
     return sw_fail(error, SW_UNSUPPORTED,
-                   "it holds objects, text, dates, records or long doubles; save an array of plain "
-                   "numbers, such as a.astype('float32')");
+                   "it holds objects, text, dates, records, long doubles or an unknown dtype; save "
+                   "an array of plain numbers, such as a.astype('float32')");
 }
 
 static sw_status parse_shape(const char **at, npy_header *header, sw_error *error)
@@ -94,11 +128,13 @@ static sw_status parse_header(char *text, npy_header *header, sw_error *error)
     *header = (npy_header){.ndim = -1};
     sw_status status = take(&at, "{") ? SW_OK : fail_header(error);
     while (status == SW_OK && !take(&at, "}")) {
-        if (take(&at, "'descr'") && take(&at, ":")) {
+        if (!take_quote(&at))
+            return fail_header(error);
+        if (take(&at, "descr'") && take(&at, ":")) {
             status = parse_descr(&at, header, error);
-        } else if (take(&at, "'shape'") && take(&at, ":")) {
+        } else if (take(&at, "shape'") && take(&at, ":")) {
             status = parse_shape(&at, header, error);
-        } else if (take(&at, "'fortran_order'") && take(&at, ":")) {
+        } else if (take(&at, "fortran_order'") && take(&at, ":")) {
             header->fortran_order = take(&at, "True");
             has_order = header->fortran_order || take(&at, "False");
         } else {
