@@ -114,15 +114,25 @@ def test_connect_needs_no_set_up(python, tmp_path):
 def test_a_configured_url_is_used_or_is_an_error(daemon, monkeypatch, tmp_path):
     monkeypatch.setenv("SEEDWELL_URL", daemon.url)
     monkeypatch.setenv("SEEDWELL_TOKEN", daemon.token)
-    seedwell.local("s").generator().grant(4)
+    seedwell.local().generator().grant(4)
     assert daemon.http.get("/v1/generators/default/cpu")["offset"] == "4"
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         monkeypatch.setenv("SEEDWELL_URL", f"http://127.0.0.1:{unused.getsockname()[1]}")
-        for way in (seedwell.connect, lambda timeout: seedwell.local("s", timeout=timeout)):
+        for way in seedwell.connect, seedwell.local:
             with pytest.raises(seedwell.UnavailableError):
                 way(timeout=0.1)
-    assert not (tmp_path / "s").exists() and not (tmp_path / ".local").exists()
+    assert not (tmp_path / ".local").exists()
+
+
+def test_a_named_folder_is_the_ledger_whatever_the_environment_says(daemon, python):
+    script = """
+        import seedwell, warnings
+        with warnings.catch_warnings(record=True) as told:
+            print(seedwell.local("s").cursor(key="k").seed, any("URL" in str(w) for w in told))
+    """
+    seed, _ = python(script).split()
+    assert python(script, SEEDWELL_URL=daemon.url, SEEDWELL_TOKEN=daemon.token) == f"{seed} True"
 
 
 # Prints the first words of each key, and each warning.

@@ -10,6 +10,7 @@ import fcntl
 import os
 import subprocess
 import sys
+import warnings
 
 from . import _native
 from ._paths import Path
@@ -41,11 +42,16 @@ def local(folder: Path | None = None, *, timeout: float | None = None) -> Client
     If none is running there, this starts one, which stops when the last program that called this
     has ended. A folder that was copied or put back goes on with fresh seeds, and a RestoreWarning.
 
-    If SEEDWELL_URL is set, that daemon is used instead, and must answer: the same code then runs
-    on a cluster, and never draws from a ledger that nobody else can see.
+    A folder that is named is always the ledger. With none, SEEDWELL_URL comes before the default.
     """
-    if os.environ.get("SEEDWELL_URL"):
-        return _checked(Client(timeout=timeout))
+    if url := os.environ.get("SEEDWELL_URL"):
+        if folder is None:
+            return _checked(Client(timeout=timeout))
+        warnings.warn(
+            f"local() uses the ledger in {folder}, and not the one at SEEDWELL_URL ({url}): "
+            "connect() uses that one",
+            stacklevel=2,
+        )
     path = os.path.realpath(
         os.path.expanduser(_native.state_folder() if folder is None else folder)
     )
