@@ -52,11 +52,6 @@ static uint64_t draws_below_limit(const sw_cursor *cursor)
     return (cursor->limit - cursor->cursor_state.offset) / SW_DRAW_COST;
 }
 
-static bool has_limit(const sw_cursor *cursor)
-{
-    return cursor->limit < cursor->cursor_state.end;
-}
-
 bool cursor_use_fits(uint64_t use, const cursor_state *s)
 {
     switch (mode_of(use)) {
@@ -107,7 +102,8 @@ static sw_status wrong_mode(uint64_t use, sw_cursor_mode wanted, sw_error *error
 {
     sw_cursor_mode mode = mode_of(use);
     if (mode == SW_CURSOR_UNUSED)
-        return sw_fail(error, SW_INVALID, "the cursor has not been %s yet", mode_names[wanted]);
+        return sw_fail(error, SW_INVALID,
+                       "the cursor has not been addressed yet: call address() before at()");
     if (mode == wanted)
         return sw_fail(error, SW_REUSE, "the cursor is already %s in another way",
                        mode_names[mode]);
@@ -117,7 +113,7 @@ static sw_status wrong_mode(uint64_t use, sw_cursor_mode wanted, sw_error *error
                    mode_names[mode], mode_names[wanted]);
 }
 
-static sw_status choose(sw_cursor *cursor, uint64_t use, sw_error *error)
+sw_status cursor_choose(sw_cursor *cursor, uint64_t use, sw_error *error)
 {
     uint64_t standing = shared_word_choose(&cursor->use, use);
     return standing == use ? SW_OK : wrong_mode(standing, mode_of(use), error);
@@ -127,17 +123,17 @@ static sw_status choose(sw_cursor *cursor, uint64_t use, sw_error *error)
 static sw_status choose_layout(sw_cursor *cursor, uint64_t use, sw_error *error)
 {
     if (cursor_use(cursor) != SW_CURSOR_UNUSED)
-        return choose(cursor, use, error);
+        return cursor_choose(cursor, use, error);
     if (cursor->is_copy)
         return sw_fail(error, SW_REUSE,
                        "the cursor was unpickled before it was %s, so the original may be used in "
                        "another way: do this before pickling, or call resume()",
                        mode_names[mode_of(use)]);
-    if (has_limit(cursor) && mode_of(use) == SW_CURSOR_SPLIT)
+    if (cursor_has_limit(cursor) && mode_of(use) == SW_CURSOR_SPLIT)
         return sw_fail(error, SW_REUSE,
                        "the cursor was pickled before it was split, so its copies divide it in "
                        "another way: call split() before pickling, or use child(i) without it");
-    return choose(cursor, use, error);
+    return cursor_choose(cursor, use, error);
 }
 
 static sw_status past_limit(sw_error *error)
@@ -168,25 +164,43 @@ static sw_status make_room(sw_cursor *cursor, uint64_t draws, sw_error *error)
                                 : "open it on a larger grant");
 }
 
+bool cursor_claim_new_child(sw_cursor *cursor)
+{
+    uint64_t unused = SW_CURSOR_UNUSED;
+    if (!cursor->is_new_child ||
+        !atomic_compare_exchange_strong(cursor->use.word, &unused, SW_CURSOR_SEQUENTIAL))
+        return false;
+    cursor->is_new_child = false;
+    cursor->generation = forks_generation;
+    return true;
+}
+
 /* The first draw, the one that passes the middle of a grant, and all that fail. */
 __attribute__((noinline)) static sw_status next_slowly(sw_cursor *cursor, uint64_t increment,
                                                        sw_draw *draw, sw_error *error)
 {
     if (cursor->is_copy)
         return sw_fail(error, SW_REUSE,
-                       "this cursor was unpickled, so other copies may hand out the same draws: "
-                       "call resume() if it takes the original's place, or give each worker "
-                       "child(i)");
-    if (has_limit(cursor) && draws_in(increment) > draws_below_limit(cursor))
+                       "this cursor was copied or pickled, and another copy may hand out the same "
+                       "draws: call resume() if this one takes that one's place. A pool's task "
+                       "needs a new child(i) that is pickled only once, or else the parent, to "
+                       "call child(i) on inside the task");
+    if (cursor_has_limit(cursor) && draws_in(increment) > draws_below_limit(cursor))
         return past_limit(error);
-    if (cursor->generation != forks_generation)
+    if (cursor->generation != forks_generation && !cursor->is_new_child)
         return sw_fail(error, SW_REUSE,
                        "the cursor crossed a fork, so its next draws are the parent's: split it "
                        "and take a child, or take a branch");
     if (!increment)
         return sw_fail(error, SW_INVALID, "a draw must take at least one offset");
-    RETURN_IF_ERROR(choose(cursor, SW_CURSOR_SEQUENTIAL, error));
-    RETURN_IF_ERROR(make_room(cursor, draws_in(increment), error));
+    if (mode_of(cursor_use(cursor)) <= SW_CURSOR_SEQUENTIAL)
+        RETURN_IF_ERROR(make_room(cursor, draws_in(increment), error));
+    cursor_claim_new_child(cursor);
+    RETURN_IF_ERROR(cursor_choose(cursor, SW_CURSOR_SEQUENTIAL, error));
+    if (cursor->is_new_child)
+        return sw_fail(error, SW_REUSE,
+                       "this child crossed a fork, and another process has drawn from it: give "
+                       "each process a child of its own");
 
     cursor_state *s = &cursor->cursor_state;
     draw->seed = s->seed;
@@ -234,7 +248,7 @@ __attribute__((cold)) static sw_status bad_address(const sw_cursor *cursor, uint
     if (site >= sites_of(use))
         return sw_fail(error, SW_INVALID, "a step has %" PRIu64 " sites, and no site %" PRIu32,
                        sites_of(use), site);
-    if (has_limit(cursor))
+    if (cursor_has_limit(cursor))
         return past_limit(error);
     return sw_fail(error, SW_EXHAUSTED,
                    "step %" PRIu64 " is past the end of the cursor, which holds %" PRIu64
@@ -296,7 +310,9 @@ sw_status sw_cursor_child(const sw_cursor *cursor, uint64_t index, sw_cursor **o
     part.offset += (parts_of(use) - children_of(use) + index) * part.increment;
     part.end = part.offset + part.increment;
     *part.key = 0;
-    return cursor_new(&part, SW_CURSOR_UNUSED, NULL, out, error);
+    RETURN_IF_ERROR(cursor_new(&part, SW_CURSOR_UNUSED, NULL, out, error));
+    (*out)->is_new_child = true;
+    return SW_OK;
 }
 
 sw_cursor_info sw_cursor_describe(const sw_cursor *cursor)

@@ -34,6 +34,7 @@ struct sw_cursor {
     uint64_t fast_end;
     uint32_t generation; /* of the process that opened it */
     bool is_copy;        /* other cursors may stand at the same place */
+    bool is_new_child;   /* it has not drawn, and belongs to the first process that does */
     bool gave_children;
     uint64_t limit; /* its own draws end by here: `stream.end`, or less if copies need the rest */
     cursor_state cursor_state;
@@ -59,6 +60,18 @@ static inline uint64_t cursor_use(const sw_cursor *cursor)
 {
     return atomic_load_explicit(cursor->use.word, memory_order_relaxed);
 }
+
+static inline bool cursor_has_limit(const sw_cursor *cursor)
+{
+    return cursor->limit < cursor->cursor_state.end;
+}
+
+/* Makes a new child sequential, for this process alone. False if it is no new child, or if some
+ * process has used it first. */
+bool cursor_claim_new_child(sw_cursor *cursor);
+
+/* Gives an unused cursor its use. SW_REUSE if it has another. */
+sw_status cursor_choose(sw_cursor *cursor, uint64_t use, sw_error *error);
 
 /* Whether it is unused, and so large that sequential draws would not reach its upper half. */
 bool cursor_may_split_implicitly(const sw_cursor *cursor);

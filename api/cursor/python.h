@@ -15,6 +15,16 @@ uint64_t cursor_limit_for_copy(sw_cursor *cursor);
  * draw, and can be addressed or split only in the way that its original was. */
 void cursor_mark_copy(sw_cursor *cursor, uint64_t limit);
 
+/* If it is a child that has not been used, this makes it a copy, so that the pickle which is being
+ * made can take its place. Save it first. */
+bool cursor_hand_over(sw_cursor *cursor);
+
+/* Whether cursor_claim_children has succeeded. A copy is told so with cursor_mark_children_given.
+ */
+bool cursor_gave_children(const sw_cursor *cursor);
+void cursor_mark_children_given(sw_cursor *cursor);
+
+bool cursor_is_new_child(const sw_cursor *cursor);
 bool cursor_is_copy(const sw_cursor *cursor);
 
 /* Whether it was opened before a fork of which this process is the child. */
@@ -29,6 +39,10 @@ sw_status cursor_take_over(sw_cursor *cursor, sw_client *client, sw_error *error
 /* sw_cursor_resume, except that a version 1 blob of 131,073 parts is the implicit split. */
 sw_status cursor_python_load(const void *bytes, size_t size, const char *name, sw_client *client,
                              sw_cursor **out, sw_error *error);
+
+/* Moves the cursor on to where `saved` stands, which must be the same cursor at the same place or a
+ * later one. */
+sw_status cursor_catch_up(sw_cursor *cursor, const sw_cursor *saved, sw_error *error);
 
 /* sw_cursor_split, except that 131,073 children get 131,074 parts. */
 sw_status cursor_python_split(sw_cursor *cursor, uint64_t children, sw_error *error);

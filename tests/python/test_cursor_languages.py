@@ -121,7 +121,8 @@ def test_pickles_of_the_first_release_keep_their_children_and_their_limit(cursor
         2f6370750000567fdff9b2e642d09ffb957d68471200948a069001000080008694529486942e
     """))  # fmt: skip
     assert extent(split.child(7)) == part(FIRST_IMPLICIT + 7, PARTS)
-    assert unused.__reduce__()[1] == cursor().__reduce__()[1] == (cursor().save(), 400 + 2**39)
+    assert unused.__reduce__() == cursor().__reduce__()
+    assert unused.__reduce__()[1][1] == 400 + 2**39
     with pytest.raises(ReuseError, match="pickled before it was split"):
         unused.resume().split(2)
 

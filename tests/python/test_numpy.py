@@ -2,10 +2,14 @@
 
 import copy
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import scipy.integrate
 import scipy.stats
+import scipy.stats.sampling
 from seedwell import BitGenerator, Draw, ExhaustedError, Grant, InvalidError, ReuseError
 
 pytestmark = pytest.mark.quick
@@ -32,8 +36,6 @@ def test_no_amount_of_drawing_leaves_a_grant_of_four_offsets(cursor):
     with pytest.raises(InvalidError, match="another grant"):
         first.bit_generator.state = second.bit_generator.state
     with pytest.raises(ExhaustedError):
-        first.spawn(1)
-    with pytest.raises(ExhaustedError):
         c.numpy()
 
 
@@ -43,8 +45,28 @@ def test_spawned_generators_nest_inside_the_grant_and_apart():
     family = [root, *children, *(each for child in children for each in child.spawn(15))]
     offsets = [each.bit_generator.state["state"]["offset"] for each in family]
     assert len(set(offsets)) == 81 and 4000 <= min(offsets) <= max(offsets) < 4000 + 2**20
-    with pytest.raises(ExhaustedError, match="15 children"):
-        children[0].spawn(1)
+
+
+def test_spawn_goes_on_past_the_grant_on_seeds_of_its_own():
+    def family():
+        members = [np.random.default_rng(BitGenerator(Draw(99, 4000, 32)))]
+        for depth in range(8):
+            members += members[-1].spawn(200 if depth < 2 else 2)
+        return members
+
+    assert len({each.bit_generator.state["state"]["seed"] for each in family()}) == 200
+    firsts = [each.random() for each in family()]
+    assert len(set(firsts)) == len(firsts) and firsts == [each.random() for each in family()]
+
+
+def test_scipys_qmc_spawns_as_often_as_it_likes(cursor):
+    rng = cursor().child(0).numpy()
+    engine = scipy.stats.qmc.Halton(1, seed=rng)
+    assert scipy.integrate.qmc_quad(
+        lambda x: x[0], [0], [1], qrng=engine
+    ).integral == pytest.approx(0.5, 0.01)
+    cubes = [scipy.stats.qmc.LatinHypercube(1, seed=rng).random(1).item() for _ in range(300)]
+    assert len(set(cubes)) == 300
 
 
 def pickled(value):
@@ -102,6 +124,67 @@ def test_across_a_fork_only_the_first_to_draw_goes_on(in_fork):
     in_fork(lambda: refuses(used) and unused.random())
     in_fork(lambda: refuses(unused))
     assert refuses(unused) and used.random()
+
+
+UNLOCKED = {
+    "ctypes": lambda rng: (c := rng.bit_generator.ctypes).next_uint32(c.state),
+    "urn": lambda rng: scipy.stats.nchypergeom_fisher.rvs(
+        140, 80, 60, 0.5, size=9, random_state=rng
+    ),
+    "alias": lambda rng: scipy.stats.sampling.DiscreteAliasUrn([2, 3, 5], random_state=rng).rvs(20),
+    "table": lambda rng: scipy.stats.random_table([10, 20], [12, 18]).rvs(5, random_state=rng),
+}
+
+
+@pytest.mark.parametrize("draw", UNLOCKED.values(), ids=UNLOCKED)
+def test_code_that_takes_no_lock_is_refused_too(draw, in_fork):
+    rng = generator()
+    rng.random(dtype=np.float32)
+    twin = pickled(rng)
+
+    def is_refused(source):
+        for _ in range(2):
+            with pytest.raises(ReuseError, match="resume"):
+                draw(source)
+
+    is_refused(twin)
+    with ThreadPoolExecutor(1) as threads:
+        threads.submit(is_refused, twin).result()
+    in_fork(lambda: is_refused(rng))
+    twin.bit_generator.resume()
+    assert np.array_equal(draw(twin), draw(rng))
+
+
+def test_numpys_global_functions_can_draw_from_it_and_reseed_it():
+    usual = np.random.get_bit_generator()
+    np.random.set_bit_generator(generator().bit_generator)
+    try:
+        assert np.random.random() == generator().random()
+        np.random.seed(5)
+        assert np.random.random() == np.random.Generator(BitGenerator(5)).random()
+    finally:
+        np.random.set_bit_generator(usual)
+
+
+def test_jumps_give_streams_apart():
+    def firsts(bits):
+        family = [bits.jumped(), bits.jumped(2), bits.jumped().jumped(), bits]
+        return [each.random_raw() for each in [*family, bits.jumped()]]
+
+    for open_bits in (lambda: generator().bit_generator, lambda: BitGenerator(3)):
+        assert len(set(firsts(open_bits())[:4])) == 4 and firsts(open_bits()) == firsts(open_bits())
+    with pytest.raises(ReuseError):
+        pickled(generator().bit_generator).jumped()
+
+
+def test_the_lock_is_a_lock():
+    lock, answers = generator().bit_generator.lock, []
+    assert lock.acquire(blocking=False)
+    other = threading.Thread(target=lambda: answers.append(lock.acquire(timeout=0.001)))
+    other.start()
+    other.join()
+    lock.release()
+    assert answers == [False]
 
 
 def test_scipy_works_unchanged():

@@ -41,7 +41,8 @@ SW_API void sw_cursor_free(sw_cursor *cursor);
 
 /* Sets the seed and offset of `draw` to the next `increment` offsets, rounded up to a multiple of
  * 4. A native draw takes SW_DRAW_COST. Past the end this gives SW_EXHAUSTED. In the child of a fork
- * it gives SW_REUSE: draw from a child or a branch there. */
+ * it gives SW_REUSE: draw from a child or a branch there. A child cursor that had not drawn before
+ * the fork belongs to the first process that draws from it. */
 SW_API sw_status sw_cursor_next(sw_cursor *cursor, uint64_t increment, sw_draw *draw,
                                 sw_error *error);
 

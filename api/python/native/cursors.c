@@ -180,6 +180,29 @@ static PyObject *cursor_become_copy(PyObject *object, PyObject *number)
     Py_RETURN_NONE;
 }
 
+static PyObject *cursor_give_place(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    return PyBool_FromLong(cursor_hand_over(cursor_of(object)));
+}
+
+static PyObject *cursor_note_children(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    cursor_mark_children_given(cursor_of(object));
+    Py_RETURN_NONE;
+}
+
+static PyObject *cursor_move_to(PyObject *object, PyObject *other)
+{
+    sw_cursor *saved;
+    if (!to_cursor(other, &saved))
+        return NULL;
+    sw_cursor *cursor = cursor_of(object);
+    ((cursor_source *)object)->refilling = getpid(); /* it may wait for one */
+    bool ok = WITHOUT_GIL(cursor_catch_up, cursor, saved);
+    ((cursor_source *)object)->refilling = 0;
+    return none_if(ok);
+}
+
 static PyObject *cursor_resume(PyObject *object, PyObject *capsule)
 {
     cursor_source *self = (cursor_source *)object;
@@ -279,6 +302,16 @@ static PyObject *cursor_get_is_copy(PyObject *object, void *Py_UNUSED(closure))
     return PyBool_FromLong(cursor_is_copy(cursor_of(object)));
 }
 
+static PyObject *cursor_get_is_new_child(PyObject *object, void *Py_UNUSED(closure))
+{
+    return PyBool_FromLong(cursor_is_new_child(cursor_of(object)));
+}
+
+static PyObject *cursor_get_gave_children(PyObject *object, void *Py_UNUSED(closure))
+{
+    return PyBool_FromLong(cursor_gave_children(cursor_of(object)));
+}
+
 static PyObject *cursor_get_is_inherited(PyObject *object, void *Py_UNUSED(closure))
 {
     return PyBool_FromLong(cursor_is_inherited(cursor_of(object)));
@@ -294,6 +327,9 @@ static PyMethodDef cursor_methods[] = {
     {"_load", cursor_load, METH_VARARGS | METH_CLASS, NULL},
     {"_limit_for_copy", cursor_copy_limit, METH_NOARGS, NULL},
     {"_mark_copy", cursor_become_copy, METH_O, NULL},
+    {"_hand_over", cursor_give_place, METH_NOARGS, NULL},
+    {"_mark_children_given", cursor_note_children, METH_NOARGS, NULL},
+    {"_catch_up", cursor_move_to, METH_O, NULL},
     {"_resume", cursor_resume, METH_O, NULL},
     {"_address", cursor_address, METH_VARARGS, NULL},
     {"_split", cursor_split, METH_O, NULL},
@@ -317,5 +353,7 @@ PyTypeObject cursor_type = {
     .tp_methods = cursor_methods,
     .tp_getset = (PyGetSetDef[]){{.name = "_is_copy", .get = cursor_get_is_copy},
                                  {.name = "_is_inherited", .get = cursor_get_is_inherited},
+                                 {.name = "_is_new_child", .get = cursor_get_is_new_child},
+                                 {.name = "_gave_children", .get = cursor_get_gave_children},
                                  {0}},
 };

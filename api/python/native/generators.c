@@ -102,7 +102,8 @@ static int to_state(PyObject *object, void *out)
     sw_state *state = out;
     maybe_u64 draws = {0};
     PyObject *engine;
-    if (!PyArg_ParseTuple(object, "O&O&O&O", to_u64, &state->seed, to_u64, &state->offset,
+    if (!is_tuple(object, "a State") ||
+        !PyArg_ParseTuple(object, "O&O&O&O", to_u64, &state->seed, to_u64, &state->offset,
                           to_maybe_u64, &draws, &engine))
         return 0;
     state->has_draws = draws.given;

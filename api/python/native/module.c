@@ -75,11 +75,19 @@ int to_path(PyObject *object, void *out)
     return object == Py_None || PyArg_Parse(object, "y", out);
 }
 
+bool is_tuple(PyObject *object, const char *meaning)
+{
+    if (!PyTuple_Check(object))
+        PyErr_Format(PyExc_TypeError, "expected %s, not %s", meaning, Py_TYPE(object)->tp_name);
+    return PyTuple_Check(object);
+}
+
 int to_engine(PyObject *object, void *out)
 {
     sw_engine *engine = out;
     PyObject *words;
-    if (!PyArg_ParseTuple(object, "O!O&", &PyTuple_Type, &words, to_u32, &engine->position))
+    if (!is_tuple(object, "an engine's state, the pair (words, position)") ||
+        !PyArg_ParseTuple(object, "O!O&", &PyTuple_Type, &words, to_u32, &engine->position))
         return 0;
     bool is_whole = PyTuple_GET_SIZE(words) == SW_ENGINE_WORDS;
     for (int i = 0; is_whole && i < SW_ENGINE_WORDS; i++)
@@ -146,7 +154,8 @@ PyMODINIT_FUNC PyInit__native(void)
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "seedwell._native",
                                      .m_size = -1};
     static bool (*const parts[])(PyObject *) = {backward_init, observers_init, sites_init,
-                                                tensors_init, ops_init};
+                                                tensors_init,  ops_init,       calls_init,
+                                                methods_init};
     static PyTypeObject *const types[] = {&source_type, &draw_type, &engine_type, &cursor_type,
                                           &stream_type};
     import_array();

@@ -19,8 +19,18 @@
 
 extern PyTypeObject source_type, draw_type, engine_type, cursor_type, stream_type;
 
+/* The most threads that a kernel uses unless its call says otherwise. */
+extern int default_threads;
+
+/* A smaller call ends within microseconds, and winning the GIL back can take milliseconds. */
+enum {
+    LEAST_ELEMENTS_WITHOUT_GIL = 4096
+};
+
 /* Each prepares its file, adds any constants to the module, and is false after an exception. */
 bool backward_init(PyObject *module);
+bool calls_init(PyObject *module);
+bool methods_init(PyObject *module);
 bool observers_init(PyObject *module);
 bool ops_init(PyObject *module);
 bool sites_init(PyObject *module);
@@ -59,6 +69,9 @@ static inline bool succeeded(sw_status status, const sw_error *error)
 }
 
 /* ---- Converters for PyArg_ParseTuple's "O&" ---- */
+
+/* Raises TypeError unless it is a tuple, which PyArg_ParseTuple takes for granted. */
+bool is_tuple(PyObject *object, const char *meaning);
 
 int to_u64(PyObject *object, void *out);
 int to_u32(PyObject *object, void *out);
@@ -106,6 +119,9 @@ static inline void items_free(item_list *list)
     PyMem_Free(list->each);
 }
 
+/* From a Python or NumPy integer, exactly. */
+bool integer_read(PyObject *object, sw_arg *out);
+
 /* ---- Results ---- */
 
 static inline PyObject *none_if(bool has_succeeded)
@@ -123,6 +139,9 @@ PyObject *engine_to_python(const sw_engine *engine);
 PyObject *arg_to_python(sw_arg arg);
 
 /* ---- Calls into the library ---- */
+
+/* Makes a Stream this process's to draw from. Raises ReuseError if another copy has it. */
+bool stream_claim(PyObject *stream);
 
 /* Shows observers the caller's line during one call, and may let other threads run. */
 typedef struct gil_scope {

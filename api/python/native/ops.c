@@ -21,12 +21,7 @@ enum {
 static const char *const option_names[FIRST_PARAM] = {"out",    "shape", "dtype",  "threads",
                                                       "stream", "shard", "layout", "grid_cap"};
 
-/* A smaller call ends within microseconds, and winning the GIL back can take milliseconds. */
-enum {
-    LEAST_ELEMENTS_WITHOUT_GIL = 4096
-};
-
-static int default_threads = 1;
+int default_threads = 1;
 
 typedef struct op_object {
     PyObject ob_base;
@@ -56,6 +51,18 @@ static int slot_of(const op_object *self, PyObject *name)
     return -1;
 }
 
+static void refuse_keyword(const sw_op *op, PyObject *name, bool is_repeated)
+{
+    char known[SW_MESSAGE_BYTES] = "";
+    for (int i = 0, used = 0; i < op->param_count; i++)
+        used += snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : ": its own are ",
+                         op->params[i].name);
+    if (is_repeated)
+        PyErr_Format(PyExc_TypeError, "%s got %R twice", op->name, name);
+    else
+        PyErr_Format(PyExc_TypeError, "%s has no argument %R%s", op->name, name, known);
+}
+
 /* An op that takes a shape takes nothing else by position: uniform(0, 1) must not mean an empty
  * result. None stands for an argument that was left out. */
 static bool sort_arguments(const op_object *self, PyObject *const *args, Py_ssize_t count,
@@ -74,8 +81,7 @@ static bool sort_arguments(const op_object *self, PyObject *const *args, Py_ssiz
         PyObject *name = PyTuple_GET_ITEM(keywords, i), *value = args[count + i];
         int slot = slot_of(self, name);
         if (slot < 0 || slots[slot]) {
-            PyErr_Format(PyExc_TypeError, slot < 0 ? "%s has no argument %R" : "%s got %R twice",
-                         op->name, name);
+            refuse_keyword(op, name, slot >= 0);
             return false;
         }
         slots[slot] = value == Py_None ? NULL : value;
@@ -83,7 +89,7 @@ static bool sort_arguments(const op_object *self, PyObject *const *args, Py_ssiz
     return true;
 }
 
-static bool read_integer(PyObject *object, sw_arg *out)
+bool integer_read(PyObject *object, sw_arg *out)
 {
     int overflow;
     *out = sw_arg_int(PyLong_AsLongLongAndOverflow(object, &overflow));
@@ -100,7 +106,7 @@ static bool read_param(job *j, int index, PyObject *object)
     const sw_param *param = &j->call.op->params[index];
     sw_arg *arg = &j->call.args[index];
     if (PyLong_Check(object) || PyArray_IsScalar(object, Integer))
-        return read_integer(object, arg);
+        return integer_read(object, arg);
     if (PyFloat_Check(object) || !(param->flags & SW_PARAM_TENSOR) ||
         PyArray_IsScalar(object, Floating) || PyArray_IsScalar(object, Bool)) {
         *arg = sw_arg_real(PyFloat_AsDouble(object));

@@ -46,6 +46,11 @@ static PyObject *draw_reduce(PyObject *object, PyObject *Py_UNUSED(args))
     return Py_BuildValue("O(KKK)", &draw_type, self->seed, self->offset, self->increment);
 }
 
+static PyObject *draw_numpy(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    return package_call("seedwell.bit_generator", "numpy_generator", "(O)", object);
+}
+
 PyTypeObject draw_type = {
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "seedwell.Draw",
     .tp_doc = "Draw(seed, offset=0, increment=None)\n--\n\n"
@@ -55,7 +60,11 @@ PyTypeObject draw_type = {
     .tp_base = &source_type,
     .tp_new = draw_construct,
     .tp_repr = draw_repr,
-    .tp_methods = (PyMethodDef[]){{"__reduce__", draw_reduce, METH_NOARGS, NULL}, {0}},
+    .tp_methods =
+        (PyMethodDef[]){{"__reduce__", draw_reduce, METH_NOARGS, NULL},
+                        {"numpy", draw_numpy, METH_NOARGS,
+                         "numpy($self)\n--\n\nA NumPy Generator on this draw; see BitGenerator."},
+                        {0}},
     .tp_members =
         (PyMemberDef[]){
             {"seed", T_ULONGLONG, offsetof(draw_source, seed), READONLY, NULL},

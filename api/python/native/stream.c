@@ -3,7 +3,7 @@
  * A draw holds 2^56 words and costs 4 offsets, so no sampler, however many words it rejects, can
  * leave the grant. NumPy takes the stream as its lock, which is where a copy is refused. That
  * happens at the release, if words were read, since NumPy also locks to build or pickle a sampler.
- */
+ * Numba and parts of SciPy call the function pointers with no lock, so those have a guard too. */
 #include "api/python/native/native.h"
 
 #include "api/cursor/shared_word.h"
@@ -11,6 +11,8 @@
 
 #include <numpy/random/bitgen.h>
 #include <seedwell/random.h>
+
+#include <unistd.h>
 
 enum {
     LEAST_REFILL_WORDS = 32, /* a generator that draws little computes little */
@@ -28,7 +30,11 @@ typedef struct stream {
     PyObject *acquire, *release; /* of an RLock */
     shared_word taken;           /* once, by a process that draws or by a pickle that leaves */
     uint32_t generation;         /* of the process that took it to draw, or 0 */
-    unsigned trial_depth;        /* acquisitions by a process that has not taken it */
+    uint32_t reader;             /* the same, or during a trial that of the process on trial */
+    PyObject *refusal;           /* the exception for a copy; None if copies may draw */
+    uint64_t noise;              /* the state behind what a refused caller reads */
+    uint32_t noise_generation;
+    unsigned trial_depth; /* acquisitions by a process that has not taken it */
     place before_trial;
     bool has_half;
     uint32_t half; /* the high part of a word whose low part was handed out */
@@ -62,9 +68,66 @@ __attribute__((noinline)) static void refill(stream *s)
         Py_FatalError(error.message);
 }
 
+static bool take(stream *s)
+{
+    return !atomic_exchange(s->taken.word, 1);
+}
+
+/* False if another copy has the stream. */
+static bool take_to_draw(stream *s)
+{
+    if (s->refusal != Py_None && !take(s))
+        return false;
+    s->generation = s->reader = forks_generation;
+    return true;
+}
+
+/* Observers see a stream as one call, of its first words, on the line that first draws from it. So
+ * it leaves one receipt however long it runs. */
+static bool show_observers(const stream *s)
+{
+    uint64_t words[LEAST_REFILL_WORDS];
+    gil_scope t;
+    gil_scope_begin(&t, false);
+    return gil_scope_end(&t, compute(s, 0, LEAST_REFILL_WORDS, words, &t.error));
+}
+
+/* For a caller that holds no lock, and cannot hear of a failure. If it is refused, its thread gets
+ * the exception as soon as it is back in Python. */
+__attribute__((noinline)) static bool claim_unlocked(stream *s)
+{
+    bool may_draw = take_to_draw(s);
+    if (may_draw && !sw_observers_listen(SW_SCOPE_KERNEL))
+        return true;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    if (!may_draw)
+        PyThreadState_SetAsyncExc(PyThread_get_thread_ident(), s->refusal);
+    else if (!show_observers(s))
+        PyErr_WriteUnraisable((PyObject *)s);
+    PyGILState_Release(gil);
+    return may_draw;
+}
+
+/* Until that exception arrives, a refused caller needs words on which its rejection loops end, and
+ * which are nobody else's. */
+__attribute__((noinline)) static uint64_t next_noise(stream *s)
+{
+    if (s->noise_generation != forks_generation && !getentropy(&s->noise, sizeof s->noise))
+        s->noise_generation = forks_generation;
+    s->noise = s->noise * UINT64_C(0xD1342543DE82EF95) + 1;
+    return s->noise ^ s->noise >> 32;
+}
+
+static inline bool may_read(stream *s)
+{
+    return s->reader == forks_generation || claim_unlocked(s);
+}
+
 static uint64_t next_u64(void *state)
 {
     stream *s = state;
+    if (!may_read(s))
+        return next_noise(s);
     if (s->next == s->count)
         refill(s);
     return s->words[s->next++];
@@ -73,6 +136,8 @@ static uint64_t next_u64(void *state)
 static uint32_t next_u32(void *state)
 {
     stream *s = state;
+    if (!may_read(s))
+        return (uint32_t)next_noise(s);
     s->has_half = !s->has_half;
     if (!s->has_half)
         return s->half;
@@ -108,19 +173,20 @@ static bool renew(stream *s)
         return PyErr_NoMemory();
     shared_word_close(&s->taken);
     s->taken = fresh;
-    s->generation = 0;
+    s->generation = s->reader = 0;
     return true;
 }
 
 static PyObject *stream_construct(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
 {
-    PyObject *capsule, *lock;
+    PyObject *capsule, *lock, *refusal;
     bitgen_t *bitgen;
     stream *s;
-    if (!PyArg_ParseTuple(args, "OO", &capsule, &lock) ||
+    if (!PyArg_ParseTuple(args, "OOO", &capsule, &lock, &refusal) ||
         !(bitgen = PyCapsule_GetPointer(capsule, "BitGenerator")) ||
         !(s = (stream *)type->tp_alloc(type, 0)))
         return NULL;
+    s->refusal = Py_NewRef(refusal);
     if (renew(s) && (s->acquire = PyObject_GetAttrString(lock, "acquire")) &&
         (s->release = PyObject_GetAttrString(lock, "release")))
         *bitgen = (bitgen_t){s, next_u64, next_u32, next_double, next_u64};
@@ -134,6 +200,7 @@ static void stream_dealloc(PyObject *object)
     shared_word_close(&((stream *)object)->taken);
     Py_XDECREF(((stream *)object)->acquire);
     Py_XDECREF(((stream *)object)->release);
+    Py_XDECREF(((stream *)object)->refusal);
     Py_TYPE(object)->tp_free(object);
 }
 
@@ -167,11 +234,6 @@ static PyObject *stream_tell(PyObject *object, PyObject *Py_UNUSED(args))
                          s->has_half ? PyLong_FromUnsignedLong(s->half) : Py_NewRef(Py_None));
 }
 
-static bool take(stream *s)
-{
-    return !atomic_exchange(s->taken.word, 1);
-}
-
 static PyObject *stream_take(PyObject *object, PyObject *Py_UNUSED(args))
 {
     return PyBool_FromLong(take((stream *)object));
@@ -187,40 +249,32 @@ static PyObject *stream_renew(PyObject *object, PyObject *Py_UNUSED(args))
     return none_if(renew((stream *)object));
 }
 
-/* Observers see a stream as one call, of its first words, on the line that first draws from it. So
- * it leaves one receipt however long it runs. */
-static bool claim(stream *s)
-{
-    if (s->generation == forks_generation)
-        return true;
-    if (!take(s)) {
-        raise_status(SW_REUSE,
-                     "this generator was copied, pickled or forked, and another copy has its "
-                     "numbers: give each task one from spawn() or cursor.child(i).numpy(), or call "
-                     "bit_generator.resume() if it takes the original's place");
-        return false;
-    }
-    s->generation = forks_generation;
-    if (!sw_observers_listen(SW_SCOPE_KERNEL))
-        return true;
-    uint64_t words[LEAST_REFILL_WORDS];
-    gil_scope t;
-    gil_scope_begin(&t, false);
-    return gil_scope_end(&t, compute(s, 0, LEAST_REFILL_WORDS, words, &t.error));
-}
-
-static PyObject *stream_claim(PyObject *object, PyObject *Py_UNUSED(args))
-{
-    return none_if(claim((stream *)object));
-}
-
-static PyObject *stream_acquire(PyObject *object, PyObject *const *args, Py_ssize_t count)
+bool stream_claim(PyObject *object)
 {
     stream *s = (stream *)object;
-    PyObject *is_held = PyObject_Vectorcall(s->acquire, args, count, NULL);
+    if (s->generation == forks_generation)
+        return true;
+    if (take_to_draw(s))
+        return !sw_observers_listen(SW_SCOPE_KERNEL) || show_observers(s);
+    PyErr_SetNone(s->refusal);
+    return false;
+}
+
+static PyObject *stream_claim_now(PyObject *object, PyObject *Py_UNUSED(args))
+{
+    return none_if(stream_claim(object));
+}
+
+static PyObject *stream_acquire(PyObject *object, PyObject *const *args, Py_ssize_t count,
+                                PyObject *keywords)
+{
+    stream *s = (stream *)object;
+    PyObject *is_held = PyObject_Vectorcall(s->acquire, args, count, keywords);
     if (is_held == Py_True && (s->trial_depth || s->generation != forks_generation) &&
-        !s->trial_depth++)
+        !s->trial_depth++) {
         s->before_trial = place_of(s);
+        s->reader = forks_generation;
+    }
     return is_held;
 }
 
@@ -229,9 +283,11 @@ static PyObject *stream_release(PyObject *object, PyObject *const *Py_UNUSED(arg
 {
     stream *s = (stream *)object;
     bool ends_trial = s->trial_depth && !--s->trial_depth;
+    if (ends_trial)
+        s->reader = s->generation;
     place now = place_of(s), before = s->before_trial;
     if (!ends_trial || (now.position == before.position && now.has_half == before.has_half) ||
-        claim(s))
+        stream_claim(object))
         return PyObject_CallNoArgs(s->release);
     move_to(s, before);
     PyObject *type, *refusal, *traceback;
@@ -251,12 +307,12 @@ PyTypeObject stream_type = {
     .tp_methods = (PyMethodDef[]){{"seek", stream_seek, METH_VARARGS, NULL},
                                   {"tell", stream_tell, METH_NOARGS, NULL},
                                   {"take", stream_take, METH_NOARGS, NULL},
-                                  {"claim", stream_claim, METH_NOARGS, NULL},
+                                  {"claim", stream_claim_now, METH_NOARGS, NULL},
                                   {"is_taken", stream_is_taken, METH_NOARGS, NULL},
                                   {"renew", stream_renew, METH_NOARGS, NULL},
-                                  {"acquire", FAST(stream_acquire), NULL},
+                                  {"acquire", FAST(stream_acquire) | METH_KEYWORDS, NULL},
                                   {"release", FAST(stream_release), NULL},
-                                  {"__enter__", FAST(stream_acquire), NULL},
+                                  {"__enter__", FAST(stream_acquire) | METH_KEYWORDS, NULL},
                                   {"__exit__", FAST(stream_release), NULL},
                                   {0}},
 };

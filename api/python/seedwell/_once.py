@@ -9,12 +9,21 @@ T = TypeVar("T", bound="OpensOnce")
 
 
 class OpensOnce:
-    """The base of a frozen dataclass. Whether it was opened is no field, but a pickle keeps it."""
+    """The base of a frozen dataclass. Whether it was opened is no field, but a pickle keeps it.
+
+    It cannot change, so a copy is the same object, and opens once between them.
+    """
 
     def again(self: T) -> T:
         """An equal one that has not been opened, for drawing the same numbers on purpose."""
         fields: Any = self
         return dataclasses.replace(fields)  # type: ignore[no-any-return]
+
+    def __copy__(self: T) -> T:
+        return self
+
+    def __deepcopy__(self: T, _: object) -> T:
+        return self
 
     def _mark_open(self) -> None:
         opener = object()

@@ -2,56 +2,40 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
 import math
+import operator
 import threading
 from typing import Any
 
 import numpy as np
-from numpy.random.bit_generator import ISpawnableSeedSequence
+from numpy.random.bit_generator import ISeedSequence
 
 from . import _native
 from ._native import DRAW_COST, Draw
+from ._offsets import ENDLESS, derive, move_calls, open_calls, place_of, set_place, start_from
+from ._offsets import Offsets as _Offsets  # under the name that pickles have for it
 from .cursor import Cursor
-from .errors import ExhaustedError, InvalidError, UnsupportedError
+from .errors import ExhaustedError, InvalidError, ReuseError
 from .generator import Grant
 from .item import Item
 
 _STREAM_FIELDS = "seed", "offset", "position", "half"
+_CallsFields = tuple[Cursor | None, bool]
 
 
-class _Offsets(ISpawnableSeedSequence):
-    """What NumPy and SciPy take for a seed sequence: the first draw, and the rest for spawning."""
+class CopyReuseError(ReuseError):
+    """What a copy raises. From inside compiled code it can be raised only with no argument."""
 
-    def __init__(self, seed: int, offset: int, increment: int, spawned: int = 0) -> None:
-        self.seed, self.offset, self.increment, self.spawned = seed, offset, increment, spawned
-        self.stream: _native.Stream | None = None  # only who may draw from it may spawn
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Offsets, (self.seed, self.offset, self.increment, self.spawned)
-
-    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
-        raise UnsupportedError("a grant seeds no other engine: claim a whole seed for that")
-
-    def spawn(self, n_children: int) -> list[Any]:
-        draws = self.increment // DRAW_COST
-        # A cube root leaves many children, and each of them room for some of its own.
-        share = DRAW_COST << (draws.bit_length() - 1) // 3
-        room = (self.increment - DRAW_COST) // share
-        if self.stream:
-            self.stream.claim()
-        with self.stream or contextlib.nullcontext():
-            if self.spawned + n_children > room:
-                raise ExhaustedError(
-                    f"the generator has room for {room} children: open it on a larger increment"
-                )
-            numbers = range(self.spawned, self.spawned + n_children)
-            self.spawned += len(numbers)
-        return [_Offsets(self.seed, self.offset + DRAW_COST + i * share, share) for i in numbers]
+    def __str__(self) -> str:
+        return (
+            "this generator was copied, pickled or forked, and another copy has its numbers: give "
+            "each task one from spawn() or cursor.child(i).numpy(), or call "
+            "bit_generator.resume() if it takes the original's place"
+        )
 
 
-def _offsets_of(source: object, increment: int | None) -> _Offsets:
+def _offsets_of(source: Grant | Item | Cursor | Draw | _Offsets, increment: int | None) -> _Offsets:
     if isinstance(source, _Offsets):
         return copy.copy(source)
     if isinstance(source, Grant | Item):
@@ -60,8 +44,6 @@ def _offsets_of(source: object, increment: int | None) -> _Offsets:
     if isinstance(source, Cursor):
         draws_left = max((source.end - source.offset) // DRAW_COST, 1)
         source = source.next(increment or DRAW_COST * math.isqrt(draws_left))
-    if not isinstance(source, Draw):
-        raise TypeError(f"expected a Grant, Item, Cursor or Draw, not {type(source).__name__}")
     if source.increment < DRAW_COST:
         raise ExhaustedError(f"a generator takes {DRAW_COST} offsets, and the draw has fewer")
     return _Offsets(source.seed, source.offset, source.increment)
@@ -75,23 +57,56 @@ class BitGenerator(np.random.BitGenerator):
     and spawn() shares out the rest.
 
     Of a generator and its copies, by pickle, deepcopy or fork, only one draws: across a fork the
-    first to try, and otherwise the original. The others raise ReuseError until resume(). A child of
-    spawn() that has not drawn is meant for a worker, so its first pickle takes its place.
+    first to try, and otherwise the original. The others raise ReuseError until resume(). One that
+    comes from spawn() or from a new child(i) is meant for a worker, so until it has drawn, its
+    first pickle takes its place.
+
+    It also takes any seed that NumPy's bit generators take. Then its copies repeat it.
     """
 
-    def __init__(self, seed: Grant | Item | Cursor | Draw, increment: int | None = None) -> None:
+    def __init__(self, seed: Any = None, increment: int | None = None) -> None:
         # NumPy's spawn() calls the source `seed`.
-        offsets = _offsets_of(seed, increment)
-        super().__init__(offsets)  # type: ignore[arg-type]
-        self._offsets = offsets
-        self._stream = offsets.stream = _native.Stream(self.capsule, threading.RLock())
-        self._stream.seek(offsets.seed, offsets.offset, 0, None)
-        self._moves = False
+        self._moves = isinstance(seed, Cursor) and seed._is_new_child
         # SciPy builds its own generators on spawned offsets, and rewinds them by deepcopy.
         self._rewinds = isinstance(seed, _Offsets)
+        self._offsets: _Offsets | None = None
+        self._calls: _native.Calls | None = None
+        if isinstance(seed, Grant | Item | Cursor | Draw | _Offsets):
+            offsets = self._offsets = _offsets_of(seed, increment)
+            super().__init__(offsets)  # type: ignore[arg-type]
+            self._stream = _native.Stream(self.capsule, threading.RLock(), CopyReuseError)
+            offsets.stream = self._stream
+            self._stream.seek(offsets.seed, offsets.offset, 0, None)
+        else:
+            sequence = seed if isinstance(seed, ISeedSequence) else np.random.SeedSequence(seed)
+            super().__init__(sequence)  # type: ignore[arg-type]
+            self._stream = _native.Stream(self.capsule, threading.RLock(), None)
+            key, offset = start_from(*sequence.generate_state(2, np.uint64).tolist())
+            self._stream.seek(key, offset, 0, None)
+            self._calls = open_calls(self._stream, key, offset + DRAW_COST, offset + ENDLESS)
+
+    def _open_calls(self, cursor: Cursor | None = None, goes_on: bool = True) -> _native.Calls:
+        """The numbers of a seedwell.random.Generator: the rest of the offsets, and then `cursor`.
+
+        With `goes_on`, a derived stream follows them.
+        """
+        with self._stream:
+            if not self._calls and (own := self._offsets):
+                calls = open_calls(self._stream, own.seed, *own.take_rest(), cursor)
+                calls.spare_seed, calls.spare_offset = derive("calls", own.seed, own.offset)
+                calls.has_spare = goes_on
+                self._calls = own.calls = calls
+            assert self._calls
+            return self._calls
+
+    @property
+    def _cursor(self) -> Cursor | None:
+        return self._calls.cursor if self._calls else None
 
     def resume(self) -> None:
         """Declares that this copy takes the original's place."""
+        if self._cursor:
+            self._cursor.resume()
         self._stream.renew()
         self._moves = False
 
@@ -101,6 +116,18 @@ class BitGenerator(np.random.BitGenerator):
             child._moves, child._rewinds = True, False
         return children
 
+    def jumped(self, jumps: int = 1) -> BitGenerator:
+        """A generator on a new stream, which depends only on this one's state and `jumps`."""
+        calls = self._calls
+        place = (calls.seed, calls.next, calls.shared_left) if calls else ()
+        start = derive("jumped", *self._stream.tell(), *place, operator.index(jumps))
+        if not self._offsets:
+            return BitGenerator(start)
+        self._stream.claim()
+        other = BitGenerator(Draw(*start, ENDLESS))
+        other._moves = True
+        return other
+
     @property
     def lock(self) -> Any:  # type: ignore[override]
         return self._stream
@@ -108,37 +135,80 @@ class BitGenerator(np.random.BitGenerator):
     @property  # type: ignore[override]
     def state(self) -> dict[str, Any]:
         with self._stream:
-            state = dict(zip(_STREAM_FIELDS, self._stream.tell(), strict=True))
-            return {
-                "bit_generator": "seedwell",
-                "state": state | {"spawned": self._offsets.spawned},
-            }
+            state: dict[str, Any] = dict(zip(_STREAM_FIELDS, self._stream.tell(), strict=True))
+            own = self._offsets
+            if own and (state["seed"], state["offset"]) == (own.seed, own.offset):
+                state["spawned"] = own.spawned
+            if self._calls:
+                state["calls"] = place_of(self._calls)
+            return {"bit_generator": "seedwell", "state": state}
 
     @state.setter
     def state(self, value: dict[str, Any]) -> None:
+        if not isinstance(value, dict):
+            raise TypeError(f"a state is a dict, not {type(value).__name__}")
+        if value.get("bit_generator") != "seedwell":
+            raise InvalidError("that is the state of another kind of bit generator")
         state, own = value["state"], self._offsets
-        if (state.get("seed"), state.get("offset")) != (own.seed, own.offset):
+        is_own = own and (state.get("seed"), state.get("offset")) == (own.seed, own.offset)
+        # One from a plain seed has no "spawned". It is what np.random.seed() sets.
+        if not is_own and ("spawned" in state or (own and self._calls)):
             raise InvalidError("that is the state of a generator on another grant")
         with self._stream:
+            if "calls" in state and (is_own or not own):
+                move_calls(self._open_calls(), state["calls"])
             self._stream.seek(*(state[field] for field in _STREAM_FIELDS))
-            own.spawned = state["spawned"]
+            if own and is_own:
+                own.spawned = state["spawned"]
 
     def random_raw(self, size: Any = None, output: Any = True) -> Any:
         with self._stream:
             return super().random_raw(size, output)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (self._offsets, self.state, self._moves and self._stream.take())
+    def _calls_fields(self) -> _CallsFields | None:
+        return (self._calls.cursor, self._calls.has_spare) if self._calls else None
 
-    def __deepcopy__(self, _: object) -> BitGenerator:
-        twin = _rebuild(self._offsets, self.state, self._rewinds and not self._stream.is_taken())
+    def _hand_over(self) -> bool:
+        cursor = self._cursor
+        if cursor and (cursor._is_copy or cursor._is_inherited):
+            return False
+        if not (self._moves and self._stream.take()):
+            return False
+        if cursor:
+            cursor._mark_copy(0)
+        return True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if not self._offsets:
+            return _rebuild, (self.seed_seq, self.state, True)
+        return _rebuild, (self._offsets, self.state, self._hand_over(), self._calls_fields())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> BitGenerator:
+        if not self._offsets:
+            return _rebuild(copy.deepcopy(self.seed_seq, memo), self.state, True)
+        may_draw = self._rewinds and not self._stream.is_taken()
+        calls = copy.deepcopy(self._calls_fields(), memo)
+        twin = _rebuild(self._offsets, self.state, may_draw, calls)
         twin._rewinds = self._rewinds
         return twin
 
+    def __copy__(self) -> BitGenerator:
+        return self.__deepcopy__({})
 
-def _rebuild(offsets: _Offsets, state: dict[str, Any], may_draw: bool) -> BitGenerator:
-    generator = BitGenerator(offsets)  # type: ignore[arg-type]
+
+def _rebuild(
+    source: Any, state: dict[str, Any], may_draw: bool, calls: _CallsFields | None = None
+) -> BitGenerator:
+    generator = BitGenerator(source)
+    if calls:
+        set_place(generator._open_calls(*calls), state["state"]["calls"])
     generator.state, generator._rewinds = state, False
     if not may_draw:
         generator._stream.take()
+    elif generator._cursor:
+        generator._cursor.resume()
     return generator
+
+
+def numpy_generator(source: Cursor | Draw, increment: int | None = None) -> np.random.Generator:
+    return np.random.Generator(BitGenerator(source, increment))

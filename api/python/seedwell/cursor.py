@@ -46,6 +46,14 @@ class Cursor(_native.Cursor):
         self._resume(client and client._handle)
         return self
 
+    def resume_from(self, blob: bytes) -> Cursor:
+        """Moves on to where save() left this cursor in an earlier run, and returns it.
+
+        Unlike load(), it refuses the blob of any other cursor, and one that would take it back.
+        """
+        self._catch_up(self._load(bytes(blob), "given to resume_from", None))
+        return self
+
     def address(self, sites: int = 1, increment: int = _native.DRAW_COST) -> Cursor:
         """Lays the cursor out for at(), in steps of `sites` call sites, and returns it."""
         self._address(sites, increment)
@@ -59,7 +67,8 @@ class Cursor(_native.Cursor):
     def child(self, index: int) -> Cursor:
         """A new cursor: the same numbers for the same index, and others for any other.
 
-        Without split(), a cursor of the default size has 65,536 children.
+        Without split(), a cursor of the default size has 65,536 children. A child that has not been
+        used is meant for a worker, so its first pickle takes its place.
         """
         return self._child(index)
 
@@ -83,9 +92,9 @@ class Cursor(_native.Cursor):
 
     def numpy(self, increment: int | None = None) -> np.random.Generator:
         """A NumPy Generator on the next offsets; see BitGenerator."""
-        from .bit_generator import BitGenerator
+        from .bit_generator import numpy_generator
 
-        return np.random.Generator(BitGenerator(self, increment))
+        return numpy_generator(self, increment)
 
     @property
     def mode(self) -> str:
@@ -129,8 +138,21 @@ class Cursor(_native.Cursor):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._is_new_child:
+            blob = self.save()
+            if self._hand_over():
+                return Cursor.load, (blob,)
+        return _unpickle, self._copy_fields()
+
+    def _copy_fields(self) -> tuple[bytes, int, bool]:
         limit = self._limit_for_copy()
-        return _unpickle, (self.save(), limit)
+        return self.save(), limit, self._gave_children
+
+    def __copy__(self) -> Cursor:
+        return _unpickle(*self._copy_fields())
+
+    def __deepcopy__(self, _: object) -> Cursor:
+        return self.__copy__()
 
     def __repr__(self) -> str:
         p = self._place
@@ -138,7 +160,9 @@ class Cursor(_native.Cursor):
         return f"<{p.mode} Cursor on {holder}: seed {p.seed}, offsets {p.offset} to {p.end}>"
 
 
-def _unpickle(blob: bytes, limit: int) -> Cursor:
+def _unpickle(blob: bytes, limit: int, gave_children: bool = False) -> Cursor:
     cursor = Cursor._load(blob, "in the pickle", None)
     cursor._mark_copy(limit)
+    if gave_children:
+        cursor._mark_children_given()
     return cursor
