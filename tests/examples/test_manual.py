@@ -22,7 +22,7 @@ def test_the_readme_runs(root, build, env, tmp_path):
     script = fenced(root / "README.md", "sh")[1].replace(" &\n", start)
     assert start in script
     shown = shell(script, tmp_path, env)
-    assert int(shown.splitlines()[-1]) % 2**32 >= 2**31
+    assert int(shown.splitlines()[-1]) % 2**32 in range(2**30, 2**31)
     (program,) = fenced(root / "README.md", "python")
     subprocess.run(
         [sys.executable, "-c", program + "assert 0.019 < weights.std() < 0.021"],

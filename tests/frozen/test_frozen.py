@@ -9,6 +9,7 @@ from pathlib import Path
 import postgres as postgres_support
 import pytest
 from command_line import Cli
+from run_format import plan_seeds
 
 pytestmark = pytest.mark.quick
 
@@ -79,3 +80,16 @@ def test_a_bundle_verifies_and_its_draws_replay(frozen, build):
     report = Cli(build, frozen).json("verify", "all.bundle", "--public-key", "ledger.key", code=1)
     assert [result["verdict"] for result in report.values()] == ["pass", "pass", "fail", "pass"]
     assert "match: 3," in report["receipts"]["summary"]
+
+
+def test_an_old_store_takes_pools_that_overlap_its_own(old_daemon, seedwelld):
+    http = old_daemon.http
+    for plan in http.get("/v1/plans")["plans"]:
+        pool = http.get(f"/v1/pools/{plan['pool']}")
+        before = plan_seeds(http, plan["name"])
+        if plan["pool"] != "default":
+            http.put(f"/v1/pools/{plan['name']}.twin", low=pool["low"], high=pool["high"])
+        http.post(f"/v1/plans/{plan['name']}/extend", items=plan["items"] + 2)
+        assert plan_seeds(http, plan["name"])[:-2] == before
+    assert any(pool["name"].endswith(".twin") for pool in http.get("/v1/pools")["pools"])
+    seedwelld("check", "--state", old_daemon.state, *old_daemon.options)

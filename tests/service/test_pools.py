@@ -3,8 +3,8 @@
 import random
 import subprocess
 
-import numpy as np
 import pytest
+from run_format import plan_seeds, run_seeds
 
 pytestmark = pytest.mark.quick
 
@@ -12,34 +12,6 @@ pytestmark = pytest.mark.quick
 @pytest.fixture
 def http(any_daemon):
     return any_daemon.http
-
-
-def run_seeds(run):
-    """A run's seeds, as docs/formats.md specifies them."""
-    size, skips = run["high"] - run["low"], run.get("skips", [])
-    values = np.setdiff1d(
-        np.arange(int(run["count"]) + len(skips)) + run["position"], skips
-    ).astype(np.uint64)
-    bits = np.uint64(max(1, ((size - 1).bit_length() + 1) // 2))
-    mask, pending = np.uint64(2 ** int(bits) - 1), np.ones(len(values), bool)
-    while pending.any():
-        half = [values[pending] & mask, values[pending] >> bits]
-        for number in range(8):
-            z = (half[1 - number % 2] | np.uint64(number << 32)) * np.uint64(0x9E3779B97F4A7C15)
-            z += np.uint64(run["pool_key"])
-            z = (z ^ z >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-            z = (z ^ z >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-            half[number % 2] ^= (z ^ z >> np.uint64(31)) & mask
-        values[pending] = half[1] << bits | half[0]
-        pending &= values >= size
-    return (values + np.uint64(run["low"] + (run["high_bits"] << 32))).tolist()
-
-
-def plan_seeds(http, name):
-    seeds = []
-    for run in http.get(f"/v1/plans/{name}")["runs"]:
-        seeds[run["item"] : run["item"] + int(run["count"])] = run_seeds(run)
-    return seeds
 
 
 def test_a_million_narrow_seeds_are_distinct_and_take_three_records(http):
@@ -67,25 +39,14 @@ def test_a_pool_of_1000_issues_exactly_1000(http):
     assert http.post("/v1/pools/small/claims", key="x")["seed32"] == last[0]
 
 
-def test_pools_neither_overlap_nor_change(http):
-    assert [http.call("PUT", "/v1/pools/a", {"low": 10, "high": 20}).code for _ in "12"] == [
-        201,
-        200,
-    ]
-    for name, low, high in [
-        ("a", 10, 21),
-        ("b", 0, 11),
-        ("b", 19, 30),
-        ("b", 12, 13),
-        ("b", 0, 99),
-    ]:
-        assert (
-            "[10, 20)"
-            in http.call("PUT", f"/v1/pools/{name}", {"low": low, "high": high})["detail"]
-        )
-    assert http.call("PUT", "/v1/pools/b", {"low": 20, "high": 2**31 + 1}).code == 400
-    http.put("/v1/pools/b", low=20, high=2**31)
-    http.put("/v1/pools/c", low=0, high=10)
+def test_pools_overlap_and_do_not_change(http):
+    codes = [http.call("PUT", "/v1/pools/a", {"low": 10, "high": 20}).code for _ in "12"]
+    assert codes == [201, 200]
+    assert "[10, 20)" in http.call("PUT", "/v1/pools/a", {"low": 10, "high": 21})["detail"]
+    for name, low, high in ("b", 19, 30), ("c", 12, 13), ("d", 10, 99), ("e", 0, 2**31):
+        http.put(f"/v1/pools/{name}", low=low, high=high)
+    assert http.call("PUT", "/v1/pools/f", {"low": 20, "high": 2**31 + 1}).code == 400
+    assert http.call("PUT", "/v1/pools/shared:1-1", {"low": 5, "high": 9}).code == 400
 
 
 def test_pools_skip_known_seeds_and_their_own_become_known(http):

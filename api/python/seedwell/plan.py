@@ -82,7 +82,7 @@ class Plan:
 
     def __contains__(self, item: object) -> bool:
         if not isinstance(item, str):
-            return item in iter(self)
+            return any(item == each for each in self)
         try:
             self._number(item)
         except (NotFoundError, InvalidError):

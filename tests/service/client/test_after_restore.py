@@ -157,3 +157,63 @@ def test_reopening_everything_spans_batches(cli, daemon, seedwelld):
     assert cli.json(*reopen) == dict(pools=2, generators=1199, plans=600)
     assert cli.json(*reopen) == dict(pools=0, generators=0, plans=0)
     assert [row["name"] for row in cli.rows("list") if row["sealed"]] == ["n7"]
+
+
+def test_a_lost_plan_comes_back_with_its_names_and_seeds(cli, lose, seedwelld, daemon):
+    restore = lose()
+    (cli.folder / "names").write_text("a\nb\n")
+    shape = "--seeds", "gen,sim", "--first", 1, "--max-seed", 900_000_000
+    cli("plan", "p", "--names", "names", *shape)
+    (cli.folder / "names").write_text("c\n")
+    cli("extend", "p.plan", "--names", "names")
+    cli("reroll", "p.plan", "--item", "b", "--seed", "sim", "--reason", "diverged")
+    cli("plan", "check", "--replay-of", "p", "--reuse", "validation")
+    before = cli("items", "p")
+    restore()
+    assert "sealed" in cli.fails("plan", "early", "--items", 1, "--max-seed", 900_000_000)
+    assert "is a replay" in cli.fails("reopen", "--all", "--reason", "r", "p.plan", "check.plan")
+    assert cli("items", "p") == before
+    seedwelld("check", "--state", daemon.state)
+
+
+def test_no_pool_issues_what_a_lost_shared_pool_may_have(cli, lose):
+    """Drawing blindly, the named pool would repeat about 150 of the lost seeds."""
+    cli("pool", "create", "named", "--low", 2**28, "--high", 2**29)
+    cli("plan", "kept", "--items", 1)
+    restore = lose()
+    sources = {"wide": (), "md": ("--max-seed", 900_000_000), "tiny": ("--max-seed", 10_000)}
+    for name, source in sources.items():
+        cli("plan", name, "--items", 100 if name == "tiny" else 200_000, *source)
+    restore()
+    for pool in "default", "named":
+        cli("reopen", "--pool", pool, "--reason", "r")
+    cli("plan", "new-named", "--items", 200_000, "--pool", "named")
+    for name in "wide", "md":
+        cli("plan", f"new-{name}", "--items", 200_000, *sources[name])
+    tiny = "plan", "new-tiny", "--items", 100, *sources["tiny"]
+    assert "--reuse" in cli.fails(*tiny)
+    assert "few were lost" in cli.run(*tiny, "--reuse", "few were lost").stderr
+    plans = [*sources, "new-named", *(f"new-{name}" for name in sources)]
+    seeds = [seed % 2**32 for plan in plans for seed in cli.seeds(f"{plan}.plan")]
+    assert len(set(seeds)) == len(seeds)
+
+
+def test_a_sealed_pool_s_seeds_are_issued_by_no_other(cli, lose):
+    for name, high in ("small", 100), ("large", 1000), ("nested", 50):
+        cli("pool", "create", name, "--low", 0, "--high", high)
+    lose()()
+    for pool in "large", "nested":
+        cli("reopen", "--pool", pool, "--reason", "r", "--accept-risk")
+    cli("plan", "p", "--items", 400, "--pool", "large")
+    assert min(cli.seeds("p.plan")) >= 100
+    assert "'small' is sealed" in cli.fails("plan", "q", "--items", 1, "--pool", "nested")
+
+
+def test_a_replay_stays_one_after_a_restore(cli, lose):
+    cli("create", "g")
+    first = cli.json(*GRANT, "--key", "k")
+    cli("create", "check", "--replay-of", "g", "--reuse", "validation")
+    lose()()
+    cli("reopen", "--all", "--reason", "r")
+    again = cli.json("grant", "check", "--increment", 4, "--key", "k")
+    assert (again["seed"], again["offset"]) == (first["seed"], first["offset"])

@@ -187,7 +187,6 @@ def test_a_narrow_pool_issues_a_million_distinct_seeds(cli):
         seeds += cli.seeds(f"{name}.plan")
     assert len(set(seeds)) == 10**6 and min(seeds) >= 1 and max(seeds) <= 900_000_000
     assert cli.json("pool", "show", "narrow")["position"] == 10**6
-    assert "overlap" in cli.fails("pool", "create", "b", "--low", 900_000_000, "--high", 10**9)
 
 
 def test_a_pool_issues_all_but_its_exclusions_and_is_then_exhausted(cli):
