@@ -33,6 +33,9 @@ sw_status name_list_add_part(name_list *list, const char *part, const char *colu
                        "line %" PRIu32 " has no value for '%.60s': fill it in, or choose others "
                        "with --column",
                        line, column);
+    /* In a spreadsheet, and so in what `items` prints, this keeps a name from being a formula. */
+    if (text.size > 1 && *text.data == '\'' && strchr("=+-@", text.data[1]))
+        text = (span){text.data + 1, text.size - 1};
     if (list->texts.size > list->start)
         buffer_add(&list->texts, "_", 1);
     buffer_add(&list->texts, text.data, text.size);

@@ -88,7 +88,8 @@ def test_an_old_store_takes_pools_that_overlap_its_own(old_daemon, seedwelld):
         pool = http.get(f"/v1/pools/{plan['pool']}")
         before = plan_seeds(http, plan["name"])
         if plan["pool"] != "default":
-            http.put(f"/v1/pools/{plan['name']}.twin", low=pool["low"], high=pool["high"])
+            interval = {"low": pool["low"], "high": pool["high"], "reuse": "it was restored"}
+            http.put(f"/v1/pools/{plan['name']}.twin", **interval)
         http.post(f"/v1/plans/{plan['name']}/extend", items=plan["items"] + 2)
         assert plan_seeds(http, plan["name"])[:-2] == before
     assert any(pool["name"].endswith(".twin") for pool in http.get("/v1/pools")["pools"])

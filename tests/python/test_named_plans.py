@@ -52,13 +52,13 @@ def test_a_named_plan_grows_rerolls_and_replays(client, daemon, tmp_path):
 def test_a_slip_makes_no_plan(client, options):
     with pytest.raises(seedwell.InvalidError):
         client.plan("p", **options)
-    assert not client.list("plans")
+    assert not client.subjects("plans")
 
 
 def test_a_generator_s_replay_gives_each_key_its_numbers(client):
     prod = client.generator("prod").create()
     first = {key: prod.cursor(key=key).uniform(3).tolist() for key in "ab"}
-    check = client.generator("check").create(replay_of="prod", reuse="validation")
+    check = client.generator("check").create(replay_of="prod", reuse="a port")
     with pytest.warns(seedwell.ReuseWarning):
         assert {key: check.cursor(key=key).uniform(3).tolist() for key in "ba"} == first
     with pytest.raises(seedwell.NotFoundError):
