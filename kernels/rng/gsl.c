@@ -49,7 +49,7 @@ static void explain(const sw_error *error)
               error->status == SW_INVALID
                   ? " A gsl_rng needs an sw_rng_open call or gsl_rng_set, since GSL_RNG_SEED "
                     "seeds only the first"
-                  : " The generator of a gsl_rng is sw_rng_of_gsl(r)");
+                  : " sw_rng_of_gsl(r) gives the generator of a gsl_rng");
     sw_rng_abort(&longer);
 }
 

@@ -16,7 +16,6 @@ _Static_assert(sizeof(sw_rng) == 784 * 8 && sizeof(sw_rng_state) == 6 * 8,
                "users' programs and seedwell_rng.f90 hold these sizes");
 
 #define OPEN_MARK UINT64_C(0x31474E5257534E4F)
-#define KEY_IN_HANDOVER UINT64_C(1)
 
 uint64_t sw_rng_epoch;
 
@@ -37,17 +36,17 @@ bool rng_is_open(const sw_rng *rng)
     return rng && rng->mark == OPEN_MARK;
 }
 
-static void stop_inline_draws(sw_rng *rng)
+static void empty_buffers(sw_rng *rng, uint64_t key)
 {
     for (int kind = 0; kind < SW_RNG_KINDS; kind++)
-        __atomic_store_n(&rng->next[kind], 0, __ATOMIC_RELAXED);
+        rng->next[kind] = key + SW_RNG_BUFFER;
 }
 
 sw_status rng_close(sw_rng *rng, sw_status status)
 {
     if (rng) {
         rng->mark = rng->key = 0;
-        stop_inline_draws(rng);
+        empty_buffers(rng, 0);
     }
     return status;
 }
@@ -64,14 +63,11 @@ sw_status sw_rng_open(sw_rng *rng, uint64_t seed, uint64_t offset, sw_error *err
     sw_status status = isa_check_environment(error);
     if (status)
         return rng_close(rng, status);
-    uint64_t key = sw_rng_key(rng);
-    for (int kind = 0; kind < SW_RNG_KINDS; kind++) {
-        rng->next[kind] = key + SW_RNG_BUFFER;
+    for (int kind = 0; kind < SW_RNG_KINDS; kind++)
         rng->made[kind] = rng->batch[kind] = 0;
-    }
-    rng->key = key;
+    empty_buffers(rng, 0);
+    rng->key = 0;
     rng->mark = OPEN_MARK;
-    rng->raced = false;
     rng->home = (uintptr_t)rng;
     rng->epoch = sw_rng_epoch;
     rng->seed = seed;
@@ -105,26 +101,26 @@ static sw_status check_original(const sw_rng *rng, sw_error *error)
     return SW_OK;
 }
 
-static sw_status refuse_race(sw_error *error)
+/* Makes a generator that no thread has drawn from this thread's. Of two that try, one fails. */
+static bool claim(sw_rng *rng, uint64_t key)
 {
-    return sw_fail(error, SW_REUSE,
-                   "two threads drew from one generator at once, so its numbers may have been "
-                   "repeated: open one for each piece of work, or hold a lock");
+    if (check_original(rng, NULL) || !__sync_bool_compare_and_swap(&rng->key, 0, key))
+        return false;
+    empty_buffers(rng, key);
+    return true;
 }
 
-/* Makes the generator this thread's. A thread that is still drawing stores places under the old
- * key, which this or a later handover finds. */
-static bool hand_over(sw_rng *rng)
+static sw_status explain_refusal(const sw_rng *rng, sw_rng_kind kind, sw_error *error)
 {
-    uint64_t old = __atomic_exchange_n(&rng->key, KEY_IN_HANDOVER, __ATOMIC_ACQUIRE);
-    uint64_t key = sw_rng_key(rng);
-    for (int kind = 0; kind < SW_RNG_KINDS; kind++) {
-        uint64_t next = __atomic_load_n(&rng->next[kind], __ATOMIC_RELAXED);
-        if (next - old > SW_RNG_BUFFER ||
-            !__sync_bool_compare_and_swap(&rng->next[kind], next, next - old + key))
-            return false;
-    }
-    return __sync_bool_compare_and_swap(&rng->key, KEY_IN_HANDOVER, key);
+    static const char *const names[] = {"words", "normals", "exponentials"};
+    RETURN_IF_ERROR(check_original(rng, error));
+    if (__atomic_load_n(&rng->key, __ATOMIC_RELAXED) != sw_rng_key(rng))
+        return sw_fail(error, SW_REUSE,
+                       "another thread draws from this generator, and two at once would repeat "
+                       "numbers: open one for each piece of work, or call sw_rng_adopt if that "
+                       "thread will draw no more");
+    return sw_fail(error, SW_EXHAUSTED, "the generator has given all its 2^54 %s: open another",
+                   names[kind]);
 }
 
 /* ---- Drawing ---- */
@@ -148,38 +144,27 @@ void sw_rng_refuse_bound(sw_rng_handler *handler)
     stop(handler, &error);
 }
 
-/* Returns the place of the next value, or SW_RNG_BUFFER if the buffer is empty and can be filled.
- */
-__attribute__((cold, noinline)) static size_t claim(sw_rng *rng, sw_rng_kind kind,
-                                                    sw_rng_handler *handler)
+__attribute__((cold, noinline, noreturn)) static void refuse(const sw_rng *rng, sw_rng_kind kind,
+                                                             sw_rng_handler *handler)
 {
-    static const char *const names[] = {"words", "normals", "exponentials"};
     sw_error error;
-    if (check_original(rng, &error))
-        stop(handler, &error);
-    uint64_t place = hand_over(rng) ? rng->next[kind] - sw_rng_key(rng) : UINT64_MAX;
-    if (place > SW_RNG_BUFFER || rng->raced) {
-        __atomic_store_n(&rng->raced, true, __ATOMIC_RELAXED);
-        stop_inline_draws(rng);
-        refuse_race(&error);
-        stop(handler, &error);
-    }
-    if (place == SW_RNG_BUFFER && rng->made[kind] == SW_RNG_LENGTH) {
-        error_set(&error, SW_EXHAUSTED, "the generator has given all its 2^54 %s: open another",
-                  names[kind]);
-        stop(handler, &error);
-    }
-    return place;
+    explain_refusal(rng, kind, &error);
+    stop(handler, &error);
 }
 
 size_t sw_rng_refill(sw_rng *rng, sw_rng_kind kind, sw_rng_handler *handler)
 {
     uint64_t key = sw_rng_key(rng);
+    if (__atomic_load_n(&rng->key, __ATOMIC_RELAXED) != key && !claim(rng, key))
+        refuse(rng, kind, handler);
+
+    /* A fibre that has changed threads may have tested with a stale key, and still have values. */
     size_t place = rng->next[kind] - key;
-    if (place != SW_RNG_BUFFER || rng->key != key || rng->raced || rng->made[kind] == SW_RNG_LENGTH)
-        place = claim(rng, kind, handler);
-    if (place == SW_RNG_BUFFER)
+    if (place >= SW_RNG_BUFFER) {
+        if (rng->made[kind] == SW_RNG_LENGTH)
+            refuse(rng, kind, handler);
         place = ISA_CHOOSE(rng_fill)(rng, kind);
+    }
     rng->next[kind] = key + place + 1;
     return place;
 }
@@ -226,12 +211,8 @@ sw_status sw_rng_save(const sw_rng *rng, sw_rng_state *out, sw_error *error)
 {
     RETURN_IF_ERROR(check_open(rng, error));
     sw_rng_state state = {.seed = rng->seed, .offset = rng->offset};
-    for (int kind = 0; kind < SW_RNG_KINDS; kind++) {
-        uint64_t place = rng->next[kind] - rng->key;
-        if (place > SW_RNG_BUFFER || rng->raced)
-            return refuse_race(error);
-        state.drawn[kind] = rng->made[kind] - (SW_RNG_BUFFER - place);
-    }
+    for (int kind = 0; kind < SW_RNG_KINDS; kind++)
+        state.drawn[kind] = rng->made[kind] - (rng->key + SW_RNG_BUFFER - rng->next[kind]);
     state.checksum = checksum_of(&state);
     *out = state;
     return SW_OK;

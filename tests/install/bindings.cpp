@@ -5,11 +5,15 @@
 
 #include <gsl/gsl_monte_miser.h>
 #include <gsl/gsl_randist.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cassert>
 #include <cmath>
 #include <functional>
+#include <latch>
 #include <map>
 #include <numeric>
 #include <random>
@@ -93,18 +97,43 @@ static void sources()
     assert(failure_of([] { rng::open_inherited(0); }) == SW_NOT_FOUND);
 }
 
-/* Ends only when both threads have been refused. */
+/* Of two threads that start together, exactly one draws, and it misses nothing. */
 static void race()
 {
-    rng shared(1, 0);
-    auto draw = [&] {
-        assert(failure_of([&] {
-                   for (;;)
-                       shared.uniform();
-               }) == SW_REUSE);
-    };
-    std::jthread other(draw);
-    draw();
+    for (int trial = 0; trial < 200; trial++) {
+        rng shared(trial, 0), alone(trial, 0);
+        std::latch start(2), end(2);
+        std::atomic<int> refused = 0;
+        auto draw = [&] {
+            start.arrive_and_wait();
+            refused += failure_of([&] {
+                           for (int i = 0; i < 1000; i++) {
+                               auto word = shared();
+                               assert(word == alone());
+                           }
+                       }) == SW_REUSE;
+            end.arrive_and_wait();
+        };
+        std::thread other(draw);
+        draw();
+        other.join();
+        shared.adopt();
+        alone.adopt();
+        assert(refused == 1 && shared() == alone());
+    }
+}
+
+/* The inline test must see the fork that the shared library heard of. */
+static void forks()
+{
+    rng g(1, 0);
+    g();
+    if (!fork())
+        _exit(failure_of([&] { g(); }));
+    int status;
+    wait(&status);
+    assert(WIFEXITED(status) && WEXITSTATUS(status) == SW_REUSE);
+    g();
 }
 
 static gsl_rng *opened_gsl()
@@ -164,6 +193,7 @@ int main(int, char **argv)
         {"moves", moves},
         {"sources", sources},
         {"race", race},
+        {"forks", forks},
         {"gsl_values", gsl_values},
         {"gsl_seeds", gsl_seeds},
         {"gsl_checkpoint", gsl_checkpoint},

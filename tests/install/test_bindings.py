@@ -134,7 +134,16 @@ def cpp_cases(compile_program):
 @needs_gsl
 @pytest.mark.parametrize(
     "case",
-    ["standard_library", "moves", "sources", "race", "gsl_values", "gsl_seeds", "gsl_checkpoint"],
+    [
+        "standard_library",
+        "moves",
+        "sources",
+        "race",
+        "forks",
+        "gsl_values",
+        "gsl_seeds",
+        "gsl_checkpoint",
+    ],
 )
 def test_cpp_and_gsl(cpp_cases, case, tmp_path):
     done = attempt(cpp_cases, case, folder=tmp_path, GSL_RNG_SEED="123")

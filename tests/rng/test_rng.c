@@ -185,6 +185,9 @@ static void a_copy_gives_nothing_until_it_is_adopted(void **unused)
 {
     (void)unused;
     sw_rng row[3], moved;
+    open_rng(&row[1]);
+    row[0] = row[1];
+    expect_refusal(&row[0], SW_REUSE, "copy");
     open_and_draw_one_of_each(&row[1]);
     row[0] = row[2] = row[1];
     expect_refusal(&row[0], SW_REUSE, "copy");
@@ -227,47 +230,38 @@ static void the_child_of_a_fork_gets_not_even_a_buffered_value(void **unused)
     expect_the_rest(&rng);
 }
 
-static void *draw_a_word(void *rng)
+typedef struct drawer {
+    sw_rng *rng;
+    sw_status status;
+} drawer;
+
+static void *draw_a_word(void *context)
 {
-    static uint64_t word;
-    word = sw_rng_bits(rng);
-    return &word;
+    drawer *self = context;
+    self->status = try_draw(self->rng, SW_RNG_WORDS);
+    return NULL;
 }
 
-static uint64_t word_from_another_thread(sw_rng *rng)
+static sw_status draw_in_another_thread(sw_rng *rng)
 {
     pthread_t thread;
-    void *word;
-    assert_int_equal(pthread_create(&thread, NULL, draw_a_word, rng), 0);
-    pthread_join(thread, &word);
-    return *(uint64_t *)word;
+    drawer other = {rng, SW_UNKNOWN};
+    assert_int_equal(pthread_create(&thread, NULL, draw_a_word, &other), 0);
+    pthread_join(thread, NULL);
+    return other.status;
 }
 
-static void threads_may_take_turns(void **unused)
+static void only_the_first_thread_draws_until_the_generator_is_adopted(void **unused)
 {
     (void)unused;
     sw_rng rng;
-    uint64_t expected[40];
-    ask_op(SW_RNG_WORDS, 0, 40, expected);
     open_rng(&rng);
-    for (int i = 0; i < 40; i++)
-        assert_int_equal(i % 3 ? sw_rng_bits(&rng) : word_from_another_thread(&rng), expected[i]);
-    expect_from(&rng, SW_RNG_NORMALS, 0, COUNT);
-}
-
-/* This thread is, in effect, interrupted between the load and the store of a draw. */
-static void a_draw_that_overlaps_another_threads_ends_the_generator(void **unused)
-{
-    (void)unused;
-    sw_rng rng;
-    sw_rng_state state;
-    open_and_draw_one_of_each(&rng);
-    uint64_t loaded = rng.next[SW_RNG_WORDS];
-    word_from_another_thread(&rng);
-    rng.next[SW_RNG_WORDS] = loaded + 1;
-    assert_int_equal(sw_rng_save(&rng, &state, NULL), SW_REUSE);
-    assert_int_equal(try_draw(&rng, SW_RNG_NORMALS), SW_REUSE);
-    expect_refusal(&rng, SW_REUSE, "two threads");
+    assert_int_equal(draw_in_another_thread(&rng), SW_OK);
+    expect_refusal(&rng, SW_REUSE, "another thread");
+    assert_int_equal(sw_rng_adopt(&rng, NULL), SW_OK);
+    expect_from(&rng, SW_RNG_WORDS, 1, 2);
+    assert_int_equal(draw_in_another_thread(&rng), SW_REUSE);
+    expect_from(&rng, SW_RNG_WORDS, 3, COUNT);
 }
 
 int main(void)
@@ -282,8 +276,7 @@ int main(void)
         cmocka_unit_test(a_copy_gives_nothing_until_it_is_adopted),
         cmocka_unit_test(a_move_closes_its_source),
         cmocka_unit_test(the_child_of_a_fork_gets_not_even_a_buffered_value),
-        cmocka_unit_test(threads_may_take_turns),
-        cmocka_unit_test(a_draw_that_overlaps_another_threads_ends_the_generator),
+        cmocka_unit_test(only_the_first_thread_draws_until_the_generator_is_adopted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -29,15 +29,16 @@ enum {
 #define SW_RNG_LENGTH ((uint64_t)1 << 54)       /* of each sequence */
 #define SW_RNG_ITEM_STREAMS ((uint64_t)1 << 44) /* generators that one item has */
 
-/* The members are private. Pass it by address: a copy would repeat numbers, so it gives none. */
+/* The members are private. Pass it by address: a copy would repeat numbers, so it gives none.
+ * For the same reason, only the first thread to draw from it may draw. */
 typedef struct sw_rng {
     uint64_t next[SW_RNG_KINDS]; /* `key` plus the place of the next value in its buffer */
-    uint64_t key;                /* sw_rng_key, as the thread that drew last saw it */
+    uint64_t key;                /* sw_rng_key, in the thread that draws; 0 until one does */
     uint64_t mark, home, epoch;  /* whether it is open, at what address, and in which process */
     uint64_t seed, offset;
     uint64_t made[SW_RNG_KINDS];  /* the position in its sequence of the end of each buffer */
     uint64_t batch[SW_RNG_KINDS]; /* the size of the last fill */
-    uint64_t raced;               /* not 0 once two threads were seen to draw at once */
+    uint64_t padding;
     union {
         uint64_t words[SW_RNG_BUFFER];
         double reals[SW_RNG_BUFFER];
@@ -80,8 +81,8 @@ SW_API sw_status sw_rng_resume(sw_rng *rng, const sw_rng_state *state, sw_error 
 /* `to` goes on where `from` stood, and `from` is closed. */
 SW_API sw_status sw_rng_move(sw_rng *to, sw_rng *from, sw_error *error);
 
-/* Declares that the original of this copy will draw no more, so that the copy may. Call it after
- * realloc or fread, or in the child of a fork whose parent is done with the generator. */
+/* Declares that whoever drew from the generator so far will draw no more, so that this copy, this
+ * child of a fork or the next thread may go on. */
 SW_API sw_status sw_rng_adopt(sw_rng *rng, sw_error *error);
 
 /* ---- Failure ---- */

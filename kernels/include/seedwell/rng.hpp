@@ -78,6 +78,13 @@ class rng
         return state;
     }
 
+    void adopt()
+    {
+        sw_error cause;
+        if (sw_rng_adopt(&generator, &cause))
+            fail(&cause);
+    }
+
     /* A copy would repeat the numbers. Pass a reference, or std::ref(g). */
     rng(const rng &) = delete;
     rng &operator=(const rng &) = delete;
