@@ -18,11 +18,11 @@ typedef struct doc_field {
     struct doc_field *parent;
     struct doc_field *list; /* the elements that it lies in: itself or an ancestor */
     struct doc_field *element;
-    char *key;       /* NULL for the elements of a list */
-    size_t count;    /* of its values, be they scalars or not */
-    size_t scalars;  /* how many of them are */
-    size_t choice;   /* for the reader: 0, or its place from 1 among the fields that are read */
-    size_t integers; /* for the reader too */
+    char *key;      /* NULL for the elements of a list */
+    size_t count;   /* of its values, be they scalars or not */
+    size_t scalars; /* how many of them are */
+    size_t choice;  /* for the reader: 0, or its place from 1 among the fields that are read */
+    size_t numbers, integers; /* for the reader too */
 } doc_field;
 
 typedef enum doc_kind {

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <stdlib.h>
 
 typedef struct json_reader {
     document *document;
@@ -55,11 +56,13 @@ static sw_status add_value(json_reader *r, span value)
     return SW_OK;
 }
 
-sw_status document_parse_json(document *d, span text, size_t start, sw_error *error)
+/* Jansson sees `strict`, which differs from `text` only inside values. */
+static sw_status add_values(document *d, span text, const char *strict, size_t start,
+                            sw_error *error)
 {
     json_reader r = {d, text.data, 1, error};
     for (size_t at = start; at < text.size;) {
-        const char *rest = (const char *)text.data + at;
+        const char *rest = strict + at;
         json_error_t result;
         json_t *value = json_loadb(rest, text.size - at,
                                    JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK |
@@ -79,4 +82,22 @@ sw_status document_parse_json(document *d, span text, size_t start, sw_error *er
         at += size + strspn(rest + size, " \t\r\n");
     }
     return SW_OK;
+}
+
+sw_status document_parse_json(document *d, span text, size_t start, sw_error *error)
+{
+    /* Python writes these where JSON has no number, as for a loss that diverged. */
+    static const char *const swaps[][2] = {{"NaN", "0.0"}, {"Infinity", "0.000000"}};
+    char *strict = strdup((const char *)text.data);
+    if (!strict)
+        return sw_fail_no_memory(error);
+    for (size_t i = 0; i < sizeof swaps / sizeof *swaps; i++) {
+        size_t size = strlen(swaps[i][0]);
+        for (char *at = strict;
+             (at = memmem(at, text.size - (size_t)(at - strict), swaps[i][0], size));)
+            at = mempcpy(at, swaps[i][1], size);
+    }
+    sw_status status = add_values(d, text, strict, start, error);
+    free(strict);
+    return status;
 }

@@ -92,9 +92,23 @@ bool input_has_extension(const char *path, const char *extensions)
     return false;
 }
 
-const char *input_label(const char *path)
+static const char *input_label(const char *path)
 {
     return strcmp(path, "-") ? path : "standard input";
+}
+
+void input_tell(char out[SW_MESSAGE_BYTES], const char *path, size_t count, const char *noun,
+                const char *source)
+{
+    buffer plain = {0}, safe = {0};
+    buffer_format(&plain, "%s: read %zu %s%s from %s%c", input_label(path), count, noun,
+                  plural(count), source, 0);
+    text_escape(&safe, plain.failed ? source : (const char *)plain.data);
+    size_t size = safe.size < SW_MESSAGE_BYTES ? safe.size : SW_MESSAGE_BYTES - 1;
+    const char *text = size ? (const char *)safe.data : "";
+    snprintf(out, SW_MESSAGE_BYTES, "%.*s", (int)text_utf8_prefix(text, size), text);
+    buffer_free(&plain);
+    buffer_free(&safe);
 }
 
 sw_status input_blame(const char *path, sw_status status, sw_error *error)
@@ -142,4 +156,12 @@ void quoted_list_add(quoted_list *list, const char *word)
                  (int)text_utf8_prefix(word, strnlen(word, MOST)), word);
     else if (list->text[size - 1] == '\'')
         snprintf(list->text + size, room, ", ...");
+}
+
+quoted_list column_choice_list(const column_choice *choice)
+{
+    quoted_list list = {0};
+    for (size_t i = 0; i < choice->count; i++)
+        quoted_list_add(&list, choice->names[i]);
+    return list;
 }

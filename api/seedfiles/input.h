@@ -25,10 +25,11 @@ const char *input_skip_comments(const char *text);
 /* Whether the path ends in one of `extensions`, a list such as ".yaml .yml". */
 bool input_has_extension(const char *path, const char *extensions);
 
-/* What messages call the file. */
-const char *input_label(const char *path);
+/* Writes the sentence "PATH: read COUNT NOUNs from SOURCE". */
+void input_tell(char out[SW_MESSAGE_BYTES], const char *path, size_t count, const char *noun,
+                const char *source);
 
-/* Passes a status on, and puts the file's label before the message of a failure. */
+/* Passes a status on, and puts the file's name before the message of a failure. */
 sw_status input_blame(const char *path, sw_status status, sw_error *error);
 
 /* The value of --column. */
@@ -42,6 +43,11 @@ typedef struct column_choice {
 
 sw_status column_choice_parse(const char *text, column_choice *out, sw_error *error);
 
+static inline bool column_choice_is_all(const column_choice *choice)
+{
+    return choice->count == 1 && !strcmp(choice->names[0], "all");
+}
+
 /* A list of words for a message: 'a', 'b', 'c'. It ends in "..." when no more fit. */
 typedef struct quoted_list {
     char text[400];
@@ -49,6 +55,8 @@ typedef struct quoted_list {
 } quoted_list;
 
 void quoted_list_add(quoted_list *list, const char *word);
+
+quoted_list column_choice_list(const column_choice *choice);
 
 static inline const char *plural(size_t count)
 {

@@ -8,7 +8,6 @@
 #include <seedwell/names.h>
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #define NO_BREAK_SPACE "\xC2\xA0"
@@ -109,8 +108,7 @@ static sw_status gather(const char *path, span text, const column_choice *choice
 static sw_status finish(const char *path, const name_list *list, sw_names **out, sw_error *error)
 {
     char source[SW_MESSAGE_BYTES];
-    snprintf(source, sizeof source, "%.400s: read %zu name%s from %s", input_label(path),
-             list->count, plural(list->count), list->source);
+    input_tell(source, path, list->count, "name", list->source);
     sw_names *names = malloc(sizeof *names + list->count * sizeof(char *) + list->texts.size +
                              strlen(source) + 1);
     if (!names)
@@ -128,7 +126,7 @@ static sw_status read_names(const char *path, buffer *bytes, const column_choice
                             name_list *list, sw_error *error)
 {
     RETURN_IF_ERROR(input_decode(bytes, error));
-    if (*input_skip_comments((const char *)bytes->data) || choice->count)
+    if (bytes->size)
         RETURN_IF_ERROR(gather(path, buffer_span(bytes), choice, list, error));
     return list->count ? SW_OK : sw_fail(error, SW_INVALID, "it holds no names");
 }

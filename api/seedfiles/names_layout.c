@@ -132,9 +132,7 @@ static bool take_sample(void *user, const row *r)
     if (r->width > s->widest) {
         s->widest = r->width;
         s->widest_line = r->line;
-        s->cells = (quoted_list){0};
-        for (size_t i = 0; i < r->width; i++)
-            quoted_list_add(&s->cells, row_cell(r, i));
+        s->cells = row_list(r);
     }
     for (size_t i = 0; i < s->width && i < INPUT_MAX_COLUMNS; i++) {
         struct column_sample *c = &s->columns[i];
@@ -172,7 +170,7 @@ static bool is_heading_word(const char *cell)
  * known to be a table, it is enough that only the heading lacks digits. */
 static const char *likely_heading(const sample *s, bool is_table)
 {
-    size_t below = s->rows - 1;
+    size_t below = s->rows - 1; /* with no rows, there is no width either */
     for (size_t i = 0; i < s->width && i < INPUT_MAX_COLUMNS; i++) {
         const struct column_sample *c = &s->columns[i];
         bool tops_numbers = !is_number(c->top) && c->numbers == below;
@@ -230,13 +228,11 @@ static sw_status by_heading(span text, const column_choice *choice, names_layout
     heading_search s = find_heading(text, choice->names, choice->count);
     if (s.layout.heading_line)
         return take_heading(&s, out, error);
-    quoted_list wanted = {0};
-    for (size_t i = 0; i < choice->count; i++)
-        quoted_list_add(&wanted, choice->names[i]);
     sample top;
     sample_delimited(text, &top);
     return sw_fail(error, SW_INVALID, "no row has the heading%s %s; line %" PRIu32 " has %s",
-                   plural(choice->count), wanted.text, top.widest_line, top.cells.text);
+                   plural(choice->count), column_choice_list(choice).text, top.widest_line,
+                   top.cells.text);
 }
 
 static sw_status by_place(span text, const column_choice *choice, names_layout *out,

@@ -49,6 +49,7 @@ typedef struct name_reader {
     names_layout layout;
     name_list *list;
     size_t comments;
+    uint32_t total_line; /* of the last row so far, if it is labelled as a total */
     sw_status status;
     sw_error *error;
 } name_reader;
@@ -62,6 +63,8 @@ static const char *doubt_about(const char *cell)
                "save numbers with a point alone";
     if (cell_is_spreadsheet_error(cell))
         return "is a spreadsheet's error";
+    if (!strcmp(cell, "-"))
+        return "stands for a missing value: fill it in, or remove the row";
     if (strstr(cell, " # ") || strstr(cell, "\t#") || strstr(cell, "  #"))
         return "may end in a comment: give that its own line, or give --column lines";
     return NULL;
@@ -106,6 +109,7 @@ static sw_status add_row(name_reader *r, const row *cells)
                        "line %" PRIu32 " has %zu cell%s, and not %zu: fill in any empty one, and "
                        "quote any that holds a '%c'",
                        cells->line, cells->width, plural(cells->width), l->width, l->delimiter);
+    r->total_line = l->width > 1 && row_is_total(cells) ? cells->line : 0;
     for (size_t i = 0; i < l->count; i++)
         RETURN_IF_ERROR(add_cell(r, cells, i));
     return name_list_end_name(r->list, cells->line, r->error);
@@ -130,6 +134,11 @@ sw_status names_from_table(const char *path, span text, const column_choice *cho
     const names_layout *l = &r.layout;
     RETURN_IF_ERROR(names_find_layout(path, text, choice, &r.layout, error));
     RETURN_IF_ERROR(table_walk(text, l->delimiter, visit_row, &r, error));
+    if (!r.status && r.total_line)
+        return sw_fail(error, SW_INVALID,
+                       "line %" PRIu32 " looks like a total: remove it, or move it up if it is an "
+                       "item",
+                       r.total_line);
 
     quoted_list labels = {0};
     for (size_t i = 0; i < l->count; i++)

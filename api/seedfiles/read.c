@@ -1,11 +1,11 @@
-/* Reading a file of seeds: its bytes, then its format, then its cells. */
-#include "api/seedfiles/format.h"
-#include "api/seedfiles/input.h"
+/* Reading a file of seeds: telling its kind, and handing it to that kind's reader. */
+#include "api/seedfiles/seed_list.h"
+
+#include "api/seedfiles/printed.h"
 #include "api/seedfiles/seed_text.h"
 #include "generator/base/fail.h"
 #include "generator/base/files.h"
-
-#include "generator/base/text.h"
+#include "kernels/npy/npy.h"
 
 #include <seedwell/seeds.h>
 
@@ -16,95 +16,6 @@ enum {
     /* So many long seeds that all end in zeros are no accident. */
     ROUNDED_EVIDENCE = 4
 };
-
-/* ---- Text ---- */
-
-static bool is_space(uint8_t byte)
-{
-    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n' || byte == 0x1A;
-}
-
-/* Blanks the brackets of a JSON or Python list, which may stand under comments or in a fence. */
-static bool open_list(uint8_t *start, uint8_t *end)
-{
-    for (bool is_remark = false; start < end; start++) {
-        is_remark = *start != '\n' && *start != '\r' && (is_remark || strchr("#/`", *start));
-        if (!is_remark && !is_space(*start))
-            break;
-    }
-    while (end > start && (is_space(end[-1]) || end[-1] == '`'))
-        end--;
-    bool is_list = start < end && *start == '[' && end[-1] == ']';
-    if (is_list)
-        *start = end[-1] = ' ';
-    return is_list;
-}
-
-/* Leaves just the rows. In a list, every cell is a seed. */
-static sw_status find_text(buffer *bytes, span *out, bool *is_list, sw_error *error)
-{
-    RETURN_IF_ERROR(input_decode(bytes, error));
-    uint8_t *start = bytes->data, *end = start + bytes->size;
-    *is_list = open_list(start, end);
-    *out = (span){start, (size_t)(end - start)};
-    return SW_OK;
-}
-
-/* ---- Cells ---- */
-
-typedef struct reader {
-    seeds_format format;
-    buffer values, lines;
-    size_t blanks;
-    sw_status status;
-    sw_error *error;
-} reader;
-
-static void read_cell(reader *r, const char *cell, uint32_t line)
-{
-    uint64_t value;
-    const char *fault = seed_text_parse(cell, r->format.width < 2, &value);
-    if (!fault) {
-        buffer_add(&r->values, &value, sizeof value);
-        buffer_add(&r->lines, &line, sizeof line);
-    } else if (seed_text_is_blank(cell)) {
-        r->blanks += *cell || r->format.column != EVERY_COLUMN;
-    } else if (strcmp(cell, r->format.heading) != 0) {
-        r->status =
-            sw_fail(r->error, SW_INVALID, "line %" PRIu32 ": '%.60s' %s", line, cell, fault);
-    }
-}
-
-/* A spreadsheet's last row, where the number is no seed. */
-static bool is_total(const row *cells, size_t column)
-{
-    const char *label = row_cell(cells, 0);
-    return column && (!strcasecmp(label, "total") || !strcasecmp(label, "sum"));
-}
-
-static bool read_row(void *user, const row *cells)
-{
-    reader *r = user;
-    const seeds_format *l = &r->format;
-    if (cells->line < l->first_line || seeds_is_comment(cells, l->column))
-        return true;
-    /* Between spaces an empty cell leaves no trace, and the cells after it move up. */
-    bool is_short = l->delimiter == ' ' && l->width && cells->width < l->width;
-    if (is_short || (l->width && cells->width > l->width && *row_cell(cells, l->width) != '#'))
-        r->status =
-            sw_fail(r->error, SW_INVALID,
-                    "line %" PRIu32 " has %zu cells where %zu were expected: quote any cell "
-                    "that holds a '%c', or choose with --column NUMBER or --column all",
-                    cells->line, cells->width, l->width, l->delimiter);
-    else if (is_total(cells, l->column))
-        r->blanks++;
-    else if (l->column != EVERY_COLUMN)
-        read_cell(r, row_cell(cells, l->column), cells->line);
-    else
-        for (size_t i = 0; i < cells->width && !r->status && *row_cell(cells, i) != '#'; i++)
-            read_cell(r, row_cell(cells, i), cells->line);
-    return !r->status;
-}
 
 /* A spreadsheet keeps 15 digits of a number and writes zeros for the rest. */
 static sw_status check_not_rounded(const sw_seeds *seeds, sw_error *error)
@@ -129,39 +40,147 @@ static sw_status check_not_rounded(const sw_seeds *seeds, sw_error *error)
                    seeds->lines[last], seeds->values[last]);
 }
 
-static sw_status read_seeds(buffer *bytes, const char *column, sw_seeds *out, sw_error *error)
+/* A log, or a list under a title, can be valid YAML by chance: "INFO: seed 1", "Seeds: 1 2 3". */
+static bool is_prose(const document *d)
 {
-    span text;
-    bool is_list;
-    reader r = {.error = error};
-    sw_status status = find_text(bytes, &text, &is_list, error);
-    if (!status)
-        status = seeds_find_format(text, is_list && !column ? "all" : column, &r.format, error);
-    if (!status)
-        status = table_walk(text, r.format.delimiter, read_row, &r, error);
-    *out = (sw_seeds){(uint64_t *)r.values.data, (uint32_t *)r.lines.data,
-                      r.values.size / sizeof(uint64_t), r.blanks + r.format.blanks};
-    if (status || r.status)
-        return status ? status : r.status;
-    if (r.values.failed || r.lines.failed)
-        return sw_fail_no_memory(error);
-    return memmem(text.data, text.size, "0x", 2) ? SW_OK : check_not_rounded(out, error);
+    bool holds_seeds = false;
+    for (size_t i = 0; i < document_size(d); i++) {
+        const doc_value *value = document_value(d, i);
+        const char *text = document_text(d, value), *word = strcasestr(text, "seed");
+        if (!value->field->key || value->field->parent->parent)
+            return false;
+        holds_seeds |= (word && strpbrk(word, "0123456789")) ||
+                       (seed_text_is_numeric(text) && strchr(text, ' '));
+    }
+    return holds_seeds;
 }
 
-sw_status sw_seeds_read(const char *path, const char *column, sw_seeds *out, sw_error *error)
+/* Leaves `syntax` NULL for what is neither a document nor lists. */
+static sw_status find_document(const char *path, span text, const column_choice *choice,
+                               document *out, sw_error *doubt, sw_error *error)
 {
-    buffer bytes = {0};
-    sw_seeds seeds = {0};
-    sw_status status = file_read(path, INPUT_MAX_BYTES, &bytes, error);
-    if (!status && (status = read_seeds(&bytes, column, &seeds, error)) && error)
-        error_set(error, status, "%s: %s", strcmp(path, "-") ? path : "standard input",
-                  error->message);
-    buffer_free(&bytes);
-    if (status)
-        sw_seeds_free(&seeds);
-    else
-        *out = seeds;
+    sw_status status = printed_read_vectors(text, out, error);
+    if (status || out->syntax)
+        return status;
+    document_free(out);
+    RETURN_IF_ERROR(document_read(path, text, out, doubt, error));
+    if (out->syntax && !strcmp(out->syntax, "JSON"))
+        return SW_OK;
+
+    char first = *input_skip_comments((const char *)text.data);
+    bool is_named = input_has_extension(path, ".yaml .yml");
+    if (out->syntax && first != '[' && first != '{' &&
+        (choice->by_place || (!is_named && is_prose(out))))
+        document_free(out);
+    if (is_named || (out->syntax && first != '['))
+        return SW_OK;
+    /* To YAML, NumPy's [1 2 3] is a list of one. */
+    document lists;
+    status = printed_read_lists(text, &lists, error);
+    document_free(lists.syntax ? out : &lists);
+    if (lists.syntax)
+        *out = lists;
     return status;
+}
+
+/* Lines are a table or a list if they can be, and else a script or a log. */
+static sw_status read_lines(const char *path, span text, const column_choice *choice,
+                            const sw_error *doubt, seed_list *out, sw_error *error)
+{
+    bool is_headed;
+    sw_error why;
+    sw_status status = seeds_from_table(text, choice, out, &is_headed, &why);
+    if (status != SW_INVALID || is_headed || choice->by_place)
+        return status ? sw_fail(error, status, "%s", why.message) : SW_OK;
+    bool had_rows = seed_list_count(out);
+    seed_list_free(out);
+
+    document labels;
+    status = printed_read_labels(text, choice, &labels, error);
+    if (!status && labels.syntax)
+        status = seeds_from_document(path, &labels, choice, out, error);
+    /* Labels that read well are a log's, though it began as JSON or YAML might. */
+    if (doubt->status && !had_rows && (status == SW_INVALID || !labels.syntax))
+        status = sw_fail(error, SW_INVALID, "%s", doubt->message);
+    else if (!status && !labels.syntax)
+        status = sw_fail(error, SW_INVALID, "%s", why.message);
+    document_free(&labels);
+    return status;
+}
+
+/* "[{", "[1," and "- key:" start no log, so what follows them is a document that is damaged. */
+static bool starts_document(const char *text)
+{
+    const char *first = input_skip_comments(text);
+    if (*first != '[')
+        return !strncmp(first, "- ", 2) && first[strcspn(first, ":\r\n")] == ':';
+    const char *element = input_skip_comments(first + 1);
+    return strchr("[{\"',\r\n", element[strspn(element, "0123456789 ")]);
+}
+
+static sw_status read_seeds(const char *path, buffer *bytes, const column_choice *choice,
+                            seed_list *out, sw_error *error)
+{
+    if (span_starts_with(buffer_span(bytes), NPY_MAGIC))
+        return seeds_from_npy(buffer_span(bytes), choice, out, error);
+    RETURN_IF_ERROR(input_decode(bytes, error));
+    span text = buffer_span(bytes);
+    document d;
+    sw_error doubt = {0};
+    sw_status status = find_document(path, text, choice, &d, &doubt, error);
+    if (!status && d.syntax)
+        status = seeds_from_document(path, &d, choice, out, error);
+    else if (!status && doubt.status && starts_document((const char *)text.data))
+        status = sw_fail(error, SW_INVALID, "%s", doubt.message);
+    else if (!status)
+        status = read_lines(path, text, choice, &doubt, out, error);
+    document_free(&d);
+    return status;
+}
+
+static sw_status finish(span bytes, const seed_list *list, sw_seeds *out, sw_error *error)
+{
+    *out = (sw_seeds){(uint64_t *)list->values.data, (uint32_t *)list->lines.data,
+                      seed_list_count(list), list->blanks};
+    if (list->values.failed || list->lines.failed)
+        return sw_fail_no_memory(error);
+    if (!out->count)
+        return sw_fail(error, SW_INVALID, "found no seeds in %s", list->source);
+    bool is_exact = span_starts_with(bytes, NPY_MAGIC) || memmem(bytes.data, bytes.size, "0x", 2);
+    return is_exact ? SW_OK : check_not_rounded(out, error);
+}
+
+sw_status sw_seeds_read_with_source(const char *path, const char *columns, sw_seeds *out,
+                                    char source[SW_MESSAGE_BYTES], sw_error *error)
+{
+    column_choice choice;
+    RETURN_IF_ERROR(column_choice_parse(columns, &choice, error));
+    buffer bytes = {0};
+    seed_list list = {0};
+    sw_seeds seeds;
+    sw_status status = file_read(path, INPUT_MAX_BYTES, &bytes, error);
+    if (!status) {
+        status = read_seeds(path, &bytes, &choice, &list, error);
+        if (!status)
+            status = finish(buffer_span(&bytes), &list, &seeds, error);
+        input_blame(path, status, error);
+    }
+    buffer_free(&bytes);
+    if (status) {
+        seed_list_free(&list);
+        return status;
+    }
+    *out = seeds;
+    if (list.blanks)
+        seed_list_describe(&list, "; rows without a seed: %zu", list.blanks);
+    input_tell(source, path, seeds.count, "seed", list.source);
+    return SW_OK;
+}
+
+sw_status sw_seeds_read(const char *path, const char *columns, sw_seeds *out, sw_error *error)
+{
+    char source[SW_MESSAGE_BYTES];
+    return sw_seeds_read_with_source(path, columns, out, source, error);
 }
 
 void sw_seeds_free(sw_seeds *seeds)

@@ -1,10 +1,23 @@
 #include "api/seedfiles/table.h"
 
-#include "api/seedfiles/input.h"
 #include "generator/base/fail.h"
 
 #include <csv.h>
 #include <inttypes.h>
+#include <strings.h>
+
+quoted_list row_list(const row *r)
+{
+    quoted_list list = {0};
+    for (size_t i = 0; i < r->width; i++)
+        quoted_list_add(&list, row_cell(r, i));
+    return list;
+}
+
+bool row_is_total(const row *r)
+{
+    return !strcasecmp(row_cell(r, 0), "total") || !strcasecmp(row_cell(r, 0), "sum");
+}
 
 bool cell_is_spreadsheet_error(const char *cell)
 {

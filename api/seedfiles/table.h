@@ -2,9 +2,7 @@
 #ifndef SW_API_SEEDFILES_TABLE_H
 #define SW_API_SEEDFILES_TABLE_H
 
-#include "generator/base/buffer.h"
-
-#include <seedwell/status.h>
+#include "api/seedfiles/input.h"
 
 typedef struct row {
     uint32_t line;  /* where it starts */
@@ -19,6 +17,11 @@ static inline const char *row_cell(const row *r, size_t column)
 {
     return column < r->width ? r->text + r->starts[column] : "";
 }
+
+quoted_list row_list(const row *r);
+
+/* A spreadsheet's last row, which adds up the others. */
+bool row_is_total(const row *r);
 
 /* Such as #REF!, #NAME? and #N/A. */
 bool cell_is_spreadsheet_error(const char *cell);

@@ -31,12 +31,17 @@ static sw_status show(cli *c, sw_error *error)
     return show_pool(c, error);
 }
 
-static sw_status read_seeds(cli *c, const char *path, sw_seeds *out, sw_error *error)
+typedef struct seed_file {
+    sw_seeds seeds;
+    char source[SW_MESSAGE_BYTES];
+} seed_file;
+
+static sw_status read_seeds(cli *c, const char *path, seed_file *out, sw_error *error)
 {
-    sw_status status = sw_seeds_read(path, cli_text(c, "column"), out, error);
-    if (!status && out->blanks)
-        cli_warn("%s: rows without a seed: %zu", path, out->blanks);
-    return status;
+    RETURN_IF_ERROR(
+        sw_seeds_read_with_source(path, cli_text(c, "column"), &out->seeds, out->source, error));
+    cli_warn("%s", out->source);
+    return SW_OK;
 }
 
 static void report_interruption(int number)
@@ -60,23 +65,25 @@ static void on_interruption(void (*handler)(int))
 
 static sw_status exclude(cli *c, sw_error *error)
 {
-    sw_seeds seeds = {0};
+    seed_file file = {0};
     sw_exclusions result;
-    sw_status status = read_seeds(c, cli_arguments(c)[1], &seeds, error);
+    sw_status status = read_seeds(c, cli_arguments(c)[1], &file, error);
     on_interruption(report_interruption);
     if (!status)
-        status = sw_pool_exclude(cli_online(c), cli_arguments(c)[0], seeds.values, seeds.count,
-                                 cli_text(c, "reason"), cli_text(c, "key"), &result, error);
+        status =
+            sw_pool_exclude(cli_online(c), cli_arguments(c)[0], file.seeds.values, file.seeds.count,
+                            cli_text(c, "reason"), cli_text(c, "key"), &result, error);
     on_interruption(SIG_DFL);
     if (!status && result.clashes)
         cli_warn("seeds that had been handed out here already: %" PRIu64, result.clashes);
     if (!status)
         status =
             cli_show(c,
-                     json_pack("{sI sI sI}", "seeds", (json_int_t)seeds.count, "excluded",
-                               (json_int_t)result.excluded, "clashes", (json_int_t)result.clashes),
+                     json_pack("{sI sI sI ss*}", "seeds", (json_int_t)file.seeds.count, "excluded",
+                               (json_int_t)result.excluded, "clashes", (json_int_t)result.clashes,
+                               "source", cli_wants_json(c) ? file.source : NULL),
                      error);
-    sw_seeds_free(&seeds);
+    sw_seeds_free(&file.seeds);
     return status;
 }
 
@@ -99,13 +106,19 @@ static sw_status read_modulus(cli *c, uint64_t *out, sw_error *error)
 }
 
 /* There may be millions of repeats, so they are printed as they come and not built into a tree. */
-static void report(const cli *c, const sw_seeds *seeds, const sw_repeat *repeats, size_t found,
+static void report(const cli *c, const seed_file *file, const sw_repeat *repeats, size_t found,
                    uint64_t modulus)
 {
     bool json = cli_wants_json(c);
     size_t duplicates = 0;
-    if (json)
-        printf("{\"repeats\":[");
+    const sw_seeds *seeds = &file->seeds;
+    if (json) {
+        json_t *source = json_string(file->source);
+        printf("{\"source\":");
+        json_dumpf(source, stdout, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+        json_decref(source);
+        printf(",\"repeats\":[");
+    }
     for (size_t i = 0; i < found; i++) {
         uint64_t seed = seeds->values[repeats[i].later], other = seeds->values[repeats[i].earlier];
         uint32_t line = seeds->lines[repeats[i].later];
@@ -131,26 +144,27 @@ static void report(const cli *c, const sw_seeds *seeds, const sw_repeat *repeats
 static sw_status check(cli *c, sw_error *error)
 {
     uint64_t modulus;
-    sw_seeds seeds = {0};
+    seed_file file = {0};
     sw_repeat *repeats = NULL;
     size_t found = 0;
     sw_status status = read_modulus(c, &modulus, error);
     if (!status)
-        status = read_seeds(c, cli_arguments(c)[0], &seeds, error);
+        status = read_seeds(c, cli_arguments(c)[0], &file, error);
     if (!status)
-        status = sw_seeds_check(seeds.values, seeds.count, modulus, &repeats, &found, error);
+        status =
+            sw_seeds_check(file.seeds.values, file.seeds.count, modulus, &repeats, &found, error);
     if (!status)
-        report(c, &seeds, repeats, found, modulus);
+        report(c, &file, repeats, found, modulus);
     if (found)
         cli_exit_with(c, CLI_EXIT_FAILURE);
     free(repeats);
-    sw_seeds_free(&seeds);
+    sw_seeds_free(&file.seeds);
     return status;
 }
 
-#define COLUMN_OPTION                                                                \
-    {                                                                                \
-        "column", "C", "a heading, a number from 1, or all (the one headed seed)", 0 \
+#define COLUMN_OPTION                                                                           \
+    {                                                                                           \
+        "column", "C[,C...]", "headings, keys, numbers from 1, or all (the one called seed)", 0 \
     }
 
 static const cli_command commands[] = {
@@ -161,7 +175,7 @@ static const cli_command commands[] = {
      create, NULL, "seedwell pool create small --low 1 --high 900000000"},
     {"pool show", "NAME", "Print a pool's interval and how much of it is spent", 1, 1, CLI_ONLINE,
      NULL, show, NULL, "seedwell pool show default"},
-    {"pool exclude", "NAME FILE", "Keep a pool from issuing the seeds in a list or CSV", 2, 2,
+    {"pool exclude", "NAME FILE", "Keep a pool from issuing the seeds in a file", 2, 2,
      CLI_ONLINE | CLI_KEY,
      CLI_OPTIONS({"reason", "TEXT", "where they come from", CLI_REQUIRED}, COLUMN_OPTION), exclude,
      NULL, "seedwell pool exclude default old-seeds.csv --reason 'last year of runs'"},
@@ -169,10 +183,12 @@ static const cli_command commands[] = {
      CLI_ONLINE | CLI_KEY,
      CLI_OPTIONS({"reason", "TEXT", "why the rest of its seeds may be issued", CLI_REQUIRED}),
      abandon, NULL, "seedwell pool abandon default --reason 'the file was the wrong one'"},
-    {"check", "FILE", "Find duplicates and clashes in a list or CSV of seeds", 1, 1, 0,
+    {"check", "FILE", "Find duplicates and clashes in a file of seeds", 1, 1, 0,
      CLI_OPTIONS({"bits", "N", "how many low bits the program keeps (32)", 0},
                  {"modulus", "M", "or what it reduces a seed by", 0}, COLUMN_OPTION),
-     check, NULL, "seedwell check old-seeds.csv --bits 31"},
+     check, NULL,
+     "seedwell check old-seeds.csv --bits 31\n"
+     "seedwell check runs.jsonl --column data_seed,model_seed"},
     {0},
 };
 

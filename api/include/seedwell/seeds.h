@@ -14,11 +14,16 @@ typedef struct sw_seeds {
     size_t blanks; /* rows of a table that had no seed */
 } sw_seeds;
 
-/* Reads a list or a table of at most 256 MiB; "-" is standard input. `column` is a heading, a
- * number from 1, or "all"; if NULL, the heading that says "seed". Whatever could be read in two
- * ways, or has lost digits in a spreadsheet, is refused with its line. */
-SW_API sw_status sw_seeds_read(const char *path, const char *column, sw_seeds *out,
+/* Reads a list, a table, JSON, JSON Lines, YAML, .npy, a script or a log, of at most 256 MiB; "-"
+ * is standard input. `columns` is headings or keys, or numbers from 1, with commas between, or
+ * "all"; if NULL, the one that says "seed". Whatever could be read in two ways, or has lost digits
+ * in a spreadsheet, is refused with its cause. */
+SW_API sw_status sw_seeds_read(const char *path, const char *columns, sw_seeds *out,
                                sw_error *error);
+
+/* Also writes a sentence to show the user, in UTF-8, which says what was read. */
+SW_API sw_status sw_seeds_read_with_source(const char *path, const char *columns, sw_seeds *out,
+                                           char source[SW_MESSAGE_BYTES], sw_error *error);
 SW_API void sw_seeds_free(sw_seeds *seeds);
 
 /* Two indices into a list of seeds. Equal values are a duplicate, and others a clash. */
