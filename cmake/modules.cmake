@@ -11,7 +11,7 @@ module(generator/engines)
 module(generator/proofs EXPORTS bundle checkpoint merkle sha256)
 module(generator/model
   USES generator/proofs
-  EXPORTS access indexes names plan pool receipt record scope seed_set skips state_access
+  EXPORTS access indexes names outcome plan pool receipt record scope seed_set skips state_access
        subject texts)
 module(generator/rules USES generator/model EXPORTS apply request_schema rules)
 module(generator/audit USES generator/proofs generator/model generator/rules EXPORTS audit report)
@@ -44,7 +44,7 @@ module(kernels/program/run
 
 module(api/wire
   USES generator/proofs generator/model generator/audit
-  EXPORTS folder json_skim problem record_json report_json tree_head)
+  EXPORTS folder item_json json_skim problem record_json report_json tree_head)
 module(api/client/net USES generator/model api/wire EXPORTS rollback_guard settings transport)
 module(api/client
   USES generator/proofs generator/model generator/rules api/wire api/client/net

@@ -12,8 +12,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define ITEM_MARK ":item="
-
 enum {
     NUMBER_BYTES = 32
 };
@@ -31,7 +29,7 @@ static sw_status name_claim(const char *key, const uint64_t *number, char name[S
             end += snprintf(end, 4, "+%02X", (unsigned char)*key);
     *end = 0;
     if (number)
-        snprintf(end, NUMBER_BYTES, ITEM_MARK "%" PRIu64, *number);
+        snprintf(end, NUMBER_BYTES, CLAIM_ITEM_MARK "%" PRIu64, *number);
     RETURN_IF_ERROR(names_check_name("the claim's key", text, error));
     memcpy(name, text, strlen(text) + 1);
     return SW_OK;
@@ -95,7 +93,7 @@ static sw_status claim(sw_client *client, const char *key, const uint64_t *numbe
         snprintf(numbered, sizeof numbered, "item %" PRIu64 " of ", *number);
     snprintf(owner, sizeof owner, CLAIM_KEY_PREFIX "%skey '%s'", numbered, key);
     sw_plan_spec spec = {.items = 1, .pool = pool ? pool : DEFAULT_NAME, .max_seed = max_seed};
-    RETURN_IF_ERROR(strchr(item.plan, '+') || strstr(item.plan, ITEM_MARK)
+    RETURN_IF_ERROR(strchr(item.plan, '+') || strstr(item.plan, CLAIM_ITEM_MARK)
                         ? claim_as(client, owner, &spec, &item, error)
                         : claim_by_name(client, &spec, &item, error));
     *out = item;

@@ -9,10 +9,6 @@
 
 #include <inttypes.h>
 
-enum {
-    PAGE_BYTES = 1 << 20 /* a page ends with the record that takes it past this */
-};
-
 static sw_status read_scope(request *r, const record *export)
 {
     RETURN_IF_ERROR(scope_read(export, &r->scope, &r->job.error));

@@ -5,14 +5,33 @@
 
 #include <inttypes.h>
 
-enum {
-    PAGE_BYTES = 1 << 20 /* a page ends with the record that takes it past this */
-};
+/* The kinds that were asked for, as a bit for each. */
+static sw_status read_kinds(request *r)
+{
+    _Static_assert(RECORD_KIND_COUNT <= 32, "a kind needs a bit");
+    const char *list = request_text(r, "kind");
+    r->wanted = list ? 0 : ~0U;
+    while (list) {
+        size_t size = strcspn(list, ",");
+        record_kind kind = 0;
+        while (kind < RECORD_KIND_COUNT && (strlen(record_kind_names[kind]) != size ||
+                                            memcmp(record_kind_names[kind], list, size) != 0))
+            kind++;
+        if (kind == RECORD_KIND_COUNT)
+            return request_fail(r, SW_INVALID, "no kind of record is called '%.*s'",
+                                (int)(size < 40 ? size : 40), list);
+        r->wanted |= 1U << kind;
+        list = list[size] ? list + size + 1 : NULL;
+    }
+    return SW_OK;
+}
 
 static bool write_visible(void *context, const record *visited)
 {
     request *r = context;
-    if (access_can_read(&r->who, visited->subject, visited->name)) {
+    const char *token = request_text(r, "caller");
+    if (r->wanted >> visited->kind & 1 && (!token || names_equal(token, visited->caller)) &&
+        access_can_read(&r->who, visited->subject, visited->name)) {
         request_write_record(r, NULL, visited, 0);
         r->limit--;
     }
@@ -29,7 +48,7 @@ static sw_status answer_page(job *j, worker *w)
                  .low = is_backwards ? 0 : from,
                  .high = is_backwards ? from : j->durable_size,
                  .is_backwards = is_backwards,
-                 .expected = r->limit,
+                 .expected = request_text(r, "kind") || request_text(r, "caller") ? 0 : r->limit,
                  .visit = write_visible,
                  .context = r};
     buffer_add_text(&r->answer, "{\"records\":[");
@@ -75,6 +94,7 @@ sw_status route_records(request *r)
         return request_fail(r, SW_INVALID, "give 'from' or 'before', not both");
     RETURN_IF_ERROR(scope_read(&asked, &r->scope, &r->job.error));
     RETURN_IF_ERROR(request_limit(r));
+    RETURN_IF_ERROR(read_kinds(r));
     RETURN_IF_ERROR(request_number(r, "from", &r->from));
     RETURN_IF_ERROR(request_number(r, "before", &r->from));
     /* A scope wider than the caller's prefix shows what the caller may see. */

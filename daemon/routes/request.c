@@ -42,6 +42,15 @@ sw_status request_limit(request *r)
     return status;
 }
 
+sw_status request_read_prefix(request *r)
+{
+    record asked = {0};
+    const char *prefix = request_text(r, "prefix");
+    RECORD_SET(&asked, prefix,
+               !prefix || names_has_prefix(r->who.prefix, prefix) ? r->who.prefix : prefix);
+    return scope_read(&asked, &r->scope, &r->job.error);
+}
+
 sw_status request_parse_body(request *r)
 {
     span body = buffer_span(&r->body);

@@ -15,6 +15,7 @@ enum {
     QUERY_LIMIT = 8,    /* parameters in one request */
     PAGE_DEFAULT = 100, /* entries in a page of a list */
     PAGE_LIMIT = 1000,
+    PAGE_BYTES = 1 << 20, /* a page ends with the entry that takes it past this */
     PATH_BYTES = 1024
 };
 
@@ -66,6 +67,7 @@ struct request {
     scope scope;
     checkpoint shown;
     uint64_t from, until, limit;
+    unsigned wanted; /* a bit for each kind of record, or mark of an item, that a page takes */
     struct {
         uint64_t seed, offset;
         uint64_t setter; /* the last record so far that gave the seed to a state */
@@ -92,6 +94,9 @@ sw_status request_required_number(request *r, const char *name, uint64_t *out);
 
 /* Reads `limit` into the request. */
 sw_status request_limit(request *r);
+
+/* Reads `prefix` into the scope. One shorter than the caller's covers what the caller may see. */
+sw_status request_read_prefix(request *r);
 
 /* Parses the body into `json`. An empty body is an empty object. */
 sw_status request_parse_body(request *r);

@@ -23,6 +23,8 @@ route_start route_generator, route_state;                                       
 route_start route_pool, route_list;                                              /* subjects.c */
 route_start route_plan, route_item, route_named_item;                            /* plans.c */
 route_start route_progress;                                                      /* progress.c */
+route_start route_items, route_withdrawn_runs;                                   /* items.c */
+route_start route_campaigns;                                                     /* campaigns.c */
 route_start route_records, route_record;                                         /* records.c */
 route_start route_checkpoint, route_witness, route_inclusion, route_consistency; /* proofs.c */
 route_start route_export, route_export_page;                                     /* exports.c */
@@ -43,6 +45,12 @@ writer_step subject_answer;
 /* Visits the entries of one kind of the request's plan in order, until the visitor says to stop. */
 typedef bool entry_visitor(request *r, worker *w, const index_entry *entry, void *context);
 void plans_scan(request *r, worker *w, index_kind kind, entry_visitor *visit, void *context);
+
+/* Has a worker add the plan's counts to the object that is open in the answer. */
+void progress_add_later(request *r, const subject *plan);
+
+/* Has workers add the metrics of plans to the answer. */
+sw_status campaigns_add_metrics(request *r);
 
 /* Keeps the subject of the request's scope in the request, if the scope has one. */
 sw_status records_copy_scope(request *r, ledger *l);

@@ -1,4 +1,4 @@
-/* The routes that need no ledger: health, metrics, and the two files that are built in. */
+/* The routes that work without the ledger: health, metrics, and the two files that are built in. */
 #include "daemon/routes/routes.h"
 
 /* The assembler includes the file, as NUL-terminated text. */
@@ -28,7 +28,7 @@ sw_status route_metrics(request *r)
 {
     r->content_type = "text/plain; version=0.0.4; charset=utf-8";
     metrics_write(r->metrics, r->service, &r->answer);
-    return SW_OK;
+    return r->service->health == HEALTH_STORE_DOWN ? SW_OK : campaigns_add_metrics(r);
 }
 
 sw_status route_openapi(request *r)

@@ -120,6 +120,8 @@ static sw_status answer_list(job *j, ledger *l)
     for (size_t i = 0; i < count && i < r->limit; i++) {
         json_out_open(&r->answer, NULL, '{');
         write_subject(&r->answer, l, &page[i].subject, &page[i].current);
+        if (page[i].subject.kind == SUBJECT_PLAN)
+            progress_add_later(r, &page[i].subject);
         json_out_close(&r->answer, '}');
     }
     json_out_close(&r->answer, ']');
@@ -136,12 +138,8 @@ static sw_status answer_list(job *j, ledger *l)
 
 sw_status route_list(request *r)
 {
-    record asked = {0};
-    const char *prefix = request_text(r, "prefix"), *after = request_text(r, "after");
-    /* A shorter prefix than the caller's lists what the caller may see. */
-    RECORD_SET(&asked, prefix,
-               !prefix || names_has_prefix(r->who.prefix, prefix) ? r->who.prefix : prefix);
-    RETURN_IF_ERROR(scope_read(&asked, &r->scope, &r->job.error));
+    const char *after = request_text(r, "after");
+    RETURN_IF_ERROR(request_read_prefix(r));
     if (after && *after)
         RETURN_IF_ERROR(names_check_short_text("after", after, &r->job.error));
     RETURN_IF_ERROR(request_limit(r));

@@ -30,7 +30,8 @@ struct job {
     /* If set: the tree head that the client showed, and after a step on the writer the ledger's. */
     tree_head *head;
     bool has_shown_head;
-    sw_error error; /* its status is the job's */
+    bool outlives_store_faults; /* a worker that cannot read then ends it with its answer so far */
+    sw_error error;             /* its status is the job's */
 };
 
 static inline sw_status job_then_writer(job *j, writer_step *step)

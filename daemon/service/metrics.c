@@ -17,7 +17,7 @@ void metrics_count(metrics *m, sw_status outcome, uint64_t latency_us)
     m->latency_total_us += latency_us;
 }
 
-static void describe(buffer *out, const char *name, const char *type, const char *help)
+void metrics_describe(buffer *out, const char *name, const char *type, const char *help)
 {
     buffer_format(out, "# HELP seedwell_%s %s\n# TYPE seedwell_%s %s\n", name, help, name, type);
 }
@@ -25,14 +25,14 @@ static void describe(buffer *out, const char *name, const char *type, const char
 static void write_one(buffer *out, const char *name, const char *type, const char *help,
                       double value)
 {
-    describe(out, name, type, help);
+    metrics_describe(out, name, type, help);
     buffer_format(out, "seedwell_%s %.17g\n", name, value);
 }
 
 static void write_latencies(const metrics *m, buffer *out)
 {
-    describe(out, "request_duration_seconds", "histogram",
-             "From a request's headers to its answer.");
+    metrics_describe(out, "request_duration_seconds", "histogram",
+                     "From a request's headers to its answer.");
     uint64_t count = 0;
     for (size_t i = 0; i < LATENCY_BUCKETS; i++) {
         count += m->latencies[i];
@@ -51,7 +51,8 @@ static void write_latencies(const metrics *m, buffer *out)
 
 void metrics_write(const metrics *m, const service *s, buffer *out)
 {
-    describe(out, "requests_total", "counter", "Requests answered, by ok or the problem's type.");
+    metrics_describe(out, "requests_total", "counter",
+                     "Requests answered, by ok or the problem's type.");
     for (sw_status status = SW_OK; status < SW_STATUS_COUNT; status++)
         buffer_format(out, "seedwell_requests_total{outcome=\"%s\"} %" PRIu64 "\n",
                       sw_status_name(status), m->answers[status]);

@@ -17,4 +17,7 @@ typedef struct metrics {
 void metrics_count(metrics *m, sw_status outcome, uint64_t latency_us);
 void metrics_write(const metrics *m, const service *s, buffer *out);
 
+/* Starts the family seedwell_NAME. */
+void metrics_describe(buffer *out, const char *name, const char *type, const char *help);
+
 #endif

@@ -107,6 +107,8 @@ static sw_status run_on_worker(service *s, worker *w, job *j)
         disconnect(w);
     }
     log_line(LOG_ERR, "reading the store failed: %s", fault.message);
+    if (j->outlives_store_faults)
+        return SW_OK;
     return sw_fail(&j->error, fault.status == SW_CORRUPT ? SW_CORRUPT : SW_UNKNOWN,
                    "reading the store failed: the daemon's log says why");
 }

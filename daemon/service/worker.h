@@ -4,9 +4,11 @@
 
 #include "daemon/ledger/ledger_secret.h"
 #include "daemon/ledger/record_log.h"
+#include "generator/model/outcome.h"
 
 enum {
-    WORKER_ENGINES = 16
+    WORKER_ENGINES = 16,
+    WORKER_PLANS = 509
 };
 
 typedef struct worker {
@@ -18,6 +20,12 @@ typedef struct worker {
         uint64_t seed, draws;
         sw_engine engine;
     } engine_refresh[WORKER_ENGINES];
+    /* Counts of large plans, which hold until a plan has another record. */
+    struct recent_plan {
+        uint64_t last_record;
+        bool is_claim;
+        mark_counts counts;
+    } recent_plans[WORKER_PLANS];
 } worker;
 
 /* As record_engine. */

@@ -34,6 +34,8 @@ enum {
 
 /* A claim whose name could stand for two keys is made under a key that starts with this. */
 #define CLAIM_KEY_PREFIX "claim of "
+/* In a numbered claim's name, this stands between its key and its number. */
+#define CLAIM_ITEM_MARK ":item="
 
 /* Whether the record has a run's fields and they lie inside its pool. That makes it safe for the
  * calls below, and takes constant time. */

@@ -27,8 +27,10 @@ typedef enum index_kind {
     INDEX_PLAN_RUN,     /* a plan; a run's record */
     INDEX_ITEM_RUN,     /* a plan; the first item of its plan record, or of an extend record */
     /* In the next two, a seed's position is its item times the plan's width, plus its index. */
-    INDEX_REROLL,   /* a plan; a seed, for its last reroll */
-    INDEX_EXIT,     /* a plan; a seed. Value: its exit status, or EXIT_STATUS_NONE */
+    INDEX_REROLL, /* a plan; a seed, for its last reroll */
+    /* A plan; a seed, for the receipt that counts. Values: its exit status or EXIT_STATUS_NONE, and
+     * a receipt that conflicts with it or 0. */
+    INDEX_EXIT,
     INDEX_DRAW,     /* some draws of a subject; the hash of one's address, for its first receipt */
     INDEX_TOKEN,    /* 0; the start of a token's hash */
     INDEX_SEED_USE, /* a seed mod 2^32; a record that gave it to a state */

@@ -1,5 +1,6 @@
 /* Taking receipts in, and flagging the suspect ones. */
 #include "generator/model/receipt.h"
+#include "generator/model/outcome.h"
 #include "generator/rules/kinds.h"
 #include "generator/rules/request_schema.h"
 
@@ -100,7 +101,16 @@ void index_receipt(state_access *sa, const subject *before, const record *r)
     uint64_t position = r->item * run_width(&run) + index;
     if (indexes_get(sa, INDEX_REROLL, before->id, position, &entry) && entry.record != r->grant)
         return;
-    if (!indexes_get(sa, INDEX_EXIT, before->id, position, &entry) || entry.values[0])
-        sa->index_put(
-            sa, &(index_entry){INDEX_EXIT, before->id, position, r->record, {r->exit_status}});
+    /* Only a receipt with a command can conflict, so only that is worth reading the success for. */
+    record success = {0};
+    bool is_done = indexes_get(sa, INDEX_EXIT, before->id, position, &entry) && !entry.values[0];
+    if (is_done && r->command.size && !entry.values[1])
+        sa->read(sa, entry.record, &success);
+    outcome_step step = outcome_fold(is_done ? &success : NULL, r);
+    if (step == OUTCOME_REPLACED)
+        entry = (index_entry){INDEX_EXIT, before->id, position, r->record, {r->exit_status}};
+    else if (step == OUTCOME_CONFLICT)
+        entry.values[1] = r->record;
+    if (step != OUTCOME_STAYS)
+        sa->index_put(sa, &entry);
 }
