@@ -57,6 +57,7 @@ module(api/launchers
 module(api/receipts
   USES generator/proofs generator/model generator/rules api/wire api/client
   EXPORTS journal receipts)
+module(api/tasks USES generator/proofs generator/model api/client/net api/launchers api/receipts)
 module(api/seedfiles USES generator/model kernels/npy api/wire)
 module(api/auditor
   USES generator/proofs generator/model generator/rules kernels/ops/digest kernels/program/compile
@@ -66,10 +67,10 @@ module(api/verify
   USES generator/proofs generator/model generator/audit api/wire api/client/net api/client
        api/receipts api/auditor)
 module(api/cli/framework USES api/wire api/client/net EXPORTS cli framework progress)
-module(api/cli/process USES generator/model api/cli/framework EXPORTS child placeholders)
+module(api/cli/process USES api/cli/framework EXPORTS child)
 module(api/cli/statistics USES kernels/cpu api/cli/framework EXPORTS summary)
 module(api/cli/commands
-  USES generator/model api/wire api/client/net api/client api/receipts api/auditor
+  USES api/launchers generator/model api/wire api/client/net api/client api/receipts api/auditor
        api/cli/framework api/cli/process api/cli/statistics
   EXPORTS draw_source)
 module(api/cli USES api/cli/framework api/cli/commands)

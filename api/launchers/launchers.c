@@ -246,6 +246,23 @@ static sw_status check_outer_item(const place *p, sw_error *error)
                    "only if the outer command has a plan and starts a single task");
 }
 
+static sw_status add_offset(place *p, sw_error *error)
+{
+    const char *text = settings_variable(LAUNCHERS_OFFSET);
+    if (!text || !p->variable)
+        return SW_OK;
+    bool is_negative = *text == '-';
+    uint64_t size;
+    if (!text_to_u64(text + is_negative, strlen(text + is_negative), &size) || size > INT64_MAX)
+        return sw_fail(error, SW_INVALID,
+                       "--offset or " LAUNCHERS_OFFSET " must be a whole number, not '%s'", text);
+    if (is_negative ? size > p->rank : p->rank > INT64_MAX - size)
+        return sw_fail(error, SW_INVALID, "%s=%s with the offset %s is no item's number",
+                       p->variable, settings_variable(p->variable), text);
+    p->rank = is_negative ? p->rank - size : p->rank + size;
+    return SW_OK;
+}
+
 sw_status sw_item_detect(uint64_t *out, sw_error *error)
 {
     place launched = {0}, task = {0};
@@ -256,7 +273,8 @@ sw_status sw_item_detect(uint64_t *out, sw_error *error)
         return two_numbers(task.variable, launched.variable, error);
     if (!task.variable && launched.variable)
         RETURN_IF_ERROR(check_rank(&launched, error));
-    const place *found = task.variable ? &task : &launched;
+    place *found = task.variable ? &task : &launched;
+    RETURN_IF_ERROR(add_offset(found, error));
     RETURN_IF_ERROR(check_outer_item(found, error));
     if (!found->variable)
         return sw_fail(error, SW_NOT_FOUND,

@@ -4,6 +4,9 @@
 
 #include <seedwell/plan.h>
 
+/* The variable whose value sw_item_detect adds to an array index or a rank. */
+#define LAUNCHERS_OFFSET "SEEDWELL_OFFSET"
+
 /* Both are empty outside a step that srun started. */
 typedef struct job_place {
     char job[48]; /* another after each requeue */

@@ -100,17 +100,28 @@ sw_status receipts_visit_keyed(record receipt, receipt_visitor *visit, void *use
     return status ? status : visit(user, &receipt, error);
 }
 
-sw_status receipts_describe(const sw_receipt *receipts, size_t count, receipt_visitor *visit,
-                            void *user, sw_error *error)
+sw_status receipts_describe_run(const run_receipts *run, receipt_visitor *visit, void *user,
+                                sw_error *error)
 {
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < run->count; i++) {
         record r = {.kind = RECORD_RECEIPT};
         generator_name name;
-        RETURN_IF_ERROR(describe_holder(&receipts[i], &name, &r, error));
-        RETURN_IF_ERROR(describe_work(&receipts[i], &r, error));
+        RETURN_IF_ERROR(describe_holder(&run->each[i], &name, &r, error));
+        RETURN_IF_ERROR(describe_work(&run->each[i], &r, error));
+        if (run->command.size)
+            RECORD_SET(&r, command, run->command);
+        if (run->outputs.size)
+            RECORD_SET(&r, outputs, run->outputs);
         RETURN_IF_ERROR(receipts_visit_keyed(r, visit, user, error));
     }
     return SW_OK;
+}
+
+sw_status receipts_describe(const sw_receipt *receipts, size_t count, receipt_visitor *visit,
+                            void *user, sw_error *error)
+{
+    return receipts_describe_run(&(run_receipts){.each = receipts, .count = count}, visit, user,
+                                 error);
 }
 
 /* ---- Writing ---- */
@@ -148,6 +159,7 @@ void receipts_text_end(buffer *text)
 
 typedef struct writer {
     const char *folder;
+    uint64_t ended_us;
     buffer text, path; /* of the file that is being filled; empty if there is none */
 } writer;
 
@@ -171,21 +183,28 @@ static sw_status write_receipt(void *user, const record *r, sw_error *error)
         bool is_item = r->subject == SUBJECT_PLAN;
         buffer_format(&w->path, "%s/%s-%" PRIu64 "-", w->folder, is_item ? "item" : "grant",
                       is_item ? r->item : r->grant);
+        if (w->ended_us)
+            buffer_format(&w->path, "%" PRIu64 "-", w->ended_us);
     }
     receipts_text_add(&w->text, r);
     return w->text.failed || w->text.size >= FULL_FILE_BYTES ? end_file(w, error) : SW_OK;
 }
 
-sw_status sw_receipts_write(const char *folder, const sw_receipt *receipts, size_t count,
-                            sw_error *error)
+sw_status receipts_write_run(const char *folder, const run_receipts *run, sw_error *error)
 {
-    writer w = {.folder = folder};
-    sw_status status = receipts_describe(receipts, count, write_receipt, &w, error);
+    writer w = {.folder = folder, .ended_us = run->ended_us};
+    sw_status status = receipts_describe_run(run, write_receipt, &w, error);
     if (!status && w.text.size)
         status = end_file(&w, error);
     buffer_free(&w.text);
     buffer_free(&w.path);
     return status;
+}
+
+sw_status sw_receipts_write(const char *folder, const sw_receipt *receipts, size_t count,
+                            sw_error *error)
+{
+    return receipts_write_run(folder, &(run_receipts){.each = receipts, .count = count}, error);
 }
 
 /* ---- Reading ---- */

@@ -49,6 +49,22 @@ sw_status receipts_visit_keyed(record receipt, receipt_visitor *visit, void *use
 sw_status receipts_describe(const sw_receipt *receipts, size_t count, receipt_visitor *visit,
                             void *user, sw_error *error);
 
+/* The receipts of one run of a task, which has one for each seed that it used. */
+typedef struct run_receipts {
+    const sw_receipt *each;
+    size_t count;
+    span command, outputs; /* as a record holds them; either may be empty */
+    uint64_t ended_us;     /* puts an item's files in order; may be 0 */
+} run_receipts;
+
+sw_status receipts_describe_run(const run_receipts *run, receipt_visitor *visit, void *user,
+                                sw_error *error);
+
+/* As sw_receipts_write and sw_receipts_send. */
+sw_status receipts_write_run(const char *folder, const run_receipts *run, sw_error *error);
+sw_status receipts_send_run(sw_client *client, const run_receipts *run, sw_sync_counts *counts,
+                            sw_error *error);
+
 /* sw_receipts_send, which adds to `counts` after a success. */
 sw_status receipts_send(sw_client *client, const sw_receipt *receipts, size_t count,
                         sw_sync_counts *counts, sw_error *error);

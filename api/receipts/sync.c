@@ -33,20 +33,27 @@ static void count_flag(void *flagged, size_t index, const json_t *result)
     *(uint64_t *)flagged += flag_of(result) != NULL;
 }
 
-sw_status receipts_send(sw_client *client, const sw_receipt *receipts, size_t count,
-                        sw_sync_counts *counts, sw_error *error)
+sw_status receipts_send_run(sw_client *client, const run_receipts *run, sw_sync_counts *counts,
+                            sw_error *error)
 {
     batches operations = {0};
     uint64_t flagged = 0;
-    sw_status status = receipts_describe(receipts, count, gather, &operations, error);
+    sw_status status = receipts_describe_run(run, gather, &operations, error);
     if (!status)
-        status = batches_send(client, &operations, 0, count, count_flag, &flagged, error);
+        status = batches_send(client, &operations, 0, run->count, count_flag, &flagged, error);
     if (!status) {
-        counts->receipts += count;
+        counts->receipts += run->count;
         counts->flagged += flagged;
     }
     batches_release(&operations);
     return status;
+}
+
+sw_status receipts_send(sw_client *client, const sw_receipt *receipts, size_t count,
+                        sw_sync_counts *counts, sw_error *error)
+{
+    return receipts_send_run(client, &(run_receipts){.each = receipts, .count = count}, counts,
+                             error);
 }
 
 sw_status sw_receipts_send(sw_client *client, const sw_receipt *receipts, size_t count,

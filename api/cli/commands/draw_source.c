@@ -139,7 +139,7 @@ sw_status draw_source_take(cli *c, uint64_t increment, bool has_engine, uint64_t
         sw_engine_seed(&d->engine, d->seed);
         sw_engine_skip(&d->engine, d->offset);
         RETURN_IF_ERROR(
-            receipt_options_hold_item_engine(d->auditor, d->offset, engine_draws, error));
+            receipt_options_hold_item_engine(d->auditor, d->seed, d->offset, engine_draws, error));
     }
     json_object_set_new(report, "seed", cli_json_u64(d->seed));
     json_object_set_new(report, "offset", cli_json_u64(d->offset));

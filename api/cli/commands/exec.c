@@ -1,219 +1,255 @@
-/* seedwell exec: runs an unmodified program with its item's seed, and leaves a receipt. */
+/* seedwell exec: runs an unmodified program with its item's seeds, and leaves a receipt. */
+#include "api/cli/commands/plan_target.h"
 #include "api/cli/commands/plans.h"
 #include "api/cli/commands/receipts_folder.h"
+#include "api/cli/framework/progress.h"
 #include "api/cli/process/child.h"
-#include "api/cli/process/placeholders.h"
-
-#include "generator/base/clock.h"
-#include "generator/base/json_out.h"
-#include "generator/base/text.h"
+#include "api/launchers/launchers.h"
 
 #include <seedwell/receipts.h>
+#include <seedwell/task.h>
 
-#include <ctype.h>
-#include <limits.h>
+#include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
-typedef struct task {
-    sw_item item;
-    uint64_t number; /* what the program sees as its item; in a claim, `item.item` is always 0 */
+typedef struct run {
     char *folder;
-    char **command;
-    sw_lease *lease; /* NULL if the item was given */
-} task;
+    sw_plan *plan; /* NULL for a claim */
+    sw_item_seeds item;
+    char **templates, **outputs;
+    sw_task *task;
 
-static sw_status item_from_file(cli *c, task *t, sw_error *error)
+    terminal_meter terminal;
+    sw_meter meter;
+    uint64_t steps_hashed;
+} run;
+
+/* ---- The item ---- */
+
+/* A job script that passes its array index as --item would run every batch on the same items. */
+static sw_status check_offset_is_kept(uint64_t given, sw_error *error)
 {
-    sw_plan *plan = NULL;
-    sw_status status = sw_plan_load(cli_text(c, "plan"), &plan, error);
-    if (!status)
-        status = cli_has(c, "item") ? cli_u64(c, "item", UINT64_MAX, &t->number, error)
-                                    : sw_item_detect(&t->number, error);
-    if (!status)
-        status = sw_plan_item(plan, t->number, &t->item, error);
-    if (!status)
-        cli_warn_of_repeats("this item", t->item.restore, sw_plan_reuse(plan));
-    sw_plan_free(plan);
-    /* Better to fail now than after hours of work that nothing would count as done. */
-    if (!status && (status = sw_receipts_prepare(t->folder, error)))
-        error_set(error, status, "%s; choose another folder with --receipts", error->message);
-    return status;
-}
-
-typedef struct decimal {
-    char text[21];
-} decimal;
-
-static decimal to_decimal(uint64_t value)
-{
-    decimal d = {""};
-    text_from_u64(d.text, value, 1);
-    return d;
-}
-
-static bool holds_number(const char *word, uint64_t value)
-{
-    decimal d = to_decimal(value);
-    for (const char *at = word; (at = strstr(at, d.text)); at++)
-        if ((at == word || !isdigit((unsigned char)at[-1])) &&
-            !isdigit((unsigned char)at[strlen(d.text)]))
-            return true;
-    return false;
-}
-
-/* An outer `exec` fills in every {seed} that it sees, through any shell or script between us. */
-static sw_status check_not_filled(char **words, const task *t, sw_error *error)
-{
-    sw_item outer;
-    if (sw_item_inherit(&outer, NULL) || outer.seed == t->item.seed)
+    uint64_t inferred;
+    const char *offset = getenv(LAUNCHERS_OFFSET);
+    if (!offset || getenv("SEEDWELL_ITEM") || sw_item_detect(&inferred, NULL) ||
+        inferred == given || inferred - launchers_leading_number(LAUNCHERS_OFFSET) != given)
         return SW_OK;
-    for (; *words; words++)
-        if (holds_number(*words, outer.seed) || holds_number(*words, outer.seed32))
-            return sw_fail(error, SW_CONFLICT,
-                           "the command has the seed of the 'seedwell exec' around this one, from "
-                           "plan '%s', and not its own: in the outer command, write '\\{seed}' for "
-                           "the inner seed",
-                           outer.plan);
-    return SW_OK;
+    return sw_fail(error, SW_CONFLICT,
+                   "item %" PRIu64 " is this task's index without " LAUNCHERS_OFFSET
+                   "=%s: leave out --item, or add the offset to it",
+                   given, offset);
 }
 
-static sw_status build_command(cli *c, task *t, sw_error *error)
+static sw_status item_from_file(cli *c, run *r, sw_error *error)
 {
-    decimal seed = to_decimal(t->item.seed), seed32 = to_decimal(t->item.seed32),
-            number = to_decimal(t->number);
-    const placeholder known[] = {{"seed", seed.text, true},
-                                 {"seed32", seed32.text, true},
-                                 {"item", number.text, false},
-                                 {0}};
-    char **words = cli_arguments(c);
+    uint64_t number;
+    RETURN_IF_ERROR(sw_plan_load(cli_text(c, "plan"), &r->plan, error));
+    RETURN_IF_ERROR(plan_target_has_item(c) ? plan_target_item(c, r->plan, &number, error)
+                                            : sw_plan_detect(r->plan, &number, error));
+    return sw_plan_item_seeds(r->plan, number, &r->item, error);
+}
+
+static sw_status find_item(cli *c, run *r, sw_error *error)
+{
+    if (cli_has(c, "offset")) {
+        if (setenv(LAUNCHERS_OFFSET, *cli_text(c, "offset") ? cli_text(c, "offset") : " ", 1))
+            return sw_fail_no_memory(error);
+        RETURN_IF_ERROR(cli_parsed(c, sw_item_detect(&r->item.number, error)));
+    }
+    r->item.count = 1;
+    RETURN_IF_ERROR(cli_has(c, "plan") ? item_from_file(c, r, error)
+                                       : claim_by_key(c, r->item.each, &r->item.number, error));
+    return plan_target_has_item(c) ? check_offset_is_kept(r->item.number, error) : SW_OK;
+}
+
+/* ---- The task ---- */
+
+/* A colon in braces belongs to a placeholder. */
+static size_t size_before_colon(const char *text)
+{
+    const char *at = text + strcspn(text, "{:");
+    while (*at == '{') {
+        at += strchr(at, '}') ? strcspn(at, "}") : 1;
+        at += strcspn(at, "{:");
+    }
+    return (size_t)(at - text);
+}
+
+/* Lists an option's values, with each cut in two at its colon if they are `pairs`. */
+static sw_status list_paths(cli *c, const char *option, bool pairs, char ***out, sw_error *error)
+{
     size_t count = 0;
-    while (words[count])
+    while (cli_text_at(c, option, count))
         count++;
-    if (!(t->command = calloc(count + 1, sizeof *t->command)))
-        return sw_fail_no_memory(error);
-    bool has_seed = false;
-    sw_status status = SW_OK;
-    for (size_t i = 0; i < count && !status; i++)
-        status = placeholders_fill(known, words[i], &t->command[i], &has_seed, error);
-    return status || has_seed ? cli_parsed(c, status) : check_not_filled(words, t, error);
+    char **next = *out = calloc(2 * count + 1, sizeof **out);
+    for (size_t i = 0; next && i < count; i++) {
+        const char *text = cli_text_at(c, option, i);
+        size_t size = pairs ? size_before_colon(text) : strlen(text);
+        if (!size || (pairs && (!text[size] || !text[size + 1])))
+            return cli_misuse(c, error, "--%s needs %s, not '%s'", option,
+                              pairs ? "IN:OUT" : "a path", text);
+        if (!(*next++ = strndup(text, size)) || (pairs && !(*next++ = strdup(text + size + 1))))
+            next = NULL;
+    }
+    return next ? SW_OK : sw_fail_no_memory(error);
 }
 
-/* An item that the user did not give may be another task's too, whatever the variables say. */
-static sw_status take_lease(cli *c, task *t, sw_error *error)
+static void free_paths(char **paths)
 {
-    if (cli_has(c, "item"))
+    for (char **path = paths; path && *path; path++)
+        free(*path);
+    free(paths);
+}
+
+/* Signals are held back after the command, so that a late one costs no receipt. Only outputs that
+ * take long to hash give way to one. */
+static sw_status show_hashing(void *user, uint64_t done, uint64_t total, sw_error *error)
+{
+    enum {
+        PATIENT_STEPS = 1024 /* of at most 256 KiB */
+    };
+    run *r = user;
+    if (!r->steps_hashed++)
+        r->meter = meter_start(&r->terminal, "hashing outputs");
+    if (r->steps_hashed > PATIENT_STEPS && child_has_late_signal())
+        return sw_fail(error, SW_UNAVAILABLE, "interrupted while hashing its outputs");
+    return r->meter.show ? r->meter.show(r->meter.user, done, total, error) : SW_OK;
+}
+
+static sw_status make_task(cli *c, run *r, sw_error *error)
+{
+    const char *identity[] = {cli_text(c, "identity"), NULL};
+    sw_task_spec spec = {.command = (const char *const *)cli_arguments(c),
+                         .identity = *identity ? identity : NULL,
+                         .templates = (const char *const *)r->templates,
+                         .outputs = (const char *const *)r->outputs,
+                         .seeds = cli_text(c, "seeds"),
+                         .folder = r->folder,
+                         .is_inferred = !plan_target_has_item(c),
+                         .last_item =
+                             r->plan ? sw_plan_first(r->plan) + sw_plan_items(r->plan) - 1 : 0,
+                         .meter = {show_hashing, r}};
+    RETURN_IF_ERROR(cli_parsed(c, sw_task_new(&r->item, &spec, &r->task, error)));
+    if (!r->plan)
         return SW_OK;
-    sw_status status = sw_lease_take(t->folder, &t->item, &t->lease, error);
-    /* A claim's receipt goes to the daemon, so its task may have nowhere to write. */
-    if (status != SW_IO || cli_has(c, "plan"))
-        return status;
-    cli_warn("%s, so a second task with this key would go unnoticed; --receipts names a folder",
-             error->message);
-    return SW_OK;
+    const sw_item_seeds *used = sw_task_seeds(r->task);
+    uint32_t restore = 0;
+    for (size_t i = 0; i < used->count; i++)
+        restore = used->each[i].restore > restore ? used->each[i].restore : restore;
+    cli_warn_of_repeats("this item", restore, sw_plan_reuse(r->plan));
+    /* Better to fail now than after hours of work that nothing would count as done. */
+    sw_status status = sw_receipts_prepare(r->folder, error);
+    return status
+               ? sw_fail(error, status, "%s; choose another folder with --receipts", error->message)
+               : SW_OK;
 }
 
-static void add_text(buffer *detail, const char *name, const char *text)
+static void tell_warnings(sw_task *task)
 {
-    if (text && text_utf8_prefix(text, strlen(text)) == strlen(text))
-        json_out_text(detail, name, text);
+    for (const char *text; (text = sw_task_warning(task));)
+        cli_warn("%s", text);
 }
 
-/* The arguments are left out: they may hold secrets, and the ledger forgets nothing. */
-static void describe_run(const char *program, uint64_t started_us, buffer *detail)
+/* Only a bad output changes the exit status. A receipt that is lost does not. */
+static void end_task(cli *c, run *r, ending *how)
 {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host);
-    json_out_open(detail, NULL, '{');
-    add_text(detail, "program", program ? basename(program) : NULL);
-    add_text(detail, "host", host);
-    add_text(detail, "job", getenv("SLURM_JOB_ID"));
-    add_text(detail, "step", getenv("SLURM_STEP_ID"));
-    json_out_time(detail, "started", started_us);
-    json_out_time(detail, "ended", wall_clock_us());
-    json_out_close(detail, '}');
-    buffer_add(detail, "", 1);
-}
-
-/* Whatever goes wrong here, the command's exit status is the one that counts. */
-static void leave_receipt(cli *c, const task *t, ending how, uint64_t started_us)
-{
-    buffer detail = {0};
+    char cause[128] = "";
+    if (how->start_errno)
+        snprintf(cause, sizeof cause, "could not start: %s", strerror(how->start_errno));
+    else if (how->signal)
+        snprintf(cause, sizeof cause, "killed by signal %d (%s)", how->signal,
+                 strsignal(how->signal));
     /* What cannot be run may be no program's name, but API_KEY=... or a whole quoted command. */
-    bool is_program = how.code != CANNOT_RUN && how.code != NO_SUCH_COMMAND;
-    describe_run(is_program ? cli_arguments(c)[0] : NULL, started_us, &detail);
-    sw_receipt receipt = {.plan = t->item.plan,
-                          .item = t->item.item,
-                          .seed = t->item.seed,
-                          .exit_status = (uint8_t)how.code,
-                          .detail = detail.failed ? NULL : (const char *)detail.data};
+    sw_task_ending end = {.exit_status = (uint8_t)how->code,
+                          .signal = how->signal,
+                          .cause = *cause ? cause : NULL,
+                          .program = how->start_errno ? NULL : cli_arguments(c)[0]};
     sw_error error;
-    bool online = !cli_has(c, "plan");
-    bool sent = online && sw_receipts_send(cli_online(c), &receipt, 1, &error) == SW_OK;
-    if (online && !sent)
-        cli_warn("%s\nkeeping the receipt in %s for 'seedwell sync'", error.message, t->folder);
-    if (!sent && sw_receipts_write(t->folder, &receipt, 1, &error))
+    sw_status status = sw_task_end(r->task, &end, r->plan ? NULL : cli_online(c), &error);
+    meter_stop(&r->terminal);
+    tell_warnings(r->task);
+    if (end.exit_status != how->code)
+        cli_warn("the command exited with 0, but the run counts as failed: %s", end.cause);
+    if (status)
         cli_warn("the item will count as missing: %s", error.message);
-    buffer_free(&detail);
+    how->code = end.exit_status;
 }
 
-static sw_status run_task(cli *c, task *t, sw_error *error)
+static sw_status run_task(cli *c, run *r, sw_error *error)
 {
-    sw_status status = cli_has(c, "plan") ? item_from_file(c, t, error)
-                                          : claim_by_key(c, &t->item, &t->number, error);
-    if (!status)
-        status = build_command(c, t, error);
-    if (!status)
-        status = sw_item_export(&t->item, t->number, error);
-    if (!status)
-        status = receipts_folder_export(t->folder, error);
-    if (!status)
-        status = take_lease(c, t, error);
+    RETURN_IF_ERROR(list_paths(c, "template", true, &r->templates, error));
+    RETURN_IF_ERROR(list_paths(c, "output", false, &r->outputs, error));
+    RETURN_IF_ERROR(find_item(c, r, error));
+    RETURN_IF_ERROR(make_task(c, r, error));
+    RETURN_IF_ERROR(sw_task_export(r->task, error));
+    RETURN_IF_ERROR(receipts_folder_export(r->folder, error));
+    RETURN_IF_ERROR(cli_parsed(c, sw_task_start(r->task, error)));
+    tell_warnings(r->task);
     ending how;
-    uint64_t started_us = wall_clock_us();
-    if (!status)
-        status = child_run(t->command, &how, error);
-    sw_lease_release(t->lease, !status && !how.code);
-    if (status)
-        return status;
-    leave_receipt(c, t, how, started_us);
+    RETURN_IF_ERROR(child_run(sw_task_command(r->task), &how, error));
+    end_task(c, r, &how);
     child_imitate(how);
     cli_exit_with(c, how.code);
     return SW_OK;
 }
 
+static sw_status check_options(cli *c, sw_error *error)
+{
+    bool has_plan = cli_has(c, "plan");
+    if (has_plan == cli_has(c, "key"))
+        return cli_misuse(c, error, "exec needs either --plan FILE or --key KEY");
+    if (has_plan && (cli_has(c, "pool") || cli_has(c, "max-seed")))
+        return cli_misuse(c, error, "--pool and --max-seed go with --key: a plan has its seeds");
+    if (has_plan && cli_has(c, "no-item"))
+        return cli_misuse(c, error, "--no-item goes with --key: a plan's seeds are its items'");
+    if (!has_plan && (cli_has(c, "name") || cli_has(c, "number") || cli_has(c, "seeds")))
+        return cli_misuse(c, error,
+                          "--name, --number and --seeds go with --plan: a key names one seed");
+    if (cli_has(c, "offset") && (plan_target_has_item(c) || cli_has(c, "no-item")))
+        return cli_misuse(c, error,
+                          "--offset is added to an array index or a rank, so it cannot "
+                          "go with an item that is given");
+    return SW_OK;
+}
+
 static sw_status exec(cli *c, sw_error *error)
 {
-    if (cli_has(c, "plan") == cli_has(c, "key"))
-        return cli_misuse(c, error, "exec needs either --plan FILE or --key KEY");
-    if (cli_has(c, "plan") && cli_has(c, "pool"))
-        return cli_misuse(c, error, "--pool goes with --key: a plan has its pool already");
-    if (cli_has(c, "plan") && cli_has(c, "no-item"))
-        return cli_misuse(c, error, "--no-item goes with --key: a plan's seeds are its items'");
-    task t = {.folder = receipts_folder(c, cli_text(c, "plan"))};
-    sw_status status = t.folder ? run_task(c, &t, error) : sw_fail_no_memory(error);
-    for (char **word = t.command; word && *word; word++)
-        free(*word);
-    free(t.command);
-    free(t.folder);
+    RETURN_IF_ERROR(check_options(c, error));
+    run r = {.folder = receipts_folder(c, cli_text(c, "plan"))};
+    sw_status status = r.folder ? run_task(c, &r, error) : sw_fail_no_memory(error);
+    sw_task_free(r.task);
+    sw_plan_free(r.plan);
+    free_paths(r.templates);
+    free_paths(r.outputs);
+    free(r.folder);
     return status;
 }
 
 static void more_help(void)
 {
-    puts("In the command, {seed}, {seed32} and {item} stand for the item's values, which are also\n"
-         "set as SEEDWELL_SEED, SEEDWELL_SEED32 and SEEDWELL_ITEM. '\\{seed}' passes the text "
-         "{seed}.");
+    puts("In the command, templates and paths, {seed}, {seed32}, {item} and {name} stand for the\n"
+         "item's values, and {seed:sim} and {seed32:sim} for its seed 'sim'. They are also set as\n"
+         "SEEDWELL_SEED, SEEDWELL_SEED32, SEEDWELL_ITEM, SEEDWELL_NAME, SEEDWELL_SEED_SIM and\n"
+         "SEEDWELL_SEED32_SIM. '\\{seed}' passes the text {seed}.");
 }
 
 static const cli_command commands[] = {
-    {"exec", "COMMAND [ARGUMENT...]", "Run a program with an item's seed, and leave a receipt", 1,
+    {"exec", "COMMAND [ARGUMENT...]", "Run a program with an item's seeds, and leave a receipt", 1,
      CLI_MANY, CLI_CONNECTS | CLI_WRAPS,
-     CLI_OPTIONS({"plan", "FILE", "take the seed from this plan, with no network", 0},
-                 {"key", "KEY", "or claim it from the daemon under this key", 0},
-                 {"item", "I", "which item (the array index, or else the rank)", 0}, NO_ITEM_OPTION,
-                 SOURCE_OPTIONS, RECEIPTS_OPTION),
-     exec, more_help, "seedwell exec --plan prod7.plan --item 3 -- ./sim --seed {seed}"},
+     CLI_OPTIONS({"plan", "FILE", "take the seeds from this plan, with no network", 0},
+                 {"key", "KEY", "or claim one from the daemon under this key", 0},
+                 ITEM_OPTIONS("which item (the array index, or else the rank)"),
+                 {"offset", "N", "add N to the array index or rank (SEEDWELL_OFFSET)", 0},
+                 {"seeds", "A,B", "the named seeds in use (those that placeholders name)", 0},
+                 {"template", "IN:OUT", "write OUT from IN, with the seeds filled in", CLI_REPEATS},
+                 {"output", "PATH", "record the SHA-256 of this result", CLI_REPEATS},
+                 {"identity", "TEXT", "identify the job by this, and not by its command", 0},
+                 NO_ITEM_OPTION, SOURCE_OPTIONS, RECEIPTS_OPTION),
+     exec, more_help,
+     "seedwell exec --plan prod7.plan --item 3 -- ./sim --seed {seed}\n"
+     "seedwell exec --plan sweep.plan --item T0.8 --template in.tmpl:{name}.in "
+     "--output {name}.dat -- ./sim {name}.in"},
     {0},
 };
 

@@ -2,15 +2,31 @@
 
 #include "api/cli/commands/receipts_folder.h"
 
+#include <seedwell/task.h>
+
 #include <inttypes.h>
 #include <stdlib.h>
+
+/* Whether `seedwell exec` gave us this seed. */
+static bool find_item(uint64_t seed, sw_item *out)
+{
+    sw_item_seeds given;
+    if (sw_item_inherit_seeds(&given, NULL))
+        return false;
+    for (size_t i = 0; i < given.count; i++)
+        if (given.each[i].seed == seed) {
+            *out = given.each[i];
+            return true;
+        }
+    return false;
+}
 
 sw_status receipt_options_begin(cli *c, uint64_t seed, sw_auditor **out, sw_error *error)
 {
     uint64_t one_in = 0;
     sw_status status = cli_u64(c, "audit", UINT32_MAX, &one_in, error);
     sw_item item;
-    bool is_item = cli_has(c, "seed") && sw_item_inherit(&item, NULL) == SW_OK && item.seed == seed;
+    bool is_item = cli_has(c, "seed") && find_item(seed, &item);
     if (status || (cli_has(c, "audit") && !one_in))
         return status;
     if (!is_item && !cli_has(c, "generator"))
@@ -28,13 +44,12 @@ sw_status receipt_options_begin(cli *c, uint64_t seed, sw_auditor **out, sw_erro
     return !status && is_item ? sw_auditor_hold_item(*out, &item, error) : status;
 }
 
-sw_status receipt_options_hold_item_engine(sw_auditor *auditor, uint64_t draws, uint64_t count,
-                                           sw_error *error)
+sw_status receipt_options_hold_item_engine(sw_auditor *auditor, uint64_t seed, uint64_t draws,
+                                           uint64_t count, sw_error *error)
 {
-    if (!auditor)
-        return SW_OK;
     sw_item item;
-    RETURN_IF_ERROR(sw_item_inherit(&item, error));
+    if (!auditor || !find_item(seed, &item))
+        return SW_OK;
     return sw_auditor_hold_item_engine(auditor, &item, draws, count, error);
 }
 

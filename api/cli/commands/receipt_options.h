@@ -17,8 +17,8 @@
 sw_status receipt_options_begin(cli *c, uint64_t seed, sw_auditor **out, sw_error *error);
 
 /* For paddle-cpu draws under --seed, where there is an auditor only if that is the item's seed. */
-sw_status receipt_options_hold_item_engine(sw_auditor *auditor, uint64_t draws, uint64_t count,
-                                           sw_error *error);
+sw_status receipt_options_hold_item_engine(sw_auditor *auditor, uint64_t seed, uint64_t draws,
+                                           uint64_t count, sw_error *error);
 
 /* Delivers the receipts and frees the auditor, which may be NULL. The numbers have been drawn, so a
  * failure here is only a warning. */

@@ -3,7 +3,9 @@
 #include "api/client/net/settings.h"
 #include "generator/base/files.h"
 
+#include <libgen.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* What `exec` made SEEDWELL_RECEIPTS, and what the user had there before. */
@@ -37,13 +39,44 @@ sw_status receipts_folder_export(const char *folder, sw_error *error)
     return set ? SW_OK : sw_fail_no_memory(error);
 }
 
+static char *folder_beside(const char *path)
+{
+    char *folder;
+    return asprintf(&folder, "%s.receipts", path) < 0 ? NULL : folder;
+}
+
+static bool are_one_file(const char *a, const char *b)
+{
+    struct stat x, y;
+    return !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
+/* Every link to a plan shares the file's own folder, unless the file is in a read-only store. */
+static char *folder_of_plan(const char *path)
+{
+    char *real = file_follow_links(path), *own = folder_beside(path);
+    char *shared = real ? folder_beside(real) : NULL;
+    if (own && shared && strcmp(own, shared) != 0 &&
+        (!access(shared, F_OK) || !access(dirname(real), W_OK))) {
+        if (!access(own, F_OK) && !are_one_file(own, shared))
+            cli_warn("%s is a link, so its receipts are in %s: move those in %s there, and remove "
+                     "that folder",
+                     path, shared, own);
+        free(own);
+        own = shared;
+        shared = NULL;
+    }
+    free(shared);
+    free(real);
+    return own;
+}
+
 char *receipts_folder(const cli *c, const char *plan_path)
 {
     const char *given = cli_text(c, "receipts");
     if (!given)
         given = plan_path ? users_folder() : settings_variable("SEEDWELL_RECEIPTS");
-    char *folder;
     if (given)
         return strdup(given);
-    return asprintf(&folder, "%s.receipts", plan_path ? plan_path : "seedwell") < 0 ? NULL : folder;
+    return plan_path ? folder_of_plan(plan_path) : folder_beside("seedwell");
 }

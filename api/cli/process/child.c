@@ -4,14 +4,14 @@
 #include "api/cli/process/signal_watch.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static _Noreturn void become(char **command, pid_t parent, int gate, const sigset_t *mask)
+static _Noreturn void become(char *const *command, pid_t parent, int gate, const sigset_t *mask)
 {
     /* SIGKILL cannot be passed on, and an orphan would run beside the task's next attempt. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -20,6 +20,7 @@ static _Noreturn void become(char **command, pid_t parent, int gate, const sigse
     sigprocmask(SIG_SETMASK, mask, NULL);
     execvp(command[0], command);
     int cause = errno;
+    send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
     cli_warn("cannot run %s: %s", command[0], strerror(cause));
     _exit(cause == ENOENT ? NO_SUCH_COMMAND : CANNOT_RUN);
 }
@@ -31,8 +32,8 @@ static ending wait_for(pid_t child, signal_watch *beside, const sigset_t *watche
         int status;
         int number = sigtimedwait(watched, &info, &(struct timespec){.tv_sec = 1});
         if (number == SIGCHLD && waitpid(child, &status, WNOHANG) == child)
-            return WIFSIGNALED(status) ? (ending){KILLED_BY + WTERMSIG(status), WTERMSIG(status)}
-                                       : (ending){WEXITSTATUS(status), 0};
+            return WIFSIGNALED(status) ? (ending){KILLED_BY + WTERMSIG(status), WTERMSIG(status), 0}
+                                       : (ending){WEXITSTATUS(status), 0, 0};
         if (number > 0 && number != SIGCHLD && !signal_watch_shared(beside, &info))
             kill(child, number);
         /* The shell that started us waits for us to stop, and not for the command. */
@@ -48,7 +49,7 @@ static sw_status cannot_start(const char *program, sw_error *error)
     return sw_fail(error, SW_IO, "cannot start %s: %s", program, strerror(errno));
 }
 
-sw_status child_run(char **command, ending *out, sw_error *error)
+sw_status child_run(char *const *command, ending *out, sw_error *error)
 {
     sigset_t watched, before;
     sigfillset(&watched);
@@ -56,9 +57,9 @@ sw_status child_run(char **command, ending *out, sw_error *error)
     /* If SIGCHLD came to us ignored, the kernel would throw the exit status away. */
     sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
     /* The signal watch comes second, so that it has no signal that the command missed. The command
-     * waits at the gate until then. */
+     * waits at the gate until then, and says there why it could not start. */
     int gate[2];
-    if (pipe2(gate, O_CLOEXEC))
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate))
         return cannot_start(command[0], error);
     pid_t parent = getpid(), child = fork();
     if (child == 0) {
@@ -71,12 +72,20 @@ sw_status child_run(char **command, ending *out, sw_error *error)
     sw_status status =
         started && write(gate[1], "", 1) == 1 ? SW_OK : cannot_start(command[0], error);
     close(gate[0]);
+    if (!status) {
+        *out = wait_for(child, &beside, &watched);
+        recv(gate[1], &out->start_errno, sizeof out->start_errno, MSG_DONTWAIT);
+        signal_watch_stop(&beside);
+    }
     close(gate[1]);
-    if (status)
-        return status;
-    *out = wait_for(child, &beside, &watched);
-    signal_watch_stop(&beside);
-    return SW_OK;
+    return status;
+}
+
+bool child_has_late_signal(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
 }
 
 void child_imitate(ending how)

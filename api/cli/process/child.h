@@ -4,6 +4,8 @@
 
 #include <seedwell/status.h>
 
+#include <stdbool.h>
+
 /* Exit codes, as in a shell. */
 enum {
     CANNOT_RUN = 126,
@@ -14,11 +16,15 @@ enum {
 typedef struct ending {
     int code;   /* as a shell reports it: 126 or 127 if it could not start, 128 + N for signal N */
     int signal; /* that killed it, or 0 */
+    int start_errno; /* why it could not start, or 0 */
 } ending;
 
 /* Waits for the command, passing on the signals that we get and it does not. They stay blocked
  * afterwards, so that a late one cannot cost the receipt. */
-sw_status child_run(char **command, ending *out, sw_error *error);
+sw_status child_run(char *const *command, ending *out, sw_error *error);
+
+/* Whether a signal that asks us to end has come since child_run. */
+bool child_has_late_signal(void);
 
 /* Dies of the signal that the command died of, if any. */
 void child_imitate(ending how);

@@ -28,22 +28,6 @@ static PyObject *item_to_python(const sw_item *item)
 
 /* ---- Items ---- */
 
-DEFINE(item_detect)
-{
-    uint64_t number;
-    if (!PyArg_ParseTuple(args, "") || !WITH_GIL(sw_item_detect, &number))
-        return NULL;
-    return PyLong_FromUnsignedLongLong(number);
-}
-
-DEFINE(item_inherit)
-{
-    sw_item item;
-    if (!PyArg_ParseTuple(args, "") || !WITH_GIL(sw_item_inherit, &item))
-        return NULL;
-    return item_to_python(&item);
-}
-
 DEFINE(claim)
 {
     sw_client *client;

@@ -58,8 +58,10 @@ class Auditor:
         for each in held:
             if isinstance(each, EngineGrant):
                 _native.auditor_hold_engine(self._handle, *astuple(each)[:6])
+            elif isinstance(each, Item):
+                self.hold(*(part.again().cursor() for part in each._parts()))
             else:
-                cursor = each.again().cursor() if isinstance(each, Grant | Item) else each
+                cursor = each.again().cursor() if isinstance(each, Grant) else each
                 _native.auditor_hold_cursor(self._handle, cursor)
 
     def flush(self, client: Client | None = None) -> int:

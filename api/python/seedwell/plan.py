@@ -6,7 +6,6 @@ import operator
 import os
 import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -78,7 +77,7 @@ class Plan:
     def __getitem__(self, item: int | str) -> Item:
         number = self._number(item)
         with self._lock:
-            return Item(*_native.plan_item(self._handle, number)[1][0][1])
+            return Item._of(*_native.plan_item(self._handle, number))
 
     def __contains__(self, item: object) -> bool:
         if not isinstance(item, str):
@@ -97,7 +96,9 @@ class Plan:
 
     def mine(self) -> Item:
         """This task's item, by Slurm's, MPI's or torchrun's variables."""
-        return replace(self[_native.item_detect()], _is_inferred=True)
+        with self._lock:
+            number = _native.plan_detect(self._handle)
+        return self[number]._inferred(self.first + len(self) - 1)
 
     def seeds(self, name: str | None = None) -> NDArray[np.uint64]:
         """Each item's seed, or its seed of this name."""
