@@ -65,7 +65,8 @@ module(api/auditor
   EXPORTS draw_info stream_receipt work work_key)
 module(api/verify
   USES generator/proofs generator/model generator/audit api/wire api/client/net api/client
-       api/receipts api/auditor)
+       api/receipts api/auditor
+  EXPORTS bundle_reader)
 module(api/cli/framework USES api/wire api/client/net EXPORTS cli framework progress)
 module(api/cli/process USES api/cli/framework EXPORTS child)
 module(api/cli/statistics USES kernels/cpu api/cli/framework EXPORTS summary)

@@ -5,6 +5,8 @@
 #include "generator/base/files.h"
 #include "generator/base/search.h"
 
+#include <seedwell/bundle.h>
+
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -44,8 +46,18 @@ bool bundle_read_proof(span hashes, merkle_proof *out)
     return true;
 }
 
+/* Hashes what is new in a window that has just been read. */
+static void hash_window(bundle *b, const bundle_reader *r)
+{
+    uint64_t skipped = b->hashed_bytes - r->window_byte;
+    if (r == &b->ahead && skipped < r->window.size) {
+        sha256_add(&b->hash, r->window.data + skipped, r->window.size - skipped);
+        b->hashed_bytes = r->window_byte + r->window.size;
+    }
+}
+
 /* The file from the reader's place on: at least `size` bytes of it, unless it ends first. */
-static sw_status look(const bundle *b, bundle_reader *r, size_t size, span *out, sw_error *error)
+static sw_status look(bundle *b, bundle_reader *r, size_t size, span *out, sw_error *error)
 {
     uint64_t left = b->size_bytes - r->at.byte, skipped = r->at.byte - r->window_byte;
     size = size < left ? size : left;
@@ -60,12 +72,13 @@ static sw_status look(const bundle *b, bundle_reader *r, size_t size, span *out,
         if (got < 0)
             return sw_fail(error, SW_IO, "cannot read the bundle: %s", strerror(errno));
         r->window.size = (size_t)got;
+        hash_window(b, r);
     }
     *out = (span){r->window.data + skipped, r->window.size - skipped};
     return SW_OK;
 }
 
-static sw_status read_frame(const bundle *b, bundle_reader *r, span *out, sw_error *error)
+static sw_status read_frame(bundle *b, bundle_reader *r, span *out, sw_error *error)
 {
     span rest;
     uint64_t size = 0, byte = r->at.byte;
@@ -102,7 +115,7 @@ static const char *check_node(const bundle_place *at, uint64_t size, const bundl
     return fits ? NULL : "is a hash that does not fit there: something was dropped or moved";
 }
 
-static sw_status read_item(const bundle *b, bundle_reader *r, bundle_item *out, sw_error *error)
+static sw_status read_item(bundle *b, bundle_reader *r, bundle_item *out, sw_error *error)
 {
     span frame;
     out->byte = r->at.byte;
@@ -156,6 +169,35 @@ void bundle_rewind(bundle *b)
     b->places.size = b->frames = 0;
 }
 
+/* Reads on from where the hash has got to, and leaves the reader's place alone. */
+static sw_status hash_until(bundle *b, uint64_t end_byte, sw_error *error)
+{
+    bundle_place at = b->ahead.at;
+    sw_status status = SW_OK;
+    for (span piece; !status && b->hashed_bytes < end_byte;) {
+        b->ahead.at.byte = b->hashed_bytes;
+        b->ahead.window.size = 0;
+        if (!(status = look(b, &b->ahead, 1, &piece, error)) && !piece.size)
+            status = sw_fail(error, SW_IO, "the bundle was cut short while it was being read");
+    }
+    b->ahead.at = at;
+    return status;
+}
+
+sw_status bundle_hash_again(bundle *b, sw_error *error)
+{
+    sha256_begin(&b->hash);
+    b->hashed_bytes = b->ahead.window.size = 0;
+    return hash_until(b, b->ahead.at.byte, error);
+}
+
+sw_status bundle_sha256(bundle *b, hash256 *out, sw_error *error)
+{
+    RETURN_IF_ERROR(hash_until(b, b->size_bytes, error));
+    *out = sha256_end(&b->hash);
+    return SW_OK;
+}
+
 bool bundle_find(bundle *b, uint64_t number, record *out)
 {
     if (number >= b->ahead.at.leaf)
@@ -187,6 +229,7 @@ static sw_status keep_frame(bundle *b, buffer *out, sw_error *error)
 sw_status bundle_open(const char *path, bundle *out, sw_error *error)
 {
     *out = (bundle){.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), .stride = 16};
+    sha256_begin(&out->hash);
     struct stat about;
     if (out->fd < 0 || fstat(out->fd, &about))
         return sw_fail(error, SW_IO, "cannot read %s: %s", path, strerror(errno));
@@ -216,6 +259,14 @@ void bundle_close(bundle *b)
     buffer_free(&b->ahead.window);
     buffer_free(&b->behind.window);
     buffer_free(&b->places);
+}
+
+bool sw_is_bundle(const char *path)
+{
+    bundle b = {.fd = -1};
+    sw_status status = file_is_regular(path) ? bundle_open(path, &b, NULL) : SW_INVALID;
+    bundle_close(&b);
+    return status != SW_INVALID && status != SW_IO;
 }
 
 sw_status bundle_load_checkpoint(const char *path, buffer *note, checkpoint *out, sw_error *error)

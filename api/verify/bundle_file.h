@@ -54,6 +54,8 @@ typedef struct bundle {
     uint64_t frames, stride;
     bool has_found;
     record found;
+    sha256_state hash; /* of the file up to `hashed_bytes` */
+    uint64_t hashed_bytes;
 } bundle;
 
 /* What it points to lasts until the next bundle_next. */
@@ -79,6 +81,11 @@ sw_status bundle_next(bundle *b, bundle_item *out, sw_error *error);
 
 /* Goes back to the first item. */
 void bundle_rewind(bundle *b);
+
+/* The SHA-256 of the file: of the bytes that have been read, and then of the rest. For that of a
+ * second pass, call bundle_hash_again after rewinding. */
+sw_status bundle_sha256(bundle *b, hash256 *out, sw_error *error);
+sw_status bundle_hash_again(bundle *b, sw_error *error);
 
 /* A record that bundle_next has passed, which lasts until the next call. False if it is not there.
  */

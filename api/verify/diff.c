@@ -7,7 +7,6 @@
 #include "api/receipts/receipts.h"
 #include "generator/audit/report.h"
 #include "generator/base/fail.h"
-#include "generator/base/files.h"
 #include "generator/base/json_out.h"
 #include "generator/base/text.h"
 
@@ -59,22 +58,6 @@ static sw_status load_bundle(const char *path, buffer *run, sw_error *error)
     return status;
 }
 
-static sw_status load_folder(DIR *folder, const char *path, buffer *run, sw_error *error)
-{
-    sw_status status = SW_OK;
-    for (const struct dirent *entry; !status && (entry = readdir(folder));) {
-        if (*entry->d_name == '.' ||
-            (!strstr(entry->d_name, RECEIPTS_SUFFIX) && !receipts_is_journal(entry->d_name)))
-            continue;
-        char *file = path_join(path, entry->d_name);
-        status = file ? receipts_read(file, add_draw, run, error) : sw_fail_no_memory(error);
-        if (status == SW_NOT_FOUND && receipts_is_journal(entry->d_name))
-            status = SW_OK; /* its job has just put those receipts in a file */
-        free(file);
-    }
-    return status;
-}
-
 static int compare_places(const draw *a, const draw *b)
 {
     if (a->offset != b->offset)
@@ -98,7 +81,7 @@ static sw_status load_run(const char *path, buffer *run, sw_error *error)
 {
     DIR *folder = opendir(path);
     sw_status status =
-        folder ? load_folder(folder, path, run, error) : load_bundle(path, run, error);
+        folder ? receipts_read_folder(path, add_draw, run, error) : load_bundle(path, run, error);
     if (folder)
         closedir(folder);
     if (!status && !run->size)

@@ -1,8 +1,8 @@
 #include "api/verify/scan.h"
 
+#include "api/client/plans.h"
 #include "api/verify/meter.h"
 #include "generator/base/fail.h"
-#include "generator/model/scope.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -159,9 +159,10 @@ static sw_status read_body(pass *p, sw_error *error)
 
 /* A record can be swapped for its hash with no change to the root. One in the midst of its subject
  * breaks the links; the count that the export put on record catches the rest. */
-static void check_complete(pass *p, scope *covered)
+static void check_complete(pass *p)
 {
-    const scan *s = p->scan;
+    scan *s = p->scan;
+    scope *covered = &s->scope;
     if (s->export.kind != RECORD_EXPORT || scope_read(&s->export, covered, NULL)) {
         FAULT(p, p->edge.size - 1, "the bundle does not end with the record of its export");
         return;
@@ -180,7 +181,18 @@ static void check_complete(pass *p, scope *covered)
               s->export.count, s->audit.records, p->last_record);
 }
 
-static void conclude(pass *p, const scope *covered, bool has_key)
+void scan_describe_scope(const scan *s, buffer *out)
+{
+    const scope *it = &s->scope;
+    const char *kind = it->breadth == SCOPE_SUBJECT  ? subject_kind_names[it->kind]
+                       : it->breadth == SCOPE_PREFIX ? "prefix"
+                                                     : "ledger";
+    buffer_format(out, "%s '%s%s%s'", kind,
+                  it->breadth == SCOPE_ALL ? s->bundle.checkpoint.origin : it->name,
+                  *it->device ? "/" : "", it->device);
+}
+
+static void conclude(pass *p, bool has_key)
 {
     scan *s = p->scan;
     size_t proven = 0;
@@ -195,17 +207,18 @@ static void conclude(pass *p, const scope *covered, bool has_key)
     if (!has_key)
         report_add(p->report, CHECK_INTACT, FINDING_UNCHECKED, NO_RECORD,
                    "no public key was given, so anyone could have written this bundle");
-    const char *kind = covered->breadth == SCOPE_SUBJECT  ? subject_kind_names[covered->kind]
-                       : covered->breadth == SCOPE_PREFIX ? "prefix"
-                                                          : "ledger";
-    report_conclude(p->report, CHECK_INTACT,
-                    has_key && proven == p->kept_count ? VERDICT_PASS : VERDICT_NOT_CHECKED,
-                    "records of %s '%s%s%s': %" PRIu64 ", complete up to record %" PRIu64
-                    "; earlier checkpoints extended: %zu",
-                    kind,
-                    covered->breadth == SCOPE_ALL ? s->bundle.checkpoint.origin : covered->name,
-                    *covered->device ? "/" : "", covered->device, s->audit.records,
-                    s->export.until - 1, proven);
+    if (!s->audit.records)
+        report_add(p->report, CHECK_INTACT, FINDING_UNCHECKED, NO_RECORD,
+                   "the bundle holds no records: check the name or prefix that was exported");
+    buffer covered = {0};
+    scan_describe_scope(s, &covered);
+    report_conclude(
+        p->report, CHECK_INTACT,
+        has_key && proven == p->kept_count && s->audit.records ? VERDICT_PASS : VERDICT_NOT_CHECKED,
+        "records of %s: %" PRIu64 ", complete up to record %" PRIu64
+        "; earlier checkpoints extended: %zu",
+        report_phrase(p->report, &covered), s->audit.records, s->export.until - 1, proven);
+    buffer_free(&covered);
     audit_conclude(&s->audit, &s->export);
 }
 
@@ -223,14 +236,14 @@ static sw_status check_bundle(pass *p, const char *path, const public_key *key, 
         check_earlier(p);
     if (is_intact(p) && (status = read_body(p, error)))
         return status;
-    scope covered = {0};
     if (is_intact(p))
-        check_complete(p, &covered);
+        check_complete(p);
     if (is_intact(p))
-        conclude(p, &covered, key);
+        conclude(p, key);
     else
         report_abandon(p->report, CHECK_RECEIPTS);
-    return p->report->failed ? sw_fail_no_memory(error) : SW_OK;
+    return p->report->failed ? sw_fail_no_memory(error)
+                             : bundle_sha256(&p->scan->bundle, &p->scan->sha256, error);
 }
 
 sw_status scan_run(scan *s, const char *path, sw_error *error)
@@ -240,19 +253,18 @@ sw_status scan_run(scan *s, const char *path, sw_error *error)
     s->audit.context = s;
     s->audit.read = read_behind;
     pass p = {.scan = s, .report = &s->audit.report, .kept_count = o->checkpoint_count};
-    public_key key;
     p.kept = calloc(p.kept_count + 1, sizeof *p.kept);
     sw_status status = p.kept ? SW_OK : sw_fail_no_memory(error);
     if (!status && o->public_key)
         status = checkpoint_read_key((span){(const uint8_t *)o->public_key, strlen(o->public_key)},
-                                     &key, error);
+                                     &s->key, error);
     for (size_t i = 0; !status && i < p.kept_count; i++) {
         buffer note = {0};
         status = bundle_load_checkpoint(o->checkpoints[i], &note, &p.kept[i].checkpoint, error);
         buffer_free(&note);
     }
     if (!status)
-        status = check_bundle(&p, path, o->public_key ? &key : NULL, error);
+        status = check_bundle(&p, path, o->public_key ? &s->key : NULL, error);
     free(p.kept);
     return status;
 }
@@ -261,6 +273,38 @@ void scan_release(scan *s)
 {
     bundle_close(&s->bundle);
     audit_release(&s->audit);
+}
+
+sw_status scan_plan(const audited_subject *plan, sw_plan **out, sw_error *error)
+{
+    size_t count = plan->plan->runs.count;
+    record *each = calloc(count, sizeof *each);
+    if (!each)
+        return sw_fail_no_memory(error);
+    for (size_t i = 0; i < count; i++)
+        kept_plan_run_at(plan->plan, i, &each[i]);
+    sw_status status = plans_from_runs(each, count, "the bundle", out, error);
+    free(each);
+    return status;
+}
+
+sw_status scan_again(scan *s, bundle_visitor *visit, void *user, sw_error *error)
+{
+    bundle *b = &s->bundle;
+    bundle_rewind(b);
+    RETURN_IF_ERROR(bundle_hash_again(b, error));
+    for (bundle_item item; bundle_has_more(b);) {
+        RETURN_IF_ERROR(bundle_next(b, &item, error));
+        if (item.tag == BUNDLE_TAG_PROOF)
+            RETURN_IF_ERROR(meter_show(&s->options->replay.meter, item.byte, b->size_bytes, error));
+        if (item.tag == BUNDLE_TAG_RECORD)
+            RETURN_IF_ERROR(visit(user, &item.record, error));
+    }
+    hash256 again;
+    RETURN_IF_ERROR(bundle_sha256(b, &again, error));
+    return hash_equal(again, s->sha256)
+               ? SW_OK
+               : sw_fail(error, SW_CORRUPT, "the bundle changed after it was checked");
 }
 
 sw_status scan_refuse_faults(const scan *s, const char *path, check last, sw_error *error)

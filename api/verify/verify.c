@@ -1,14 +1,13 @@
-/* A scan of a bundle that also replays its receipts. */
+/* A scan of a bundle that also replays its receipts and traces files. */
 #include "api/verify/meter.h"
 #include "api/verify/redraw.h"
-#include "api/verify/scan.h"
+#include "api/verify/report_page.h"
 
-#include "api/wire/report_json.h"
 #include "generator/base/fail.h"
-#include "generator/base/json_out.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #define DEFAULT_REPLAY_LIMIT_BYTES (UINT64_C(1) << 36)
 
@@ -19,6 +18,8 @@ typedef struct verifier {
     scan scan; /* first, since it is the audit's context */
     redrawer redrawer;
     table programs; /* the digests of those that the report names */
+    provenance files;
+    file_draft page;
 } verifier;
 
 /* SW_OK with `out` filled in, or the reason why it was not. */
@@ -104,41 +105,81 @@ static verdict replay_receipt(void *context, const record *receipt, const record
                                         : VERDICT_FAIL;
 }
 
-static sw_status publish(const report *r, sw_report *out, sw_error *error)
+static void trace_outputs(void *context, const judged_receipt *r)
 {
-    buffer json = {0}, text = {0};
-    json_out_open(&json, NULL, '{');
-    wire_write_report(&json, r);
-    json_out_close(&json, '}');
-    buffer_add(&json, "", 1);
-    report_write_text(r, &text);
-    buffer_add(&text, "", 1);
-    if (json.failed || text.failed) {
-        buffer_free(&json);
-        buffer_free(&text);
-        return sw_fail_no_memory(error);
-    }
-    *out = (sw_report){.json = (char *)json.data, .text = (char *)text.data};
-    for (int which = 0; which < SW_CHECK_COUNT; which++)
-        out->verdicts[which] = (sw_verdict)r->results[which].verdict;
-    return SW_OK;
+    provenance_add(&((verifier *)context)->files, r);
+}
+
+static bool is_among(const struct stat *file, const char *const *paths, size_t count)
+{
+    struct stat other;
+    for (size_t i = 0; i < count; i++)
+        if (stat(paths[i], &other) == 0 && other.st_dev == file->st_dev &&
+            other.st_ino == file->st_ino)
+            return true;
+    return false;
+}
+
+/* This comes before the long work, so that a bad path wastes none. */
+static sw_status open_page(const sw_audit_request *r, file_draft *out, sw_error *error)
+{
+    struct stat old;
+    if (stat(r->html, &old) == 0 && S_ISREG(old.st_mode) &&
+        (is_among(&old, &r->bundle, 1) || is_among(&old, r->files, r->file_count) ||
+         is_among(&old, r->options.checkpoints, r->options.checkpoint_count)))
+        return sw_fail(error, SW_INVALID,
+                       "the report would replace %s, which is being verified: choose another file",
+                       r->html);
+    return file_draft_open(r->html, 0, out, error);
+}
+
+static sw_status conclude(verifier *v, const sw_audit_request *r, sw_report *out,
+                          sw_verdict *overall, sw_error *error)
+{
+    RETURN_IF_ERROR(
+        provenance_conclude(&v->files, v->scan.audit.report.results[CHECK_INTACT].verdict, error));
+    outcome o;
+    sw_status status = outcome_reach(&o, &v->scan, &v->files, error);
+    if (!status && r->html)
+        status = report_page_write(&o, &v->scan, &v->page, error);
+    if (!status && !(status = outcome_publish(&o, out, error)))
+        *overall = (sw_verdict)o.verdict;
+    outcome_release(&o);
+    return status;
+}
+
+sw_status sw_audit(const sw_audit_request *request, sw_report *out, sw_verdict *overall,
+                   sw_error *error)
+{
+    const sw_verify_options *options = &request->options;
+    verifier v = {.scan = {.options = options,
+                           .bundle.fd = -1,
+                           .audit.replay = replay_receipt,
+                           .audit.see_job = request->file_count ? trace_outputs : NULL}};
+    sw_status status = redrawer_init(&v.redrawer, &options->replay, error);
+    if (!status && request->html)
+        status = open_page(request, &v.page, error);
+    if (!status &&
+        !(status = provenance_begin(&v.files, request->files, request->file_count,
+                                    &options->replay.meter, error)) &&
+        !(status = scan_run(&v.scan, request->bundle, error)))
+        status = conclude(&v, request, out, overall, error);
+    file_draft_close(&v.page);
+    provenance_release(&v.files);
+    scan_release(&v.scan);
+    redrawer_release(&v.redrawer);
+    table_free(&v.programs, NULL);
+    return status;
 }
 
 sw_status sw_verify(const char *path, const sw_verify_options *options, sw_report *out,
                     sw_error *error)
 {
-    static const sw_verify_options defaults;
-    verifier v = {
-        .scan = {.options = options ? options : &defaults, .audit.replay = replay_receipt}};
-    sw_status status = redrawer_init(&v.redrawer, &v.scan.options->replay, error);
-    if (!status) {
-        if (!(status = scan_run(&v.scan, path, error)))
-            status = publish(&v.scan.audit.report, out, error);
-        scan_release(&v.scan);
-    }
-    redrawer_release(&v.redrawer);
-    table_free(&v.programs, NULL);
-    return status;
+    sw_audit_request request = {.bundle = path};
+    sw_verdict overall;
+    if (options)
+        request.options = *options;
+    return sw_audit(&request, out, &overall, error);
 }
 
 void sw_report_free(sw_report *r)

@@ -1,6 +1,20 @@
 #include "api/wire/report_json.h"
 
 #include "generator/base/json_out.h"
+#include "generator/base/text.h"
+
+void wire_write_escaped(buffer *out, const char *name, const char *text)
+{
+    if (!text)
+        return;
+    buffer escaped = {0};
+    text_escape(&escaped, text);
+    buffer_add(&escaped, "", 1);
+    out->failed |= escaped.failed;
+    if (!escaped.failed)
+        json_out_text(out, name, (const char *)escaped.data);
+    buffer_free(&escaped);
+}
 
 static void write_finding(buffer *out, const finding *f)
 {

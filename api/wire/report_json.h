@@ -6,4 +6,7 @@
 
 void wire_write_report(buffer *out, const report *r);
 
+/* Writes any bytes as a string, with escapes as a finding has them. It writes nothing for NULL. */
+void wire_write_escaped(buffer *out, const char *name, const char *text);
+
 #endif

@@ -210,7 +210,7 @@ static sw_status print_report(const report *r, bool as_json, sw_error *error)
     for (check which = 0; !status && which < CHECK_COUNT; which++)
         if (report_has_fault(r, which))
             status =
-                sw_fail(error, SW_CORRUPT, "the store fails the check '%s'", check_names[which]);
+                sw_fail(error, SW_CORRUPT, "the store fails the check '%s'", check_labels[which]);
     return status;
 }
 

@@ -1,5 +1,7 @@
 #include "generator/audit/audit.h"
 
+#include "generator/audit/replays.h"
+#include "generator/base/fail.h"
 #include "generator/base/text.h"
 #include "generator/model/indexes.h"
 #include "generator/model/receipt.h"
@@ -30,6 +32,25 @@ void audit_prefetch(const audit *a, const record *r, bool is_next)
 {
     uint8_t room[KEY_BYTES];
     table_prefetch(a->subjects, subject_key(r, room), is_next ? sizeof(audited_subject) : 0);
+}
+
+const audited_subject *audit_find(const audit *a, const record *r)
+{
+    uint8_t room[KEY_BYTES];
+    return table_find(a->subjects, subject_key(r, room));
+}
+
+const audited_subject *audit_find_plan(const audit *a, const char *name)
+{
+    return audit_find(a, &(record){.subject = SUBJECT_PLAN, .name = name});
+}
+
+audited_subject *audit_next_plan(const audit *a, audited_subject *after)
+{
+    do
+        after = table_next(a->subjects, after);
+    while (after && !after->plan);
+    return after;
 }
 
 static audited_subject *subject_of(audit *a, const record *r)
@@ -75,23 +96,41 @@ static void count_noted(audit *a, const subject *s, const record *r)
     }
 }
 
+static void report_outside(audit *a, const record *r, finding_kind kind)
+{
+    if (r->subject == SUBJECT_PLAN && RECORD_HAS(r, exit_status)) {
+        report_add(&a->report, CHECK_ITEMS, kind, r->record,
+                   FLAG_OUTSIDE_GRANT ": item %" PRIu64 " of plan '%s' ran with seed %" PRIu64
+                                      ", which it was not given",
+                   r->item, r->name, r->seed);
+        return;
+    }
+    a->flagged++;
+    report_add(&a->report, CHECK_RECEIPTS, kind, r->record,
+               FLAG_OUTSIDE_GRANT ": '%s' was not given what this receipt speaks of (seed %" PRIu64
+                                  ", offset %" PRIu64 ")",
+               r->name, r->seed, r->offset);
+}
+
 /* The daemon's flags are not taken on trust: the rules are applied again. */
 static void add_receipt(audit *a, audited_subject *s, const record *r)
 {
     finding_kind if_suspect = a->is_store && r->flag ? FINDING_FLAGGED : FINDING_FAULT;
     record source;
-    if (!RECORD_HAS(r, grant) || r->grant >= r->record || !a->read(a->context, r->grant, &source) ||
-        !receipt_is_within(r, &source)) {
-        a->flagged++;
-        report_add(&a->report, CHECK_RECEIPTS, if_suspect, r->record,
-                   FLAG_OUTSIDE_GRANT
-                   ": '%s' was not given what this receipt speaks of (seed %" PRIu64
-                   ", offset %" PRIu64 ")",
-                   r->name, r->seed, r->offset);
+    judged_receipt judged = {.receipt = r, .owner = s};
+    if (s->plan ? kept_plan_gave(s->plan, r, &source, &judged.seed_index)
+                : RECORD_HAS(r, grant) && r->grant < r->record &&
+                      a->read(a->context, r->grant, &source) && receipt_is_within(r, &source))
+        judged.source = &source;
+    if (a->see_job && RECORD_HAS(r, exit_status))
+        a->see_job(a->context, &judged);
+    if (!judged.source) {
+        report_outside(a, r, if_suspect);
         return;
     }
     if (!r->address || !r->digest) {
-        a->report.failed |= r->subject == SUBJECT_PLAN && !items_add(&s->items, r);
+        if (s->plan && RECORD_HAS(r, exit_status))
+            items_add_receipt(&s->items, s->plan, r, judged.seed_index, &a->report);
         return;
     }
     uint64_t earlier = find_contradicted(a, &s->subject, r);
@@ -107,6 +146,13 @@ static void add_receipt(audit *a, audited_subject *s, const record *r)
     a->replays[a->replay ? a->replay(a->context, r, &source) : VERDICT_NOT_CHECKED]++;
 }
 
+static sw_status apply(audited_subject *s, const record *r, sw_error *error)
+{
+    RETURN_IF_ERROR(subject_apply(&s->subject, r, error));
+    sw_status status = record_is(r, TRAIT_PLAN_RUN) ? kept_plan_add(&s->plan, r) : SW_OK;
+    return status ? sw_fail(error, status, "it does not have the shape of its plan") : SW_OK;
+}
+
 bool audit_add(audit *a, const record *r)
 {
     audited_subject *s = subject_of(a, r);
@@ -114,7 +160,7 @@ bool audit_add(audit *a, const record *r)
         return false;
     __builtin_prefetch(s->last_seed);
     sw_error error;
-    sw_status status = subject_apply(&s->subject, r, &error);
+    sw_status status = apply(s, r, &error);
     if (status) {
         a->report.failed |= status == SW_NO_MEMORY;
         report_add(&a->report, CHECK_INTACT, FINDING_FAULT, r->record, "%s", error.message);
@@ -124,30 +170,48 @@ bool audit_add(audit *a, const record *r)
     a->local_grants += r->kind == RECORD_GRANT || r->kind == RECORD_ENGINE_GRANT;
     issued_ranges_add(&a->issued_ranges, r, &s->last_seed, &a->report);
     if (r->kind == RECORD_REROLL)
-        a->report.failed |= !items_add(&s->items, r);
+        items_add_reroll(&s->items, s->plan, r, &a->report);
     if (r->kind == RECORD_RECEIPT)
         add_receipt(a, s, r);
     return !a->report.failed;
 }
 
+/* `seedwell claim` only prints a seed, so nothing need ever say what became of it. */
+static bool is_uncovered_claim(const audited_subject *s)
+{
+    return s->plan->is_claim && s->plan->items == 1 && !s->items.has_run;
+}
+
 /* Returns how many items there are. */
 static uint64_t conclude_items(audit *a)
 {
-    uint64_t items = 0, done = 0;
-    for (audited_subject *s = NULL; (s = table_next(a->subjects, s));) {
-        if (s->subject.kind != SUBJECT_PLAN)
+    report *out = &a->report;
+    uint64_t items = 0, done = 0, claims = 0;
+    for (audited_subject *s = NULL; (s = audit_next_plan(a, s));) {
+        if (is_uncovered_claim(s)) {
+            claims++;
+            report_add(out, CHECK_ITEMS, FINDING_UNCOVERED, s->subject.id,
+                       "no run of claim '%s' was recorded", s->plan->name);
             continue;
-        items_report(&s->items, &s->subject, a->is_store ? FINDING_UNFINISHED : FINDING_FAULT,
-                     &a->report);
-        items += s->subject.plan.items;
+        }
+        items_report_conflicts(&s->items, s->plan, a->is_store ? FINDING_WARNING : FINDING_FAULT,
+                               out);
+        items_report_missing(&s->items, s->plan, s->subject.id,
+                             a->is_store ? FINDING_UNFINISHED : FINDING_FAULT, out);
+        if (s->plan->replay_of)
+            replays_check(s, audit_find_plan(a, s->plan->replay_of), out);
+        items += s->plan->items;
         done += s->items.done;
     }
+    buffer text = {0};
     if (items)
-        report_conclude(&a->report, CHECK_ITEMS, done == items ? VERDICT_PASS : VERDICT_NOT_CHECKED,
-                        "planned items that succeeded: %" PRIu64 " of %" PRIu64, done, items);
-    else
-        report_conclude(&a->report, CHECK_ITEMS, VERDICT_NOT_CHECKED, "there is no plan");
-    return items;
+        buffer_format(&text, "planned items that succeeded: %" PRIu64 " of %" PRIu64, done, items);
+    if (claims)
+        buffer_format(&text, "%sclaims with no recorded run: %" PRIu64, items ? "; " : "", claims);
+    report_conclude(out, CHECK_ITEMS, items && done == items ? VERDICT_PASS : VERDICT_NOT_CHECKED,
+                    "%s", text.size ? report_phrase(out, &text) : "there is no plan");
+    buffer_free(&text);
+    return items + claims;
 }
 
 /* A pass says nothing of work that left no receipt, so the report says how much of it there is. */
@@ -166,9 +230,15 @@ void audit_conclude(audit *a, const record *last)
                    "restores and forks of this ledger: %" PRIu64
                    ". What its lost or other futures granted is in no record",
                    last->restore);
-    issued_ranges_conclude(&a->issued_ranges, &a->report);
     uint64_t items = conclude_items(a);
+    issued_ranges_conclude(&a->issued_ranges, &a->report);
     report_unnoted(a, "grants", a->noted_grants, a->local_grants);
+    /* Most programs take only a seed, and draw with a generator of their own. */
+    if (!a->noted && !a->flagged) {
+        report_conclude(&a->report, CHECK_RECEIPTS, VERDICT_NOT_CHECKED,
+                        "no job recorded a draw, so there is none to replay");
+        return;
+    }
     report_unnoted(a, "items", a->noted_items, items);
     report_conclude(&a->report, CHECK_RECEIPTS,
                     a->replays[VERDICT_PASS] ? VERDICT_PASS : VERDICT_NOT_CHECKED,
@@ -216,6 +286,7 @@ static void release_subject(void *value)
 {
     audited_subject *s = value;
     subject_release(&s->subject);
+    kept_plan_free(s->plan);
     items_release(&s->items);
 }
 

@@ -8,12 +8,18 @@
 #include <stdlib.h>
 
 const char *const check_names[] = {"intact", "disjoint", "items", "receipts", "tables"};
+const char *const check_labels[] = {"intact", "disjoint", "items", "draws", "tables"};
 const char *const verdict_names[] = {"not checked", "pass", "fail"};
-const char *const finding_names[] = {"fault",       "reuse",       "reroll",     "restore",
-                                     "not checked", "not covered", "unfinished", "flagged"};
+const char *const finding_names[] = {"fault",       "warning",    "reuse",  "reroll",
+                                     "restore",     "replay",     "rerun",  "not checked",
+                                     "not covered", "unfinished", "flagged"};
 
-/* Declarations are there to be read one by one. Of the rest, a sample tells enough. */
-static const uint64_t limits[FINDING_KIND_COUNT] = {100, 10000, 10000, 10000, 10, 10, 10, 100};
+/* Declarations and warnings are there to be read one by one. Of the rest, a sample tells enough. */
+static const uint64_t limits[FINDING_KIND_COUNT] = {
+    [FINDING_FAULT] = 100,     [FINDING_WARNING] = 1000,  [FINDING_REUSE] = 10000,
+    [FINDING_REROLL] = 10000,  [FINDING_RESTORE] = 10000, [FINDING_REPLAY] = 10000,
+    [FINDING_RERUN] = 20,      [FINDING_UNCHECKED] = 10,  [FINDING_UNCOVERED] = 10,
+    [FINDING_UNFINISHED] = 10, [FINDING_FLAGGED] = 100};
 
 __attribute__((format(printf, 2, 0))) static char *make_text(report *r, const char *format,
                                                              va_list arguments)
@@ -47,6 +53,18 @@ void report_add(report *r, check which, finding_kind kind, uint64_t number, cons
     finding found = {kind, number, make_text(r, format, arguments)};
     va_end(arguments);
     buffer_add(&to->findings, &found, sizeof found);
+}
+
+bool report_has_room(const report *r, check which, finding_kind kind)
+{
+    return r->results[which].counts[kind] < limits[kind];
+}
+
+const char *report_phrase(report *r, buffer *text)
+{
+    buffer_add(text, "", 1);
+    r->failed |= text->failed;
+    return text->failed ? "" : (const char *)text->data;
 }
 
 void report_conclude(report *r, check which, verdict unless_faulty, const char *format, ...)
@@ -92,7 +110,7 @@ void report_write_text(const report *r, buffer *out)
         const result *each = &r->results[which];
         if (!each->summary)
             continue;
-        buffer_format(out, "%-8s  %-11s  %s\n", check_names[which], verdict_names[each->verdict],
+        buffer_format(out, REPORT_COLUMNS "%s\n", check_labels[which], verdict_names[each->verdict],
                       each->summary);
         for (size_t i = 0; result_finding(each, i); i++)
             write_finding(result_finding(each, i), out);

@@ -21,10 +21,13 @@ typedef enum verdict {
 } verdict;
 
 typedef enum finding_kind {
-    FINDING_FAULT, /* fails its check */
+    FINDING_FAULT,   /* fails its check */
+    FINDING_WARNING, /* may be innocent, but only a person can tell */
     FINDING_REUSE,
     FINDING_REROLL,
     FINDING_RESTORE,
+    FINDING_REPLAY, /* how a replay compares with its source */
+    FINDING_RERUN,
     FINDING_UNCHECKED,
     FINDING_UNCOVERED,  /* work of which the records say nothing */
     FINDING_UNFINISHED, /* this and the next are a job's affair, and so no fault of a store */
@@ -54,13 +57,24 @@ typedef struct report {
     bool failed; /* memory ran out, so no verdict can be trusted */
 } report;
 
-extern const char *const check_names[CHECK_COUNT];
+/* A check's label and verdict, at the start of a line of text. */
+#define REPORT_COLUMNS "%-8s  %-11s  "
+
+/* Names are for programs, and labels for people. Runs leave receipts too, so the label of the check
+ * on the receipts of draws is "draws". */
+extern const char *const check_names[CHECK_COUNT], *const check_labels[CHECK_COUNT];
 extern const char *const verdict_names[VERDICT_FAIL + 1];
 extern const char *const finding_names[FINDING_KIND_COUNT];
 
 /* The arguments may hold any bytes. */
 void report_add(report *r, check which, finding_kind kind, uint64_t number, const char *format, ...)
     __attribute__((format(printf, 5, 6)));
+
+/* Whether report_add would list one more, and not only count it. */
+bool report_has_room(const report *r, check which, finding_kind kind);
+
+/* Ends the text with a zero and returns it, or "" if memory has run out. */
+const char *report_phrase(report *r, buffer *text);
 
 /* Gives a check its verdict, which a fault overrides. */
 void report_conclude(report *r, check which, verdict unless_faulty, const char *format, ...)

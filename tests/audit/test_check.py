@@ -152,6 +152,6 @@ def test_unfinished_plans_and_flagged_receipts_are_listed_and_fail_nothing(cli):
     report = check(cli, "--public-key", "key")
     assert report.verdicts == ["pass", "pass", "not checked", "not checked", "pass"]
     assert report.findings("items", "unfinished")[0]["text"].endswith("2 of its 3 items: 0,2")
-    assert [f["record"] for f in report.findings("receipts", "flagged")] == [stray["record"]]
+    assert [f["record"] for f in report.findings("items", "flagged")] == [stray["record"]]
     cli.export("p")
-    assert cli.verify(code=1).verdicts == ["pass", "pass", "fail", "fail"]
+    assert "which it was not given" in cli.verify(code=1).findings("items")[0]["text"]

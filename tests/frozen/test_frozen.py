@@ -8,6 +8,7 @@ from pathlib import Path
 
 import postgres as postgres_support
 import pytest
+from auditing import Report
 from command_line import Cli
 from run_format import plan_seeds
 
@@ -78,7 +79,7 @@ def test_a_cursor_goes_on_where_it_stood(frozen, expected, build, monkeypatch):
 def test_a_bundle_verifies_and_its_draws_replay(frozen, build):
     """Its plan lacks the receipt that is frozen as a file."""
     report = Cli(build, frozen).json("verify", "all.bundle", "--public-key", "ledger.key", code=1)
-    assert [result["verdict"] for result in report.values()] == ["pass", "pass", "fail", "pass"]
+    assert Report(report).verdicts == ["pass", "pass", "fail", "pass"]
     assert "match: 3," in report["receipts"]["summary"]
 
 

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from auditing import Report
 
 pytestmark = pytest.mark.frameworks
 
@@ -64,7 +65,7 @@ def test_a_killed_run_resumes_at_another_world_size_as_if_unbroken(root, cli, da
     assert max(steps_in(resumed)) == max(expected) == len({d for d, _ in expected.values()}) - 1
     for step, (digests, loss) in [*steps_in(killed).items(), *steps_in(resumed).items()]:
         assert expected[step] == (digests, pytest.approx(loss, abs=1e-4))
-    assert [check["verdict"] for check in report.values()] == ["pass"] * 4
+    assert Report(report).verdicts == ["pass"] * 4
     assert re.search(r"match: \d\d+, that differ: 0, not checked: 0", report["receipts"]["summary"])
 
 

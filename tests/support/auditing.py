@@ -1,5 +1,6 @@
 """The command line with an auditor's shortcuts."""
 
+import hashlib
 import json
 
 from command_line import Cli
@@ -10,7 +11,7 @@ CHECKS = "intact", "disjoint", "items", "receipts"
 class Report(dict):
     @property
     def verdicts(self):
-        return [result["verdict"] for result in self.values()]
+        return [self[check]["verdict"] for check in (*CHECKS, "tables") if check in self]
 
     def findings(self, check, kind="fault"):
         return [f for f in self[check]["findings"] if f["kind"] == kind]
@@ -19,6 +20,41 @@ class Report(dict):
         """The only one, as its record and its text."""
         (found,) = self.findings(check)
         return int(found["record"]) if "record" in found else None, found["text"]
+
+
+def sha256(data):
+    return hashlib.sha256(data.encode() if isinstance(data, str) else data).hexdigest()
+
+
+class Campaign:
+    """A plan, with receipts written as a launcher would write them."""
+
+    def __init__(self, cli, name, **options):
+        self.name, self.http, self.runs = name, cli.daemon.client(validate=False), 0
+        self.http.put(f"/v1/plans/{name}", **options)
+
+    def seeds(self, item):
+        """By name, or under None."""
+        found = self.http.get(f"/v1/plans/{self.name}/items/{item}")
+        named = found.get("named_seeds") or {None: found}
+        return {name: int(each["seed"]) for name, each in named.items()}
+
+    def run(self, item, command="sim", status=0, outputs=None, seeds=None, **detail):
+        """`outputs` maps paths to contents. Returns the record of the first receipt."""
+        self.runs += 1
+        body = {"item": item, "exit_status": status}
+        body["detail"] = json.dumps({"host": "node7", "job": str(self.runs), **detail})
+        if command:
+            body["command"] = sha256(command)
+        if outputs:
+            body["outputs"] = [f"{sha256(data)}  {path}" for path, data in outputs.items()]
+        used = self.seeds(item).values() if seeds is None else seeds
+        sent = [self.http.post(f"/v1/plans/{self.name}/receipts", **body, seed=s) for s in used]
+        return sent[0]["record"]
+
+    def reroll(self, item, **options):
+        path = f"/v1/plans/{self.name}/rerolls"
+        return self.http.post(path, item=item, reason="diverged", **options)["record"]
 
 
 class Auditor(Cli):

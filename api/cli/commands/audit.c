@@ -89,34 +89,50 @@ static void replaying_end(replaying *r)
         sw_npy_free(&r->inputs[i]);
 }
 
+/* The values of an option that repeats without limit, to free; NULL if memory ran out. */
+static const char **list_values(const cli *c, const char *option, size_t *count)
+{
+    for (*count = 0; cli_text_at(c, option, *count);)
+        ++*count;
+    const char **values = calloc(*count + 1, sizeof *values);
+    for (size_t i = 0; values && i < *count; i++)
+        values[i] = cli_text_at(c, option, i);
+    return values;
+}
+
 static sw_status verify(cli *c, sw_error *error)
 {
     static replaying r;
     file_list kept;
     char *key = NULL;
     sw_report report;
-    sw_verify_options options = {.checkpoints = kept.paths};
+    sw_verdict verdict;
+    sw_audit_request request = {.bundle = cli_arguments(c)[0], .html = cli_text(c, "report")};
+    sw_verify_options *options = &request.options;
+    const char **files = list_values(c, "file", &request.file_count);
+    if (!files)
+        return sw_fail_no_memory(error);
     sw_status status;
     if (!(status = replaying_begin(c, "verifying", &r, error)) &&
         !(status = read_files(c, "checkpoint", &kept, error)) &&
-        !(status = cli_u64(c, "replay-limit", UINT64_MAX, &options.replay_limit_bytes, error)) &&
+        !(status = cli_u64(c, "replay-limit", UINT64_MAX, &options->replay_limit_bytes, error)) &&
         (!cli_has(c, "public-key") ||
          !(status = cli_read_text(cli_text(c, "public-key"), &key, error)))) {
-        options.public_key = key;
-        options.checkpoint_count = kept.count;
-        options.replay = r.options;
-        status = sw_verify(cli_arguments(c)[0], &options, &report, error);
+        request.files = files;
+        options->public_key = key;
+        options->checkpoints = kept.paths;
+        options->checkpoint_count = kept.count;
+        options->replay = r.options;
+        status = sw_audit(&request, &report, &verdict, error);
     }
     replaying_end(&r);
     free(key);
+    free(files);
     if (status)
         return status;
     print_either(c, report.json, report.text);
-    if (report.verdicts[SW_CHECK_INTACT] != SW_PASS)
-        cli_exit_with(c, EXIT_NOT_CHECKED);
-    for (int which = 0; which < SW_CHECK_COUNT; which++)
-        if (report.verdicts[which] == SW_FAIL)
-            cli_exit_with(c, CLI_EXIT_FAILURE);
+    if (verdict != SW_PASS)
+        cli_exit_with(c, verdict == SW_FAIL ? CLI_EXIT_FAILURE : EXIT_NOT_CHECKED);
     sw_report_free(&report);
     return SW_OK;
 }
@@ -185,8 +201,8 @@ static sw_status overlap(cli *c, sw_error *error)
 
 static void explain_exit(void)
 {
-    puts("It exits with 1 if a check fails, and with 3 if none does but the records are not shown\n"
-         "to be intact.");
+    puts("It exits with 1 if a check or a file fails, and with 3 if none does but the bundle is\n"
+         "empty or its records are not shown to be intact.");
 }
 
 // clang-format off
@@ -206,13 +222,18 @@ static const cli_command commands[] = {
          {"all", NULL, "the whole ledger", 0},
          {"checkpoint", "FILE", "prove that it extends this checkpoint or bundle", CLI_REPEATS}),
      export, NULL, "seedwell export prod7 --out prod7.bundle"},
-    {"verify", "BUNDLE", "Check a bundle, and replay its receipts, with no network", 1, 1, 0,
+    {"verify", "BUNDLE", "Check a bundle, and trace result files to their seeds, with no network",
+     1, 1, 0,
      CLI_OPTIONS(
          {"public-key", "FILE", "what 'seedwell public-key' printed", 0},
+         {"file", "PATH", "name the item, seeds and run that made this file, or fail", CLI_REPEATS},
+         {"report", "FILE.html", "also write the result as a page to file and print", 0},
          {"checkpoint", "FILE", "a checkpoint or bundle that you kept earlier", CLI_REPEATS},
          REPLAY_OPTIONS,
          {"replay-limit", "BYTES", "leave larger draws unchecked (default: 64 GiB)", 0}),
-     verify, explain_exit, "seedwell verify prod7.bundle --public-key ledger.pub"},
+     verify, explain_exit,
+     "seedwell verify prod7.bundle --public-key ledger.pub\n"
+     "seedwell verify prod7.bundle --public-key ledger.pub --file result.dat --report audit.html"},
     {"replay", "[BUNDLE]", "Regenerate a receipt's draw, from a bundle or from the daemon", 0, 1,
      CLI_CONNECTS,
      CLI_OPTIONS({"record", "N", "the receipt's number in the ledger", CLI_REQUIRED},

@@ -157,12 +157,13 @@ static sw_status list_items(cli *c, plan_target *target, sw_error *error)
     return status;
 }
 
-ON_TARGET(items, list_items)
+ON_TARGET_OR_BUNDLE(items, list_items)
 
 static const cli_command commands[] = {
-    {"items", PLAN, "Print a plan's seeds as CSV", 0, 1, CLI_CONNECTS,
-     CLI_OPTIONS(ITEM_OPTIONS("only this one"), PLAN_OPTION), items, NULL,
-     "seedwell items prod7.plan > seeds.csv"},
+    {"items", PLAN_OR_BUNDLE, "Print a plan's seeds as CSV", 0, 1, CLI_CONNECTS,
+     CLI_OPTIONS(ITEM_OPTIONS("only this one"), PLAN_OPTION, BUNDLE_OPTIONS), items, NULL,
+     "seedwell items prod7.plan > seeds.csv\n"
+     "seedwell items prod7 --bundle team.bundle --public-key ledger.pub"},
     {0},
 };
 

@@ -21,6 +21,9 @@ static sw_status open_target(cli *c, plan_target *out, sw_error *error)
         return cli_misuse(c, error, "give either a plan's name or its file");
     if (word && plan_target_is_file(word))
         out->path = word;
+    if (out->path && sw_is_bundle(out->path))
+        return cli_misuse(c, error, "%s is a bundle, and this needs a plan's name or its file",
+                          out->path);
     if (out->path)
         return sw_plan_load(out->path, &out->plan, error);
     sw_client *client;
@@ -41,6 +44,49 @@ sw_status plan_target_run(plan_action *act, cli *c, sw_error *error)
     if (!status)
         status = act(c, &t, error);
     sw_plan_free(t.plan);
+    return status;
+}
+
+/* `export p --out p` leaves a bundle with its plan's name, and that word must still mean the plan
+ * as it stands now. */
+static bool means_a_bundle(const char *word)
+{
+    if (!word || !sw_is_bundle(word))
+        return false;
+    const char *dot = strrchr(word, '.');
+    sw_bundle *bundle = NULL;
+    sw_plan *namesake = NULL;
+    if (!strchr(word, '/') && !(dot && !strcmp(dot, ".bundle")) &&
+        !sw_bundle_open(word, NULL, &bundle, NULL))
+        sw_bundle_plan(bundle, word, &namesake, NULL);
+    bool is_bundle = !namesake;
+    sw_plan_free(namesake);
+    sw_bundle_close(bundle);
+    return is_bundle;
+}
+
+sw_status plan_target_read(plan_action *act, cli *c, sw_error *error)
+{
+    const char *name = cli_arguments(c)[0], *path = cli_text(c, "bundle");
+    if (!path && means_a_bundle(name)) {
+        path = name;
+        name = NULL;
+    }
+    if (!path)
+        return cli_has(c, "public-key") ? cli_misuse(c, error, "--public-key goes with a bundle")
+                                        : plan_target_run(act, c, error);
+    if (cli_has(c, "plan"))
+        return cli_misuse(c, error,
+                          "--plan names a plan's file; for a plan in a bundle, write NAME --bundle "
+                          "FILE");
+    plan_target t = {0};
+    sw_status status = signatures_open_bundle(c, path, &t.bundle, error);
+    if (!status && (status = sw_bundle_plan(t.bundle, name, &t.plan, error)) == SW_CONFLICT)
+        status = cli_misuse(c, error, "%s. Write NAME --bundle %s", error->message, path);
+    if (!status)
+        status = act(c, &t, error);
+    sw_plan_free(t.plan);
+    sw_bundle_close(t.bundle);
     return status;
 }
 

@@ -207,8 +207,12 @@ static sw_status fetch_target(cli *c, plan_target *t, sw_error *error)
 {
     if (!t->path && !cli_has(c, "out"))
         return cli_misuse(c, error, "fetch needs --out FILE");
-    sw_status status = t->path ? sw_plan_refresh(cli_online(c), t->plan, error) : SW_OK;
-    return status ? status : store_and_show(c, t, error);
+    if (t->path) {
+        sw_client *client;
+        RETURN_IF_ERROR(cli_client(c, &client, error));
+        RETURN_IF_ERROR(sw_plan_refresh(client, t->plan, error));
+    }
+    return store_and_show(c, t, error);
 }
 
 static sw_status extend_target(cli *c, plan_target *t, sw_error *error)
@@ -241,7 +245,7 @@ static sw_status reroll_target(cli *c, plan_target *t, sw_error *error)
     return items_show_one(c, t->plan, item, error);
 }
 
-ON_TARGET(fetch, fetch_target)
+ON_TARGET_OR_BUNDLE(fetch, fetch_target)
 ON_TARGET(extend, extend_target)
 ON_TARGET(reroll, reroll_target)
 
@@ -278,8 +282,9 @@ static const cli_command commands[] = {
                  {"seed", "NAME", "only its seed of this name", 0},
                  {"reason", "TEXT", "why", CLI_REQUIRED}, PLAN_OPTION, OUT_OPTION),
      reroll, NULL, "seedwell reroll prod7.plan --item 17 --reason 'the solver diverged'"},
-    {"fetch", PLAN, "Write a plan's file again, as the plan now stands", 0, 1, CLI_ONLINE,
-     CLI_OPTIONS(PLAN_OPTION, OUT_OPTION), fetch, NULL, "seedwell fetch prod7 --out prod7.plan"},
+    {"fetch", PLAN_OR_BUNDLE, "Write a plan's file again, as the plan now stands", 0, 1,
+     CLI_CONNECTS, CLI_OPTIONS(PLAN_OPTION, OUT_OPTION, BUNDLE_OPTIONS), fetch, NULL,
+     "seedwell fetch prod7 --out prod7.plan"},
     {0},
 };
 

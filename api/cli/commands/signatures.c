@@ -1,15 +1,16 @@
 #include "api/cli/commands/signatures.h"
 
-#include <seedwell/audit.h>
+#include "api/cli/framework/progress.h"
 
 #include <stdlib.h>
 
-sw_status signatures_check(cli *c, sw_error *error)
+/* `paths` ends in NULL. */
+static sw_status check_each(cli *c, const char *const *paths, sw_error *error)
 {
     size_t count = 0;
     while (cli_text_at(c, "public-key", count))
         count++;
-    if (count && !cli_arguments(c)[0])
+    if (count && !*paths)
         return cli_misuse(c, error, "--public-key goes with a bundle");
     char **keys = calloc(count + 1, sizeof *keys);
     if (!keys)
@@ -17,7 +18,7 @@ sw_status signatures_check(cli *c, sw_error *error)
     sw_status status = SW_OK;
     for (size_t i = 0; !status && i < count; i++)
         status = cli_read_text(cli_text_at(c, "public-key", i), &keys[i], error);
-    for (char **path = cli_arguments(c); !status && *path; path++) {
+    for (const char *const *path = paths; !status && *path; path++) {
         const char *unchecked;
         status =
             sw_bundle_check_signature(*path, (const char *const *)keys, count, &unchecked, error);
@@ -27,5 +28,20 @@ sw_status signatures_check(cli *c, sw_error *error)
     for (size_t i = 0; i < count; i++)
         free(keys[i]);
     free(keys);
+    return status;
+}
+
+sw_status signatures_check(cli *c, sw_error *error)
+{
+    return check_each(c, (const char *const *)cli_arguments(c), error);
+}
+
+sw_status signatures_open_bundle(cli *c, const char *path, sw_bundle **out, sw_error *error)
+{
+    RETURN_IF_ERROR(check_each(c, (const char *const[]){path, NULL}, error));
+    terminal_meter line;
+    sw_meter meter = meter_start(&line, "reading");
+    sw_status status = sw_bundle_open(path, &meter, out, error);
+    meter_stop(&line);
     return status;
 }

@@ -4,6 +4,8 @@
 
 #include "api/cli/framework/cli.h"
 
+#include <seedwell/bundle.h>
+
 // clang-format off
 #define SIGNATURES_OPTION \
     {"public-key", "FILE", "refuse a bundle that none of these keys signed", CLI_REPEATS}
@@ -11,5 +13,8 @@
 
 /* Checks each of the command's arguments, and warns of those whose signature it could not check. */
 sw_status signatures_check(cli *c, sw_error *error);
+
+/* Checks one bundle in the same way, and opens it. */
+sw_status signatures_open_bundle(cli *c, const char *path, sw_bundle **out, sw_error *error);
 
 #endif

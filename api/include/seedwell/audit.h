@@ -65,8 +65,8 @@ SW_API sw_status sw_bundle_records(const char *bundle, const sw_record_query *qu
 typedef enum sw_check {
     SW_CHECK_INTACT,   /* whole, signed by the given key, and extending the given checkpoints */
     SW_CHECK_DISJOINT, /* no numbers were handed out twice, apart from declared reuse */
-    SW_CHECK_ITEMS,    /* every planned item has finished with its current seed */
-    SW_CHECK_RECEIPTS, /* none is suspect, and those that this CPU can replay match */
+    SW_CHECK_ITEMS,    /* every item has succeeded, and no seed served two different commands */
+    SW_CHECK_RECEIPTS, /* of draws: none is suspect, and those that this CPU can replay match */
     SW_CHECK_COUNT
 } sw_check;
 
@@ -102,6 +102,20 @@ typedef struct sw_report {
 SW_API sw_status sw_verify(const char *bundle, const sw_verify_options *options, sw_report *out,
                            sw_error *error);
 SW_API void sw_report_free(sw_report *report);
+
+typedef struct sw_audit_request {
+    const char *bundle;
+    sw_verify_options options;
+    /* Results to trace, by their SHA-256, to the item, seeds and run that made each. */
+    const char *const *files;
+    size_t file_count;
+    const char *html; /* where to write the report as a page, whatever its verdict; or NULL */
+} sw_audit_request;
+
+/* sw_verify, and more. `overall` is SW_FAIL if any check or file fails, and otherwise the verdict
+ * of SW_CHECK_INTACT. The report's JSON and text say what made each file. */
+SW_API sw_status sw_audit(const sw_audit_request *request, sw_report *out, sw_verdict *overall,
+                          sw_error *error);
 
 /* ---- Regenerating ---- */
 

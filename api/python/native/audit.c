@@ -1,11 +1,13 @@
-/* The audit observer, as a capsule, and the calls of <seedwell/audit.h>. */
+/* The audit observer and bundles, as capsules, and the calls of <seedwell/audit.h>. */
 #include "api/python/native/sources.h"
 #include "api/python/native/tensors.h"
 
 #include <seedwell/audit.h>
 #include <seedwell/auditor.h>
+#include <seedwell/bundle.h>
 
 #define CAPSULE "seedwell.auditor"
+#define BUNDLE_CAPSULE "seedwell.bundle"
 
 static int to_auditor(PyObject *object, void *out)
 {
@@ -159,20 +161,26 @@ DEFINE(check_signature)
 
 DEFINE(verify)
 {
-    const char *path;
     int threads;
-    sw_verify_options o = {0};
+    sw_audit_request asked = {0};
+    sw_verify_options *o = &asked.options;
     item_list checkpoints = ITEMS_OF(char *, to_path), inputs = ITEMS_OF(sw_tensor, to_input);
-    if (!PyArg_ParseTuple(args, "ysO&O&i", &path, &o.public_key, to_items, &checkpoints, to_items,
-                          &inputs, &threads))
+    item_list files = ITEMS_OF(char *, to_path);
+    if (!PyArg_ParseTuple(args, "yzO&O&iO&O&", &asked.bundle, &o->public_key, to_items,
+                          &checkpoints, to_items, &inputs, &threads, to_items, &files, to_path,
+                          &asked.html))
         return NULL;
-    o.checkpoints = checkpoints.each;
-    o.checkpoint_count = checkpoints.count;
-    o.replay = replay_options(&inputs, threads);
+    asked.files = files.each;
+    asked.file_count = files.count;
+    o->checkpoints = checkpoints.each;
+    o->checkpoint_count = checkpoints.count;
+    o->replay = replay_options(&inputs, threads);
     sw_report r;
-    bool ok = WITHOUT_GIL(sw_verify, path, &o, &r);
+    sw_verdict overall;
+    bool ok = WITHOUT_GIL(sw_audit, &asked, &r, &overall);
     items_free(&checkpoints);
     items_free(&inputs);
+    items_free(&files);
     if (!ok)
         return NULL;
     PyObject *fields = Py_BuildValue("ssssss", verdict_name(r.verdicts[SW_CHECK_INTACT]),
@@ -218,4 +226,61 @@ DEFINE(compare)
     PyObject *fields = Py_BuildValue("Nss", PyBool_FromLong(c.found), c.text, c.json);
     sw_comparison_free(&c);
     return fields;
+}
+
+/* ---- Reading bundles ---- */
+
+int to_bundle(PyObject *object, void *out)
+{
+    return (*(sw_bundle **)out = PyCapsule_GetPointer(object, BUNDLE_CAPSULE)) != NULL;
+}
+
+static void close_bundle(PyObject *capsule)
+{
+    sw_bundle_close(PyCapsule_GetPointer(capsule, BUNDLE_CAPSULE));
+}
+
+/* The bundle, the time of its export, and the names of its plans. */
+DEFINE(bundle_open)
+{
+    const char *path;
+    const sw_meter meter = {.show = hear_signals};
+    sw_bundle *b;
+    if (!PyArg_ParseTuple(args, "y", &path) || !WITHOUT_GIL(sw_bundle_open, path, &meter, &b))
+        return NULL;
+    size_t count;
+    const char *const *names = sw_bundle_plan_names(b, &count);
+    PyObject *list = PyList_New((Py_ssize_t)count);
+    for (size_t i = 0; list && i < count; i++) {
+        PyObject *name = PyUnicode_FromString(names[i]);
+        if (name)
+            PyList_SET_ITEM(list, (Py_ssize_t)i, name);
+        else
+            Py_CLEAR(list);
+    }
+    uint64_t time_us = sw_bundle_time_us(b);
+    return Py_BuildValue("NKN", PyCapsule_New(b, BUNDLE_CAPSULE, close_bundle), time_us, list);
+}
+
+DEFINE(bundle_plan)
+{
+    sw_bundle *b;
+    const char *name;
+    sw_plan *plan;
+    if (!PyArg_ParseTuple(args, "O&z", to_bundle, &b, &name) ||
+        !WITHOUT_GIL(sw_bundle_plan, b, name, &plan))
+        return NULL;
+    return plan_to_python(plan);
+}
+
+DEFINE(bundle_whois)
+{
+    sw_bundle *b;
+    uint64_t seed;
+    maybe_u64 offset;
+    char *json;
+    if (!PyArg_ParseTuple(args, "O&O&O&", to_bundle, &b, to_u64, &seed, to_maybe_u64, &offset) ||
+        !WITHOUT_GIL(sw_bundle_whois, b, seed, offset.given, &json))
+        return NULL;
+    return text_take(json);
 }

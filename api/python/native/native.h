@@ -16,6 +16,7 @@
 #include <seedwell/client.h>
 #include <seedwell/observers.h>
 #include <seedwell/op.h>
+#include <seedwell/plan.h>
 
 extern PyTypeObject source_type, draw_type, engine_type, cursor_type, stream_type;
 
@@ -97,6 +98,10 @@ int to_client(PyObject *object, void *out);
 int to_optional_client(PyObject *object, void *out);
 int to_engine(PyObject *object, void *out);
 int to_plan(PyObject *object, void *out);
+int to_bundle(PyObject *object, void *out);
+
+/* Takes the plan over. */
+PyObject *plan_to_python(sw_plan *plan);
 
 /* From a tuple, each of whose items `convert` reads. Once all arguments have been read, the caller
  * must call items_free. */

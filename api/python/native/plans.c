@@ -16,7 +16,7 @@ static void free_plan(PyObject *capsule)
     sw_plan_free(PyCapsule_GetPointer(capsule, CAPSULE));
 }
 
-static PyObject *plan_to_python(sw_plan *plan)
+PyObject *plan_to_python(sw_plan *plan)
 {
     return PyCapsule_New(plan, CAPSULE, free_plan);
 }

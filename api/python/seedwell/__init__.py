@@ -13,7 +13,7 @@ from . import _native, ops
 from ._native import Draw, Source
 from .audit import Auditor
 from .bit_generator import BitGenerator
-from .bundles import Comparison, Replay, Report, diff, overlap, replay, verify
+from .bundles import Bundle, Comparison, Replay, Report, diff, overlap, replay, verify
 from .client import Client, Pool, Reopened, Synced
 from .cursor import Cursor
 from .embedded import connect, local
@@ -49,7 +49,8 @@ from .seeds import check_seeds, read_seeds
 __version__ = _native.VERSION
 
 __all__ = [
-    "Auditor", "BitGenerator", "Call", "Client", "Comparison", "ConflictError", "CorruptError",
+    "Auditor", "BitGenerator", "Bundle", "Call", "Client", "Comparison", "ConflictError",
+    "CorruptError",
     "Cursor", "DeviceError", "Draw", "Engine", "EngineGrant", "Error", "Event", "ExhaustedError",
     "FileError", "ForbiddenError", "Generator", "GeneratorInfo", "Grant", "InvalidError", "Item",
     "KeyMismatchError", "NoMemoryError", "NotFoundError", "Observer", "OutcomeUnknownError", "Plan",

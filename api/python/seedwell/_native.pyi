@@ -412,8 +412,18 @@ def export(
     client: object, path: bytes, name: str | None, prefix: str | None, checkpoints: _Paths, /
 ) -> None: ...
 def verify(
-    bundle: bytes, public_key: str, checkpoints: _Paths, inputs: tuple[Any, ...], threads: int, /
+    bundle: bytes,
+    public_key: str | None,
+    checkpoints: _Paths,
+    inputs: tuple[Any, ...],
+    threads: int,
+    files: _Paths,
+    html: bytes | None,
+    /,
 ) -> tuple[str, str, str, str, str, str]: ...
+def bundle_open(path: bytes, /) -> tuple[object, int, list[str]]: ...
+def bundle_plan(bundle: object, name: str | None, /) -> object: ...
+def bundle_whois(bundle: object, seed: int, offset: int | None, /) -> str: ...
 def replay(
     bundle: bytes | None,
     client: object,

@@ -1,9 +1,11 @@
-"""Checking a bundle, drawing its receipts again, and comparing two runs."""
+"""Reading and checking a bundle, drawing its receipts again, and comparing two runs."""
 
 import json
 import os
 import tempfile
+import threading
 from collections.abc import Iterable
+from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +16,13 @@ from ._arrays import bfloat16
 from ._paths import Path, encode_each
 from .client import Client, Json
 from .errors import InvalidError
+from .plan import Plan
 
 _TO_THE_END = -1
 
 
 class Report(NamedTuple):
-    """Four verdicts, each "pass", "fail" or "not checked". True if intact, and none failed."""
+    """Four verdicts, each "pass", "fail" or "not checked". True if the whole passes."""
 
     intact: str
     disjoint: str
@@ -28,8 +31,18 @@ class Report(NamedTuple):
     text: str
     findings: Json
 
+    @property
+    def verdict(self) -> str:
+        """Of the whole: "fail" if a check or a file fails, and otherwise that of `intact`."""
+        return str(self.findings["verdict"])
+
+    @property
+    def files(self) -> list[Json]:
+        """For each file that was asked about, its "verdict", "summary" and the "runs" that made it."""
+        return list(self.findings.get("files", {}).get("each", ()))
+
     def __bool__(self) -> bool:
-        return self.intact == "pass" and "fail" not in (self.disjoint, self.items, self.receipts)
+        return self.verdict == "pass"
 
     def __str__(self) -> str:
         return self.text
@@ -54,19 +67,47 @@ class Comparison(NamedTuple):
         return self.text
 
 
+class Bundle:
+    """The plans and seeds in a bundle from Client.export, read with no daemon.
+
+    A damaged bundle is refused, as is one that `public_key` did not sign. With None for the key,
+    anyone could have written what it says.
+    """
+
+    def __init__(self, path: Path, public_key: str | None) -> None:
+        if public_key is not None:
+            _native.check_signature(os.fsencode(path), encode_each(public_key))
+        self._handle, time_us, self.plans = _native.bundle_open(os.fsencode(path))
+        self.exported = datetime.fromtimestamp(time_us / 1e6, timezone.utc)
+        self._lock = threading.Lock()
+
+    def plan(self, name: str | None = None) -> Plan:
+        """As it stood at the export. The name may be left out if the bundle has one plan."""
+        return Plan(_native.bundle_plan(self._handle, name))
+
+    def whois(self, seed: int, offset: int | None = None) -> Json:
+        """As Client.whois, for the bundle's records."""
+        with self._lock:
+            return dict(json.loads(_native.bundle_whois(self._handle, seed, offset)))
+
+
 def verify(
     bundle: Path,
-    public_key: str,
+    public_key: str | None,
     *,
+    files: Path | Iterable[Path] = (),
+    report: Path | None = None,
     checkpoints: Path | Iterable[Path] = (),
     inputs: Iterable[Any] = (),
 ) -> Report:
     """Checks a bundle from Client.export offline, and replays its receipts on this CPU.
 
-    It must extend `checkpoints`. `inputs` are arrays that draws took as arguments.
+    Each of `files` must be traced to the run that made it. `report` names a page of HTML to write.
+    The bundle must extend `checkpoints`. `inputs` are arrays that draws took as arguments.
     """
     given = encode_each(checkpoints), tuple(inputs), _native.threads()
-    fields = _native.verify(os.fsencode(bundle), public_key, *given)
+    page = None if report is None else os.fsencode(report)
+    fields = _native.verify(os.fsencode(bundle), public_key, *given, encode_each(files), page)
     return Report(*fields[:5], json.loads(fields[5]))
 
 
