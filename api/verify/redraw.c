@@ -80,13 +80,13 @@ static sw_status take_piece(void *user, const sw_tensor *piece, sw_error *error)
     return c->differs ? sw_fail(error, SW_CONFLICT, "the draw differs") : SW_OK;
 }
 
-/* A shard goes in slabs along its first axis, unless inputs or an engine tie it together. */
+/* A shard goes in slabs along its first axis, unless inputs, rows or an engine tie it together. */
 static sw_status stream_shard(sw_call *call, bool is_tied, checker *c, sw_error *error)
 {
     const sw_tensor *local = call->out;
     sw_shard shard = *call->draw.shard;
     sw_tensor slab = *local;
-    is_tied |= !local->ndim;
+    is_tied |= !local->ndim || call->op->flags & SW_OP_FILLS_ROWS;
     if (shard.ndim == 1 && !is_tied)
         slab = sw_vector_of(NULL, local->dtype, sw_tensor_count(local));
     int64_t rows = is_tied ? 1 : slab.shape[0];

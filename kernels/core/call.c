@@ -35,9 +35,13 @@ static sw_status check_arg(const sw_op *op, const sw_param *param, const sw_arg 
             return SW_OK;
         return sw_fail(error, SW_INVALID, "%s needs %s", op->name, param->name);
     case SW_ARG_TENSOR:
-        if (param->flags & SW_PARAM_TENSOR)
-            return check_tensor(op, param->name, arg->tensor, error);
-        return sw_fail(error, SW_INVALID, "%s: %s must be a number", op->name, param->name);
+        if (!(param->flags & SW_PARAM_TENSOR))
+            return sw_fail(error, SW_INVALID, "%s: %s must be a number", op->name, param->name);
+        RETURN_IF_ERROR(check_tensor(op, param->name, arg->tensor, error));
+        if (arg->tensor->ndim >= param_own_axes(param))
+            return SW_OK;
+        return sw_fail(error, SW_INVALID, "%s: %s must have at least %s", op->name, param->name,
+                       param->flags & SW_PARAM_MATRIX ? "two axes" : "one axis");
     default:
         if (param->flags & SW_PARAM_NUMBER && (unsigned)arg->kind < SW_ARG_TENSOR)
             return SW_OK;
@@ -123,6 +127,33 @@ static sw_status check_shard(const sw_shard *shard, const sw_tensor *out, sw_err
     return SW_OK;
 }
 
+__attribute__((noinline)) static sw_status check_rows(const sw_call *call, sw_error *error)
+{
+    const sw_op *op = call->op;
+    sw_tensor rows = *call->out;
+    if (rows.ndim-- == 0)
+        return sw_fail(error, SW_INVALID, "%s: the output must have at least one axis", op->name);
+    for (int i = 0; i < op->param_count; i++) {
+        if (call->args[i].kind != SW_ARG_TENSOR)
+            continue;
+        sw_tensor input = *call->args[i].tensor;
+        input.ndim -= param_own_axes(&op->params[i]);
+        if (!broadcasts_to(&input, &rows))
+            return sw_fail(error, SW_INVALID,
+                           "%s: the leading axes %s of %s do not broadcast to the output's, %s",
+                           op->name, shape_phrase(input.ndim, input.shape).text, op->params[i].name,
+                           shape_phrase(rows.ndim, rows.shape).text);
+    }
+    const sw_shard *shard = call->draw.shard;
+    int64_t length = rows.shape[rows.ndim];
+    if (shard && length &&
+        (shard->ndim == 1 ? shard->start[0] % length || shard->shape[0] % length
+                          : shard->shape[rows.ndim] != length))
+        return sw_fail(error, SW_INVALID, "%s: a shard must hold whole rows of the last axis",
+                       op->name);
+    return SW_OK;
+}
+
 static sw_status check_draw(const sw_call *call, sw_error *error)
 {
     const sw_draw *draw = &call->draw;
@@ -134,7 +165,9 @@ static sw_status check_draw(const sw_call *call, sw_error *error)
     if (draw->layout == SW_NATIVE && (draw->grid_cap || draw->engine))
         return sw_fail(error, SW_INVALID,
                        "a native draw takes no grid cap or engine: name the layout that needs it");
-    return draw->shard ? check_shard(draw->shard, call->out, error) : SW_OK;
+    if (draw->shard)
+        RETURN_IF_ERROR(check_shard(draw->shard, call->out, error));
+    return call->op->flags & SW_OP_FILLS_ROWS ? check_rows(call, error) : SW_OK;
 }
 
 static sw_status check_call(const sw_call *call, sw_error *error)
@@ -289,6 +322,25 @@ sw_status sw_call_check(const sw_call *call, uint64_t *increment, sw_error *erro
     RETURN_IF_ERROR(kernel_check_memory(&filled, error));
     RETURN_IF_ERROR(kernel_check_inputs(&prepared, &filled, error));
     *increment = prepared.cost;
+    return SW_OK;
+}
+
+sw_status infer_rows(const sw_call *call, int64_t length, sw_tensor *result, sw_error *error)
+{
+    if (result->ndim != -1)
+        return SW_OK;
+    result->ndim = 0;
+    for (int i = 0; i < call->op->param_count; i++) {
+        if (call->args[i].kind != SW_ARG_TENSOR)
+            continue;
+        sw_tensor input = *call->args[i].tensor;
+        input.ndim -= param_own_axes(&call->op->params[i]);
+        shape_broadcast_into(result, &input);
+    }
+    if (result->ndim == SW_MAX_DIMS)
+        return sw_fail(error, SW_INVALID, "%s: the output would have more than %d axes",
+                       call->op->name, SW_MAX_DIMS);
+    result->shape[result->ndim++] = length;
     return SW_OK;
 }
 

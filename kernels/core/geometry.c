@@ -1,5 +1,6 @@
 #include "kernels/core/geometry.h"
 
+#include "kernels/core/kernel.h"
 #include "kernels/core/tensor.h"
 
 static const sw_shard *shard_of(const sw_call *call)
@@ -80,6 +81,30 @@ void geometry_of(const sw_call *call, geometry *out)
 void geometry_of_tensor(const sw_tensor *tensor, geometry *out)
 {
     geometry_of(&(sw_call){.op = &(sw_op){0}, .out = tensor}, out);
+}
+
+void geometry_of_rows(const sw_call *call, geometry *out)
+{
+    sw_tensor rows = *call->out, inputs[SW_MAX_ARGS];
+    int64_t length = rows.shape[--rows.ndim];
+    sw_call outer = {.op = &(sw_op){.flags = SW_OP_RANDOM | SW_OP_ELEMENTWISE}, .out = &rows};
+    for (int i = 0; i < call->op->param_count; i++) {
+        if (call->args[i].kind == SW_ARG_TENSOR) {
+            inputs[i] = *call->args[i].tensor;
+            inputs[i].ndim -= param_own_axes(&call->op->params[i]);
+            outer.args[i] = sw_arg_tensor(&inputs[i]);
+        }
+    }
+    sw_shard shard;
+    if (call->draw.shard) {
+        shard = *call->draw.shard;
+        if (shard.ndim == 1)
+            shard.start[0] /= length;
+        else
+            shard.ndim--;
+        outer.draw.shard = &shard;
+    }
+    geometry_of(&outer, out);
 }
 
 void geometry_keep_rows_consecutive(geometry *shape)

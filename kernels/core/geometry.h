@@ -33,6 +33,10 @@ void geometry_of(const sw_call *call, geometry *out);
 /* The same for one tensor, which takes the output's place. */
 void geometry_of_tensor(const sw_tensor *tensor, geometry *out);
 
+/* The same for an op that fills rows, with each row as one element, and GEOMETRY_INDEX as its
+ * number in the whole tensor. The output is not empty. */
+void geometry_of_rows(const sw_call *call, geometry *out);
+
 /* A shard one element wide has lost its last axis. This puts it back, for callers that need the
  * elements of a row to have consecutive indices. */
 void geometry_keep_rows_consecutive(geometry *shape);

@@ -126,6 +126,16 @@ sw_status kernel_walk_check(const kernel *self, const sw_call *call, sw_error *e
 sw_status kernel_take_offset(const kernel *self, const sw_call *call, uint64_t *seed,
                              uint64_t *offset, sw_error *error);
 
+/* How many of a tensor parameter's last axes belong to one row of the output. */
+static inline int param_own_axes(const sw_param *param)
+{
+    return param->flags & SW_PARAM_MATRIX ? 2 : (param->flags & SW_PARAM_VECTOR) != 0;
+}
+
+/* For the `infer` of an op that fills rows: if the result's shape is open, it becomes the shape
+ * that the parameters broadcast to, and then an axis of `length`. */
+sw_status infer_rows(const sw_call *call, int64_t length, sw_tensor *result, sw_error *error);
+
 /* Member by member, because a wide load of an offset that the caller has just stored would stall.
  */
 static inline sw_draw draw_copy(const volatile sw_draw *draw)

@@ -51,20 +51,28 @@ static bool has_tensors(const sw_call *call)
     return false;
 }
 
-/* An elementwise input shares the result's last axes, and one that is read by rows its first. Any
- * other has a fixed number of elements for each of the result's. */
-static sw_tensor view_for(const sw_call *call, const sw_tensor *input, const piece *p)
+/* An input shares the result's last axes if the op is elementwise, those before its last if the op
+ * fills rows, and its first if the op reads rows. Any other has a fixed number of elements for each
+ * of the result's. */
+static sw_tensor view_for(const sw_call *call, int arg, const piece *p)
 {
+    const sw_tensor *input = call->args[arg].tensor;
     sw_tensor view = sw_tensor_of(input->data, input->dtype, input->ndim, input->shape);
     int64_t size = (int64_t)dtype_size(input->dtype);
-    bool is_elementwise = call->op->flags & SW_OP_ELEMENTWISE;
-    if (!is_elementwise && !(call->op->flags & SW_OP_READS_ROWS)) {
+    int axes = input->ndim, shift = 0;
+    if (call->op->flags & SW_OP_ELEMENTWISE) {
+        shift = call->out->ndim - axes;
+    } else if (call->op->flags & SW_OP_FILLS_ROWS) {
+        axes -= param_own_axes(&call->op->params[arg]);
+        shift = call->out->ndim - 1 - axes;
+    } else if (call->op->flags & SW_OP_READS_ROWS) {
+        axes--;
+    } else {
         int64_t each = sw_tensor_count(input) / sw_tensor_count(call->out);
         return sw_vector_of((char *)input->data + p->first * each * size, input->dtype,
                             sw_tensor_count(&p->tensor) * each);
     }
-    int shift = is_elementwise ? call->out->ndim - input->ndim : 0;
-    for (int axis = 0; axis < input->ndim - !is_elementwise; axis++) {
+    for (int axis = 0; axis < axes; axis++) {
         if (input->shape[axis] != 1) {
             view.data = (char *)view.data + p->start[axis + shift] * view.strides[axis] * size;
             view.shape[axis] = p->tensor.shape[axis + shift];
@@ -138,7 +146,7 @@ static sw_status run_piece(const staging *s, const sw_call *call, const piece *p
     part.draw.shard = call->op->flags & SW_OP_RANDOM ? shard : NULL;
     for (int a = 0; a < SW_MAX_ARGS; a++) {
         if (call->args[a].kind == SW_ARG_TENSOR) {
-            views[a] = view_for(call, call->args[a].tensor, p);
+            views[a] = view_for(call, a, p);
             part.args[a].tensor = &views[a];
         }
     }
@@ -205,6 +213,18 @@ static int64_t piece_capacity(const sw_call *call)
     return capacity;
 }
 
+/* Pieces of whole rows may reach past the slice that was asked for. */
+static sw_status deliver(const piece *p, int64_t start, int64_t stop, sw_piece_sink *sink,
+                         void *user, sw_error *error)
+{
+    int64_t end = p->first + sw_tensor_count(&p->tensor), skip = MAX(start - p->first, 0);
+    if (!skip && end <= stop)
+        return sink(user, &p->tensor, error);
+    sw_tensor part = sw_vector_of((char *)p->tensor.data + skip * dtype_size(p->tensor.dtype),
+                                  p->tensor.dtype, MIN(end, stop) - p->first - skip);
+    return sink(user, &part, error);
+}
+
 sw_status sw_call_stream(const sw_call *call, int64_t start, int64_t stop, sw_piece_sink *sink,
                          void *user, sw_error *error)
 {
@@ -212,7 +232,11 @@ sw_status sw_call_stream(const sw_call *call, int64_t start, int64_t stop, sw_pi
     if (status != SW_OK || start == stop)
         return status;
     int64_t count = sw_tensor_count(call->out), capacity = piece_capacity(call);
-    sw_tensor whole = has_tensors(call)
+    bool fills_rows = call->op->flags & SW_OP_FILLS_ROWS;
+    int64_t row = fills_rows ? call->out->shape[call->out->ndim - 1] : 1;
+    int64_t begin = start - start % row, end = roundup(stop, row);
+    capacity = MAX(capacity, row + row % 2);
+    sw_tensor whole = has_tensors(call) || fills_rows
                           ? sw_tensor_of(NULL, call->out->dtype, call->out->ndim, call->out->shape)
                           : sw_vector_of(NULL, call->out->dtype, count);
 
@@ -220,15 +244,15 @@ sw_status sw_call_stream(const sw_call *call, int64_t start, int64_t stop, sw_pi
      * since normals come in pairs. Its shuffle cannot be cut at all. */
     bool goes_on = call->draw.layout == SW_PADDLE_CPU;
     bool is_shuffle = goes_on && call->op->flags & SW_OP_PERMUTATION;
-    void *data = heap_new((is_shuffle ? stop - start : MIN(capacity, stop - start)) *
+    void *data = heap_new((is_shuffle ? stop - start : MIN(capacity, end - begin)) *
                           dtype_size(whole.dtype));
     if (!data)
         return sw_fail_no_memory(error);
     staging s = {0};
     uint32_t number = 0;
     status = staging_open(call->out->device, &s, error);
-    for (int64_t at = start, drawn = 0; status == SW_OK && at < stop;) {
-        int64_t most = is_shuffle ? stop - at : MIN(capacity - at % 2, stop - at);
+    for (int64_t at = begin, drawn = 0; status == SW_OK && at < end;) {
+        int64_t most = is_shuffle ? stop - at : MIN(capacity - at % 2, end - at);
         piece p = piece_at(&whole, at, most, data);
         at += sw_tensor_count(&p.tensor);
         sw_shard shard = {1, {count}, {p.first}};
@@ -237,7 +261,7 @@ sw_status sw_call_stream(const sw_call *call, int64_t start, int64_t stop, sw_pi
             drawn = at;
         }
         if (!(status = run_piece(&s, call, &p, ++number, &shard, error)))
-            status = sink(user, &p.tensor, error);
+            status = deliver(&p, start, stop, sink, user, error);
     }
     if (s.stream.handle)
         s.api->stream_free(s.stream);

@@ -2,6 +2,7 @@
 already has some for numbers."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
@@ -70,8 +71,42 @@ def draws(op, dtype):
         yield Draw(op, dtype, 43, args, 2**64 - 1, 2**64 - 8, 2**56, start)
 
 
+def ramp(dtype, *shape):
+    """Numbers of both signs that are in no way round."""
+    steps = np.arange(np.prod(shape)).reshape(shape)
+    return Tensor(dtype, narrow((steps * 7919 % 101 - 40) / 37, dtype))
+
+
+def dirichlet_calls():
+    alphas = [[2.5, 1, 7], [0.37, 2, 0.001], [0.001] * 3, [0, 1, 0], [0] * 3, [TINY, 1e-310, 0]]
+    yield (7, 3), Tensor("f64", np.array([*alphas, [1e290, 1e30, 1e290]]))
+    for alpha in alphas[:2]:
+        yield (90, 3), Tensor("f32", narrow(alpha, "f32"))
+    yield (2, 300), Tensor("f64", np.arange(300) / 100)
+    yield (3, 1), Tensor("u8", np.array([2], np.uint8))
+
+
+def multivariate_normal_calls():
+    yield (90, 3), ramp("f64", 3), ramp("f64", 3, 3)
+    yield (7, 19), ramp("f32", 7, 19), ramp("f16", 19, 5)
+    yield (5, 2), ramp("bf16", 2), ramp("f64", 2, 301)
+
+
+def vector_draws(op, dtype, calls):
+    """Then the first again, as rows far into a huge draw."""
+    draws = [Draw(op, dtype, shape, tuple(args), SEED, OFFSET) for shape, *args in calls]
+    return [*draws, replace(draws[0], whole=3 * 2**50, start=3 * (2**33 - 2))]
+
+
+VECTOR_CALLS = {"dirichlet": dirichlet_calls, "multivariate_normal": multivariate_normal_calls}
+
 GROUPS = {
     f"{op} {dtype}{' tensors' * (op in HAVE_SCALAR_KERNELS)}": list(draws(op, dtype))
     for op in ROWS
+    for dtype in FLOATS
+}
+GROUPS |= {
+    f"{op} {dtype}": vector_draws(op, dtype, calls())
+    for op, calls in VECTOR_CALLS.items()
     for dtype in FLOATS
 }

@@ -193,11 +193,48 @@ static void compare_in_every_dtype(const example *e, const setting *s)
     }
 }
 
+/* ---- Ops that fill rows ---- */
+
+static const char *const row_ops[] = {"dirichlet", "multivariate_normal"};
+
+static bool was_compared_by_rows(const sw_op *op)
+{
+    bool found = false;
+    for (size_t k = 0; k < sizeof row_ops / sizeof *row_ops; k++)
+        found |= !strcmp(row_ops[k], op->name);
+    return found;
+}
+
+/* A vector parameter has the output's shape, and a matrix is the same for each row. */
+static void compare_rows(const sw_op *op, sw_dtype dtype, const setting *s)
+{
+    if (!s->ndim || s->shape[s->ndim - 1] > 1 << 13)
+        return;
+    harness_reset();
+    int64_t length = s->shape[s->ndim - 1];
+    sw_shard shard = s->shard;
+    if (shard.ndim) {
+        shard.start[shard.ndim - 1] = shard.ndim == 1 ? shard.start[0] * length : 0;
+        shard.shape[shard.ndim - 1] = shard.ndim == 1 ? shard.shape[0] * length : length;
+    }
+    sw_tensor out = harness_tensor(dtype, (int)s->ndim, s->shape, s->how), inputs[SW_MAX_ARGS];
+    sw_call call = {.op = op, .out = &out, .draw = {7, 8, shard.ndim ? &shard : NULL}};
+    call.exec.threads = 8;
+    for (int i = 0; i < op->param_count; i++) {
+        inputs[i] = op->params[i].flags & SW_PARAM_MATRIX
+                        ? harness_tensor(dtype, 2, (int64_t[]){length, 5}, s->how)
+                        : harness_tensor(dtype, out.ndim, out.shape, s->how);
+        harness_fill(&inputs[i], 0, 3, (double[]){0, 1e-3}, 2);
+        call.args[i] = sw_arg_tensor(&inputs[i]);
+    }
+    harness_compare(&call);
+}
+
 static void every_op_and_kernel_was_reached(void)
 {
     for (size_t index = 0; index < sw_op_count(); index++) {
         const sw_op *op = sw_op_at(index);
-        bool found = !(op->flags & SW_OP_RANDOM);
+        bool found = !(op->flags & SW_OP_RANDOM) || was_compared_by_rows(op);
         for (size_t k = 0; k < sizeof examples / sizeof examples[0]; k++)
             found |= !strcmp(examples[k].op, op->name);
         harness_expect(found, "%s has no example", op->name);
@@ -287,6 +324,10 @@ int main(int argc, char **argv)
     for (size_t e = 0; e < sizeof examples / sizeof examples[0]; e++)
         for (size_t s = 0; s < setting_count; s++)
             compare_in_every_dtype(&examples[e], &settings[s]);
+    for (size_t k = 0; k < sizeof row_ops / sizeof *row_ops; k++)
+        for (size_t s = 0; s < setting_count; s++)
+            for (sw_dtype dtype = SW_F16; dtype <= SW_F64; dtype++)
+                compare_rows(sw_op_find(row_ops[k]), dtype, &settings[s]);
     every_op_and_kernel_was_reached();
     bad_probabilities_and_weights_are_refused_as_on_the_cpu();
     if (!gpu.quick)

@@ -32,6 +32,10 @@ static sw_status stream_inside(const sw_op *op, sw_device device, buffer *out, s
             call.args[a] =
                 flags & SW_PARAM_TENSOR && !must_rise ? sw_arg_tensor(&input) : sw_arg_int(3 + a);
     }
+    const sw_tensor matrix = sw_tensor_of(values, SW_F32, 2, (int64_t[]){COLUMNS, ROWS});
+    for (int a = 0; a < op->param_count; a++)
+        if (op->params[a].flags & SW_PARAM_MATRIX)
+            call.args[a] = sw_arg_tensor(&matrix);
     assert_ok(sw_call_infer(&call, &whole, &error));
     whole.device = device;
     return sw_call_stream(&call, 1, ROWS * COLUMNS - 1, keep_piece, out, why);

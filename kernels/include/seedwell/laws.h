@@ -63,4 +63,27 @@ SW_API sw_status sw_wald(const sw_tensor *out, double mean, double scale, const 
 SW_API sw_status sw_weibull(const sw_tensor *out, double alpha, double scale, const sw_draw *draw,
                             const sw_exec *exec, sw_error *error);
 
+/* ---- Vectors. The last axis of `out` is one draw of K elements, which no shard may cut. The other
+ * axes of each parameter broadcast to the other axes of `out`. ---- */
+
+/* `alpha` is [..., K]. A share whose alpha is 0 is 0. On the CPU it allocates 24 bytes a share and
+ * some kilobytes, for each thread. */
+SW_API sw_status sw_dirichlet(const sw_tensor *out, const sw_tensor *alpha, const sw_draw *draw,
+                              const sw_exec *exec, sw_error *error);
+
+/* mean + factor z, for M standard normals z. `mean` is [..., K] and `factor` is [..., K, M]. On the
+ * CPU it allocates about one factor in f64, for each thread. */
+SW_API sw_status sw_multivariate_normal(const sw_tensor *out, const sw_tensor *mean,
+                                        const sw_tensor *factor, const sw_draw *draw,
+                                        const sw_exec *exec, sw_error *error);
+
+/* A factor F of a K x K covariance, with the same bits on every machine. Both are on the CPU, and
+ * `factor` is contiguous f64. The covariance may be singular, and F need not be triangular.
+ *
+ * `*residual` is the greatest difference between F F' and the covariance, which is more than
+ * rounding error if that is not symmetric and positive semi-definite. If `residual` is NULL, such a
+ * covariance is refused. */
+SW_API sw_status sw_covariance_factor(const sw_tensor *factor, const sw_tensor *covariance,
+                                      double *residual, sw_error *error);
+
 #endif

@@ -115,9 +115,11 @@ SW_API sw_status sw_arg_parse(const char *text, sw_arg *out, sw_error *error);
 /* ---- The table ---- */
 
 enum {
-    SW_PARAM_NUMBER = 1,  /* takes a number */
-    SW_PARAM_TENSOR = 2,  /* takes a tensor; with SW_PARAM_NUMBER, either */
-    SW_PARAM_OPTIONAL = 4 /* may be absent though it has no default */
+    SW_PARAM_NUMBER = 1,   /* takes a number */
+    SW_PARAM_TENSOR = 2,   /* takes a tensor; with SW_PARAM_NUMBER, either */
+    SW_PARAM_OPTIONAL = 4, /* may be absent though it has no default */
+    SW_PARAM_VECTOR = 8,   /* in an op that fills rows: a tensor's last axis belongs to one row */
+    SW_PARAM_MATRIX = 16   /* and here its last two do */
 };
 
 typedef struct sw_param {
@@ -133,7 +135,11 @@ enum {
     SW_OP_ELEMENTWISE = 4,  /* element i depends only on i and on element i of each input */
     SW_OP_READS_ROWS = 8,   /* an element depends on a whole last axis of the first argument */
     SW_OP_PERMUTATION = 16, /* the result is one permutation, which an engine makes all at once */
-    SW_OP_GPU_MATHS = 32    /* a GPU layout uses CUDA's own maths, which a CPU only approximates */
+    SW_OP_GPU_MATHS = 32,   /* a GPU layout uses CUDA's own maths, which a CPU only approximates */
+
+    /* The output's last axis is one draw, which no shard may cut. The axes of a tensor parameter
+     * that do not belong to one row broadcast to the output's other axes. */
+    SW_OP_FILLS_ROWS = 64
 };
 
 typedef struct sw_op {

@@ -52,12 +52,25 @@ LAW_MAP(gamma_value, 6, 1)
 }
 
 /* A standard gamma variate as x * e^(l * GAMMA_LOG_UNIT), which cannot underflow. The first output
- * is x, above 0, and the second is l: 0 from an alpha of 1 on, and -DBL_MAX at an alpha of 0. */
-LAW_FN law_columns law_gamma_parts(law_tile *t, unsigned stage, law_column alpha)
+ * is x, above 0, and the second is l: 0 from an alpha of 1 on, and -DBL_MAX at an alpha of 0.
+ * `c` is the outputs of gamma_set_up. */
+LAW_FN law_columns law_gamma_parts_from(law_tile *t, unsigned stage, law_columns c)
 {
-    law_columns c = LAW_APPLY(t, gamma_set_up, alpha);
     law_columns drawn = LAW_SAMPLE(t, stage, gamma_attempt, c.at[0], c.at[1]);
     return LAW_APPLY(t, gamma_parts, c.at[0], c.at[1], c.at[2], drawn.at[0], drawn.at[1]);
+}
+
+LAW_FN law_columns law_gamma_parts(law_tile *t, unsigned stage, law_column alpha)
+{
+    return law_gamma_parts_from(t, stage, LAW_APPLY(t, gamma_set_up, alpha));
+}
+
+/* The variate x * e^(l * GAMMA_LOG_UNIT), in units of e^(top * GAMMA_LOG_UNIT). */
+SW_INLINE law_real law_gamma_beside(law_real x, law_real l, law_real top)
+{
+    if (law_any(sw_lane_mask64(l != top)))
+        x *= sw_lane_exp64((l - top) * GAMMA_LOG_UNIT);
+    return law_if(l == -DBL_MAX, law_of(0), x);
 }
 
 /* Both parameters are finite, and 0 or more. The variate may underflow to 0. */

@@ -61,7 +61,7 @@ sw_status law_check(const law_spec *spec, const sw_call *call, sw_error *error)
     return law_check_tensors(&plan, call, error);
 }
 
-static sw_status check_inputs(const kernel *self, const sw_call *call, sw_error *error)
+sw_status law_check_inputs(const kernel *self, const sw_call *call, sw_error *error)
 {
     return law_check_tensors((const law_plan *)self->constants, call, error);
 }
@@ -90,7 +90,7 @@ sw_status law_prepare(const law_spec *spec, const sw_call *call, kernel *out, sw
     RETURN_IF_ERROR(law_plan_call(spec, call, (law_plan *)out->constants, error));
     out->run = run;
     out->run_rows = run_rows;
-    out->check_inputs = has_tensors ? check_inputs : NULL;
+    out->check_inputs = has_tensors ? law_check_inputs : NULL;
     out->grain = LAW_GRAIN;
     if (call->out->device.type == SW_CUDA)
         out->execute = law_execute_cuda;

@@ -65,6 +65,9 @@ sw_status law_check(const law_spec *spec, const sw_call *call, sw_error *error);
 /* Refuses a call whose numbers break the spec's rules, or whose tensors are complex. */
 sw_status law_plan_call(const law_spec *spec, const sw_call *call, law_plan *out, sw_error *error);
 
+/* The `check_inputs` of a kernel whose constants begin with such a plan. */
+sw_status law_check_inputs(const kernel *self, const sw_call *call, sw_error *error);
+
 static inline bool law_has_tensors(const sw_call *call)
 {
     const sw_arg *a = call->args;

@@ -1,6 +1,7 @@
 /* The continuous laws: their rules, their rows of the table, and a plain function for each. */
 #include "kernels/ops/laws/families.h"
 #include "kernels/ops/laws/specs.h"
+#include "kernels/ops/laws/vectors.h"
 
 #include <seedwell/laws.h>
 
@@ -68,11 +69,15 @@ enum {
     VON_MISES,
     WALD,
     WEIBULL,
+    DIRICHLET,
+    MULTIVARIATE_NORMAL,
     OP_COUNT
 };
 
 #define ROW(name, help, count, ...) \
     {#name, help, LAW_OP, SW_FLOAT_DTYPES, SW_F32, count, {__VA_ARGS__}, LAW_METHODS(name##_spec)}
+#define ROWS (SW_OP_RANDOM | SW_OP_TAKES_SHAPE | SW_OP_FILLS_ROWS)
+#define ARRAY(name, flags, help) {name, SW_PARAM_TENSOR | (flags), {SW_ARG_ABSENT, {0}}, help}
 #define LOC LAW_DEFAULT("loc", 0, "the centre")
 #define SCALE LAW_DEFAULT("scale", 1, "the scale")
 #define ALPHA LAW_PARAM("alpha", "the shape parameter")
@@ -105,6 +110,15 @@ static const sw_op ops[OP_COUNT] = {
     [WALD] = ROW(wald, "the inverse Gaussian distribution", 2, LAW_PARAM("mean", "the mean"),
         LAW_DEFAULT("scale", 1, "the shape parameter, lambda")),
     [WEIBULL] = ROW(weibull, "the Weibull distribution", 2, ALPHA, SCALE),
+    [DIRICHLET] = {"dirichlet", "shares that add up to 1 along the last axis", ROWS,
+        SW_FLOAT_DTYPES, SW_F32,
+        1, {ARRAY("alpha", SW_PARAM_VECTOR, "a concentration for each share")},
+        &(const op_methods){.prepare = prepare_dirichlet, .infer = infer_vectors}},
+    [MULTIVARIATE_NORMAL] = {"multivariate_normal", "correlated normals along the last axis", ROWS,
+        SW_FLOAT_DTYPES, SW_F32,
+        2, {ARRAY("mean", SW_PARAM_VECTOR, "the mean vector"),
+            ARRAY("factor", SW_PARAM_MATRIX, "a matrix F, for the covariance F F'")},
+        &(const op_methods){.prepare = prepare_multivariate_normal, .infer = infer_vectors}},
 };
 // clang-format on
 
@@ -206,4 +220,17 @@ sw_status sw_weibull(const sw_tensor *out, double alpha, double scale, const sw_
                      const sw_exec *exec, sw_error *error)
 {
     return RUN(WEIBULL, sw_arg_real(alpha), sw_arg_real(scale));
+}
+
+sw_status sw_dirichlet(const sw_tensor *out, const sw_tensor *alpha, const sw_draw *draw,
+                       const sw_exec *exec, sw_error *error)
+{
+    return RUN(DIRICHLET, sw_arg_tensor(alpha));
+}
+
+sw_status sw_multivariate_normal(const sw_tensor *out, const sw_tensor *mean,
+                                 const sw_tensor *factor, const sw_draw *draw, const sw_exec *exec,
+                                 sw_error *error)
+{
+    return RUN(MULTIVARIATE_NORMAL, sw_arg_tensor(mean), sw_arg_tensor(factor));
 }

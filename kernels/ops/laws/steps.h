@@ -27,7 +27,9 @@
  *     law_constant(t, x)
  *     law_whole(t, k)                  parameter k modulo 2^64, as a real's bits
  *
- * No element may use a stage twice. A law never gives NaN, whose bits depend on the machine. */
+ * No element may use a stage twice, and no stage may serve both LAW_SAMPLE and the words or
+ * normals, which number their blocks differently. A law never gives NaN, whose bits depend on the
+ * machine. */
 #ifndef SW_KERNELS_OPS_LAWS_STEPS_H
 #define SW_KERNELS_OPS_LAWS_STEPS_H
 

@@ -22,6 +22,7 @@ typedef struct law_columns {
     law_column at[LAW_WIDTH];
 } law_columns;
 
+/* An op with a driver of its own may fill one in, as vectors_cpu.c does. */
 typedef struct law_tile {
     const law_plan *plan;
     uint64_t seed, offset;

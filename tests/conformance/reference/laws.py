@@ -1,5 +1,7 @@
 """The continuous laws of docs/laws.md. Each takes a column for every parameter."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..dtypes import FORMATS, rounded, spacing
@@ -210,7 +212,45 @@ def truncated_normal(stream, dtype, mean, std, low, high):
     return hold(x, *bounds(dtype, low, high))
 
 
-LAWS = {
+def dirichlet(stream, shape, alpha):
+    x, logs = (part.reshape(shape) for part in parts(stream, 0, stages.column(alpha, shape)))
+    top = logs.max(axis=-1, keepdims=True)
+    g = np.where(logs == -MAX, 0, x * exp((logs - top) * LOG_UNIT))
+    total = np.cumsum(g, axis=-1)[..., -1:]
+    return np.where(total > 0, g / total, 0)
+
+
+def multivariate_normal(stream, shape, mean, factor):
+    length, normals = factor.stored.shape[-2:]
+    rows = stream.indices[::length] // length
+    numbers = rows[:, None] * normals + np.arange(normals, dtype=np.uint64)
+    z = stages.normal(replace(stream, indices=numbers.ravel()), 0).reshape(-1, normals)
+    matrices = stages.column(factor, (*shape, normals)).reshape(-1, length, normals)
+    x = stages.column(mean, shape).reshape(-1, length)
+    for column in range(normals):
+        x = fma(matrices[..., column], z[:, column, None], x)
+    return x
+
+
+def covariance_factor(C):
+    size = len(C)
+    F, left, unused = np.zeros((size, size)), C.diagonal().copy(), list(range(size))
+    for n in range(size):
+        shares = [left[i] / C[i, i] if left[i] > 0 else 0 for i in unused]
+        if max(shares) <= size * 2.0**-50:
+            break
+        p = unused.pop(np.argmax(shares))
+        F[p, n] = np.sqrt(left[p])
+        for i in unused:
+            s = [np.cumsum([0, *(F[i, q:n:4] * F[p, q:n:4])])[-1] for q in range(4)]
+            x = (C[max(i, p), min(i, p)] - ((s[0] + s[1]) + (s[2] + s[3]))) / F[p, n]
+            F[i, n] = x if np.isfinite(x) else 0
+            left[i] -= F[i, n] * F[i, n]
+    return F
+
+
+VECTORS = {law.__name__: law for law in (dirichlet, multivariate_normal)}
+LAWS = VECTORS | {
     law.__name__: law
     for law in (
         *(uniform, normal, lognormal, exponential, gumbel, gamma, truncated_normal),
@@ -230,5 +270,7 @@ def replaces_scalar_op(op, args):
 
 
 def values(stream, draw):
+    if draw.op in VECTORS:
+        return VECTORS[draw.op](stream, tuple(np.atleast_1d(draw.shape)), *draw.args)
     columns = (stages.column(arg, draw.shape) for arg in draw.args)
     return LAWS[draw.op](stream, draw.dtype, *columns)

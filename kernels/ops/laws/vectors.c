@@ -1,0 +1,161 @@
+#include "kernels/ops/laws/vectors.h"
+
+#include "kernels/core/tensor.h"
+#include "kernels/cpu/parallel.h"
+#include "kernels/ops/laws/law.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+enum {
+    SHARE_ELEMENTS = 4096, /* that are worth another thread's while */
+    MOST_SHARES = 128,
+    MOST_FACTOR_BITS = 40 /* which keeps the size of the scratch memory in range */
+};
+
+ISA_DECLARE(const vector_law, dirichlet_law);
+ISA_DECLARE(const vector_law, multivariate_normal_law);
+
+/* The bound keeps the sum of any number of variates finite. */
+static const law_spec dirichlet_spec = {.ranges = {LAW_RANGE(0, 1e290, "from 0 to 1e290")}};
+static const law_spec multivariate_normal_spec = {.ranges = {LAW_FINITE, LAW_FINITE}};
+
+static int64_t from_end(const sw_tensor *tensor, int back)
+{
+    return tensor->shape[tensor->ndim - back];
+}
+
+static int64_t step_from_end(const sw_tensor *tensor, int back)
+{
+    int64_t stride = from_end(tensor, back) > 1 ? tensor->strides[tensor->ndim - back] : 0;
+    return stride * (int64_t)dtype_size(tensor->dtype);
+}
+
+static void make_job(const kernel *self, const sw_call *call, vector_job *job)
+{
+    job->plan = *(const law_plan *)self->constants;
+    geometry shape;
+    geometry_of_rows(call, &shape);
+    row_map_init(&job->rows, &shape, (uint64_t)shape.shape[shape.ndim - 1]);
+    row_map_follow_output(&job->rows, call, &shape);
+    job->length = from_end(call->out, 1);
+    job->steps[TRACK_OUT] = step_from_end(call->out, 1);
+    for (int i = 0; i < job->plan.param_count; i++) {
+        const sw_tensor *input = call->args[i].tensor;
+        int track = i ? TRACK_FACTOR : TRACK_IN;
+        row_map_follow(&job->rows, track, &shape, i, (uintptr_t)input->data,
+                       (int64_t)dtype_size(input->dtype));
+        job->steps[track] = step_from_end(input, i + 1);
+        job->normals = from_end(input, 1);
+        job->normal_step = step_from_end(input, 1);
+    }
+}
+
+static bool is_dirichlet(const law_plan *plan)
+{
+    return plan->spec == &dirichlet_spec;
+}
+
+/* ---- On the CPU, each thread takes a share of the rows ---- */
+
+typedef struct sharing {
+    const vector_law *law;
+    vector_job job;
+    uint64_t rows_each;
+    size_t scratch_count;
+    double *scratch;
+} sharing;
+
+static void fill_shares(void *context, uint64_t begin, uint64_t end)
+{
+    const sharing *s = context;
+    s->law->fill(&s->job, MIN(begin * s->rows_each, s->job.rows.items),
+                 MIN(end * s->rows_each, s->job.rows.items), s->scratch + begin * s->scratch_count);
+}
+
+static sw_status execute_cpu(const kernel *self, const sw_call *call, sw_error *error)
+{
+    sharing s;
+    draw_source *source = &s.job.source;
+    int64_t count = sw_tensor_count(call->out);
+    if (!count)
+        return kernel_take_offset(self, call, &source->seed, &source->offset, error);
+    RETURN_IF_ERROR(kernel_check_inputs(self, call, error));
+    make_job(self, call, &s.job);
+    s.law =
+        is_dirichlet(&s.job.plan) ? ISA_CHOOSE(dirichlet_law) : ISA_CHOOSE(multivariate_normal_law);
+    int64_t worthwhile = MIN(count / SHARE_ELEMENTS, (int64_t)s.job.rows.items);
+    uint64_t shares = MAX(MIN(MIN(call->exec.threads, MOST_SHARES), worthwhile), 1);
+    s.rows_each = howmany(s.job.rows.items, shares);
+    s.scratch_count = s.law->scratch_count(&s.job);
+    if (!(s.scratch = reallocarray(NULL, shares * s.scratch_count, sizeof *s.scratch)))
+        return sw_fail_no_memory(error);
+    sw_status status = kernel_take_offset(self, call, &source->seed, &source->offset, error);
+    if (!status)
+        parallel_for(call->exec.threads, shares, 1, fill_shares, &s);
+    free(s.scratch);
+    return status;
+}
+
+/* ---- On CUDA ---- */
+
+static sw_status launch(const kernel *self, const sw_call *call, const cuda_target *target,
+                        sw_error *error)
+{
+    vector_job job = {.source = draw_source_of(call, self->cost)};
+    make_job(self, call, &job);
+    if (is_dirichlet(&job.plan))
+        return cuda_target_launch(target, &draw_dirichlet, job.rows.items, &job, error);
+    job.groups = divisor_of(howmany(job.length, VECTOR_GROUP));
+    return cuda_target_launch(target, &draw_multivariate_normal, job.rows.items * job.groups.value,
+                              &job, error);
+}
+
+static sw_status execute_cuda(const kernel *self, const sw_call *call, sw_error *error)
+{
+    return draw_execute(self, call, launch, error);
+}
+
+/* ---- The ops ---- */
+
+sw_status infer_vectors(const sw_call *call, sw_tensor *result, sw_error *error)
+{
+    return infer_rows(call, from_end(call->args[0].tensor, 1), result, error);
+}
+
+static sw_status prepare(const law_spec *spec, const sw_call *call, kernel *out, sw_error *error)
+{
+    int64_t length = from_end(call->args[0].tensor, 1);
+    if (from_end(call->out, 1) != length)
+        return sw_fail(error, SW_INVALID,
+                       "%s: the output's last axis must have the length %" PRId64 ", as in %s",
+                       call->op->name, length, call->op->params[0].name);
+    out->check_inputs = law_check_inputs;
+    out->execute = call->out->device.type == SW_CUDA ? execute_cuda : execute_cpu;
+    return law_plan_call(spec, call, (law_plan *)out->constants, error);
+}
+
+sw_status prepare_dirichlet(const sw_call *call, kernel *out, sw_error *error)
+{
+    if (from_end(call->out, 1) >> MOST_FACTOR_BITS)
+        return sw_fail(error, SW_TOO_LARGE, "dirichlet: a row must have fewer than 2^40 shares");
+    return prepare(&dirichlet_spec, call, out, error);
+}
+
+sw_status prepare_multivariate_normal(const sw_call *call, kernel *out, sw_error *error)
+{
+    const sw_tensor *factor = call->args[1].tensor;
+    int64_t length = from_end(call->args[0].tensor, 1), normals = from_end(factor, 1);
+    if (from_end(factor, 2) != length || (length && !normals))
+        return sw_fail(error, SW_INVALID,
+                       "multivariate_normal: factor has the shape %s, but needs a row for each of "
+                       "the %" PRId64 " means, and at least one column",
+                       shape_phrase(factor->ndim, factor->shape).text, length);
+    if (length && (length * normals >> MOST_FACTOR_BITS ||
+                   geometry_whole_count(call) / length > SW_MAX_ELEMENTS / normals))
+        return sw_fail(error, SW_TOO_LARGE,
+                       "multivariate_normal: a factor must have fewer than 2^40 elements, and a "
+                       "draw at most 2^56 normals");
+    return prepare(&multivariate_normal_spec, call, out, error);
+}
