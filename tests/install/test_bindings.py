@@ -202,6 +202,22 @@ def test_fortran_gets_the_values_of_the_ops(fortran_cases, compile_program, cli,
 
 
 @needs_fortran
+def test_fortran_opens_a_named_seed(prefix, compile_program, cli, daemon, tmp_path):
+    (tmp_path / "named.f90").write_text(
+        "use seedwell_rng\ntype(sw_item) item\ntype(sw_rng) g\ntype(sw_rng_state) state\n"
+        "call sw_item_inherit_named('sim   ', item)\ncall sw_rng_open_item(g, item, 0_8)\n"
+        "call sw_rng_save(g, state)\nprint *, state%seed\nend\n"
+    )
+    (module,) = pkg_config(prefix, "--variable=fortran_source")
+    program = compile_program("gfortran", module, tmp_path / "named.f90")
+    plan = "plan", "p", "--items", 1, "--seeds", "gen,sim", "--out", "p.plan"
+    cli.using(**daemon.client_env)(*plan)
+    script = f"{program}; echo {{seed:sim}}"
+    opened, given = cli("exec", "--plan", "p.plan", "--item", 0, "--", "sh", "-c", script).split()
+    assert int(opened) % 2**64 == int(given)
+
+
+@needs_fortran
 @pytest.mark.parametrize("mistake", ["copy", "bound", "offset"])
 def test_a_mistake_stops_a_fortran_program(fortran_cases, mistake, tmp_path):
     done = attempt(fortran_cases, mistake, folder=tmp_path, **ITEM)

@@ -5,14 +5,15 @@
 !     call sw_rng_open(g, seed, offset)
 !     x = sw_rng_uniform(g)
 !
-! Each procedure is the one of that name in <seedwell/rng.h>. Unsigned integers are int64 with the
+! Each procedure is the C function of that name. Unsigned integers are int64 with the
 ! same bits. A subroutine that fails stops the program, unless it is given `stat`.
 module seedwell_rng
     use, intrinsic :: iso_c_binding
     implicit none
     private
 
-    public :: sw_rng_open, sw_rng_open_item, sw_rng_open_inherited, sw_item_inherit
+    public :: sw_rng_open, sw_rng_open_item, sw_rng_open_inherited
+    public :: sw_item_inherit, sw_item_inherit_named
     public :: sw_rng_open_next, sw_rng_open_at, sw_rng_save, sw_rng_resume, sw_rng_adopt
     public :: sw_rng_bits, sw_rng_uniform, sw_rng_below, sw_rng_normal, sw_rng_exponential
 
@@ -108,6 +109,14 @@ module seedwell_rng
 
         integer(c_int) function c_item_inherit(item, error) bind(c, name="sw_item_inherit")
             import
+            type(sw_item) :: item
+            type(sw_error) :: error
+        end function
+
+        integer(c_int) function c_item_inherit_named(seed_name, item, error) &
+            bind(c, name="sw_item_inherit_named")
+            import
+            character(kind=c_char), intent(in) :: seed_name(*)
             type(sw_item) :: item
             type(sw_error) :: error
         end function
@@ -217,6 +226,17 @@ contains
         character(*), intent(inout), optional :: errmsg
         type(sw_error) :: error
         call report(c_item_inherit(item, error), error, stat, errmsg)
+    end subroutine
+
+    subroutine sw_item_inherit_named(seed_name, item, stat, errmsg)
+        character(*), intent(in) :: seed_name
+        type(sw_item), intent(out) :: item
+        integer, intent(out), optional :: stat
+        character(*), intent(inout), optional :: errmsg
+        type(sw_error) :: error
+        integer(c_int) :: status
+        status = c_item_inherit_named(trim(seed_name) // c_null_char, item, error)
+        call report(status, error, stat, errmsg)
     end subroutine
 
     subroutine sw_rng_save(rng, state, stat, errmsg)
