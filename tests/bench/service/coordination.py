@@ -50,9 +50,9 @@ def timer(folder: Path, daemon: Daemon) -> Callable[..., float]:
 def command_rows(folder: Path, daemon: Daemon, rounds: int) -> list[dict[str, Any]]:
     ms = timer(folder, daemon)
 
-    def added_ms(*options: str) -> float:
+    def added_ms(*options: str, item: str = "999{:03}", seed: str = "{seed}") -> float:
         return median(
-            ms(SEEDWELL, "exec", *options, "--item", str(999_000 + i), "--", "/bin/true", "{seed}")
+            ms(SEEDWELL, "exec", *options, "--item", item.format(i), "--", "/bin/true", seed)
             - ms("/bin/true")
             for i in range(10 * rounds)
         )
@@ -61,9 +61,17 @@ def command_rows(folder: Path, daemon: Daemon, rounds: int) -> list[dict[str, An
         ms(SEEDWELL, "plan", f"p{i}", "--items", "1000000", "--out", f"p{i}.plan")
         for i in range(rounds)
     )
+    (folder / "names").write_text("".join(f"T0.8_N4000_run{i:05}\n" for i in range(100_000)))
+    shape = "--names", "names", "--seeds", "gen,sim,digi"
+    naming = median(
+        ms(SEEDWELL, "plan", f"n{i}", *shape, "--out", f"n{i}.plan") for i in range(min(rounds, 5))
+    )
+    by_name = added_ms("--plan", "n0.plan", item="T0.8_N4000_run99{:03}", seed="{seed:sim}")
     return [
         within("plan of 10^6 items", planning, 100, "ms"),
         within("exec --plan, added to a task", added_ms("--plan", "p0.plan"), 10, "ms"),
+        within("plan of 10^5 names with three seeds", naming / 1e3, 2, "s"),
+        within("exec --plan on that, added to a task", by_name, 10, "ms"),
         within("exec --key, added to a task", added_ms("--key", "k"), 10, "ms"),
     ]
 
