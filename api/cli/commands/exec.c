@@ -15,7 +15,7 @@
 
 typedef struct run {
     char *folder;
-    sw_plan *plan; /* NULL for a claim */
+    sw_plan *plan; /* NULL for a claim, and once the task is made */
     sw_item_seeds item;
     char **templates, **outputs;
     sw_task *task;
@@ -166,7 +166,7 @@ static void end_task(cli *c, run *r, ending *how)
                           .cause = *cause ? cause : NULL,
                           .program = how->start_errno ? NULL : cli_arguments(c)[0]};
     sw_error error;
-    sw_status status = sw_task_end(r->task, &end, r->plan ? NULL : cli_online(c), &error);
+    sw_status status = sw_task_end(r->task, &end, cli_has(c, "plan") ? NULL : cli_online(c), &error);
     meter_stop(&r->terminal);
     tell_warnings(r->task);
     if (end.exit_status != how->code)
@@ -182,6 +182,9 @@ static sw_status run_task(cli *c, run *r, sw_error *error)
     RETURN_IF_ERROR(list_paths(c, "output", false, &r->outputs, error));
     RETURN_IF_ERROR(find_item(c, r, error));
     RETURN_IF_ERROR(make_task(c, r, error));
+    /* Each fork would copy the page tables of a large plan. */
+    sw_plan_free(r->plan);
+    r->plan = NULL;
     RETURN_IF_ERROR(sw_task_export(r->task, error));
     RETURN_IF_ERROR(receipts_folder_export(r->folder, error));
     RETURN_IF_ERROR(cli_parsed(c, sw_task_start(r->task, error)));
