@@ -15,7 +15,7 @@ target_include_directories(sw_client PUBLIC include PRIVATE ${curl_INCLUDE_DIRS}
 target_link_libraries(sw_client
   PUBLIC sw_wire sw_kernels PRIVATE ${CSV_LIBRARY} PkgConfig::yaml ${CMAKE_DL_LIBS})
 
-file(GLOB sources CONFIGURE_DEPENDS auditor/*.c verify/*.c)
+file(GLOB sources CONFIGURE_DEPENDS auditor/*.c progress/*.c verify/*.c)
 add_library(sw_audit STATIC ${sources})
 target_link_libraries(sw_audit PUBLIC sw_client sw_kernels PRIVATE crypto)
 

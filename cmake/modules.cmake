@@ -67,6 +67,7 @@ module(api/verify
   USES generator/proofs generator/model generator/audit api/wire api/client/net api/client
        api/receipts api/auditor
   EXPORTS bundle_reader)
+module(api/progress USES generator/model api/wire api/client api/receipts api/verify)
 module(api/cli/framework USES api/wire api/client/net EXPORTS cli framework progress)
 module(api/cli/process USES api/cli/framework EXPORTS child)
 module(api/cli/statistics USES kernels/cpu api/cli/framework EXPORTS summary)

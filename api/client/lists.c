@@ -84,6 +84,7 @@ sw_status sw_list(sw_client *client, const char *subjects, const char *prefix, s
         buffer path = {0};
         buffer_format(&path, "/v1/%s?limit=%d", subjects, PAGE_SIZE);
         add_parameter(&path, "prefix", prefix);
+        add_parameter(&path, "progress", strcmp(subjects, "plans") ? NULL : "true");
         add_parameter(&path, "after", json_string_value(last.next));
         json_decref(last.next);
         status = visit_page(client, &path, subjects, visit, user, &last, error);

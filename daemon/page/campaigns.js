@@ -59,7 +59,7 @@ $("#more-campaigns").onclick = guarded(() => {
 let openPrefix;
 
 const members = pagedTable($("#group"), ["Name", "Progress", "#Done", "#Failed"], async (after) => {
-  const page = await get("plans", { prefix: openPrefix, after, limit: PAGE_ROWS });
+  const page = await get("plans", { prefix: openPrefix, progress: true, after, limit: PAGE_ROWS });
   return { next: page.next, rows: page.plans.map((plan) =>
     element("tr", {}, element("td", { className: "name" }, link(plan.name, () => openPlan(plan.name)), " ", remarks(plan)), progressCells(plan))) };
 });
@@ -122,7 +122,7 @@ const items = pagedTable($("#items"), ["#Item", "Name", "State", "#Seed", "Run"]
 $("#items .bar").addEventListener("input", () => (firstItem = undefined));
 
 async function showPlan() {
-  const name = openName, progress = await get(`plans/${name}/progress`);
+  const name = openName, progress = await get(`plans/${name}/progress`, { detail: true });
   const late = progress.rerolled ? await gather(`plans/${name}/withdrawn-runs`, "runs") : { found: [] };
   if (name !== openName) return undefined;
   const lane = (label, counts) => element("div", { className: "lane" }, element("span", {}, label),

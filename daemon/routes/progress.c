@@ -19,8 +19,7 @@ static void add_items(progress *p, uint64_t first, uint64_t count, marks m)
         item_ranges_add(&p->failures, first, count);
 }
 
-/* Frees them. */
-static void write_ranges(buffer *out, const char *name, buffer *ranges)
+static void write_ranges(buffer *out, const char *name, const buffer *ranges)
 {
     size_t count;
     const item_range *each = item_ranges_of(ranges, &count);
@@ -33,13 +32,17 @@ static void write_ranges(buffer *out, const char *name, buffer *ranges)
     }
     json_out_close(out, ']');
     out->failed |= ranges->failed;
-    buffer_free(ranges);
 }
 
-static void write_progress(buffer *out, progress *p)
+static void write_progress(buffer *out, progress *p, bool in_detail)
 {
     write_ranges(out, "missing", &p->missing);
-    write_ranges(out, "failures", &p->failures);
+    if (in_detail)
+        write_ranges(out, "failures", &p->failures);
+    else
+        p->counts.with[MARK_CONFLICT] = p->counts.with[MARK_REROLLED] = 0;
+    buffer_free(&p->missing);
+    buffer_free(&p->failures);
     wire_write_counts(out, &p->counts);
     json_out_close(out, '}');
 }
@@ -49,7 +52,7 @@ static sw_status answer_progress(job *j, worker *w)
     request *r = request_of(j);
     plan_reader p;
     plan_reader_open(&p, &w->record_log, &r->subject);
-    size_t named = run_seed_name(&p.first.fields, 0) ? p.width : 0;
+    size_t named = r->wants_progress && run_seed_name(&p.first.fields, 0) ? p.width : 0;
     progress whole = {0}, by_seed[SEED_NAMES_LIMIT] = {0};
     seed_outcome seeds[SEED_NAMES_LIMIT];
     for (uint64_t item = p.first_item, count; item < p.end_item; item += count) {
@@ -64,11 +67,11 @@ static sw_status answer_progress(job *j, worker *w)
         for (size_t i = 0; i < named; i++) {
             json_out_open(&r->answer, NULL, '{');
             json_out_text(&r->answer, "name", run_seed_name(&p.first.fields, i));
-            write_progress(&r->answer, &by_seed[i]);
+            write_progress(&r->answer, &by_seed[i], true);
         }
         json_out_close(&r->answer, ']');
     }
-    write_progress(&r->answer, &whole);
+    write_progress(&r->answer, &whole, r->wants_progress);
     plan_reader_close(&p);
     return SW_OK;
 }
@@ -84,6 +87,7 @@ static sw_status begin_answer(job *j, ledger *l)
 
 sw_status route_progress(request *r)
 {
+    RETURN_IF_ERROR(request_flag(r, "detail", &r->wants_progress));
     return request_read_subject(r, begin_answer);
 }
 

@@ -33,6 +33,15 @@ sw_status request_required_number(request *r, const char *name, uint64_t *out)
                                  : request_fail(r, SW_INVALID, "the query needs '%s'", name);
 }
 
+sw_status request_flag(request *r, const char *name, bool *out)
+{
+    const char *text = request_text(r, name);
+    if (text && strcmp(text, "true") != 0 && strcmp(text, "false") != 0)
+        return request_fail(r, SW_INVALID, "'%s' must be true or false", name);
+    *out = text ? *text == 't' : *out;
+    return SW_OK;
+}
+
 sw_status request_limit(request *r)
 {
     r->limit = PAGE_DEFAULT;

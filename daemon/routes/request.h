@@ -67,7 +67,8 @@ struct request {
     scope scope;
     checkpoint shown;
     uint64_t from, until, limit;
-    unsigned wanted; /* a bit for each kind of record, or mark of an item, that a page takes */
+    bool wants_progress; /* in a list of plans, or in all its detail */
+    unsigned wanted;     /* a bit for each kind of record, or mark of an item, that a page takes */
     struct {
         uint64_t seed, offset;
         uint64_t setter; /* the last record so far that gave the seed to a state */
@@ -91,6 +92,9 @@ const char *request_text(const request *r, const char *name);
 /* Leaves `out` alone if the query lacks it. */
 sw_status request_number(request *r, const char *name, uint64_t *out);
 sw_status request_required_number(request *r, const char *name, uint64_t *out);
+
+/* Leaves `out` alone if the query lacks it. */
+sw_status request_flag(request *r, const char *name, bool *out);
 
 /* Reads `limit` into the request. */
 sw_status request_limit(request *r);

@@ -120,7 +120,7 @@ static sw_status answer_list(job *j, ledger *l)
     for (size_t i = 0; i < count && i < r->limit; i++) {
         json_out_open(&r->answer, NULL, '{');
         write_subject(&r->answer, l, &page[i].subject, &page[i].current);
-        if (page[i].subject.kind == SUBJECT_PLAN)
+        if (r->wants_progress)
             progress_add_later(r, &page[i].subject);
         json_out_close(&r->answer, '}');
     }
@@ -140,6 +140,7 @@ sw_status route_list(request *r)
 {
     const char *after = request_text(r, "after");
     RETURN_IF_ERROR(request_read_prefix(r));
+    RETURN_IF_ERROR(request_flag(r, "progress", &r->wants_progress));
     if (after && *after)
         RETURN_IF_ERROR(names_check_short_text("after", after, &r->job.error));
     RETURN_IF_ERROR(request_limit(r));

@@ -23,14 +23,15 @@ def test_every_route_agrees_with_the_receipts(daemon):
     for seed in range(4):
         c = Campaign(http, f"p{seed}", seed, 14)
         path = f"/v1/plans/{c.name}"
-        progress = http.get(path + "/progress")
+        progress = http.get(path + "/progress?detail=true")
         assert spread(progress["missing"]) == c.those("failed", "pending")
         assert spread(progress["failures"]) == c.those("failed")
         assert [seed["name"] for seed in progress.get("by_seed", [{"name": None}])] == c.stages
         for stage in progress.get("by_seed", []):
             assert spread(stage["missing"]) == c.those("failed", "pending", stages=[stage["name"]])
         newest = http.get("/v1/campaigns")["plans"][0]
-        for counts in progress, newest, http.get(f"/v1/plans?prefix={c.name}")["plans"][0]:
+        (listed,) = http.get(f"/v1/plans?prefix={c.name}&progress=true")["plans"]
+        for counts in progress, newest, listed:
             assert counts.items() >= c.counts().items() and counts["name"] == c.name
         for word in "done", "failed", "pending", "conflict", "rerolled":
             found = pages(http, f"{path}/items?state={word}&limit=3", "items")
@@ -65,7 +66,7 @@ def test_a_page_of_the_largest_plan_looks_only_so_far(http):
     last = 2**24 - 1
     http.put("/v1/plans/p", items=last + 1)
     http.post("/v1/batch", operations=[receipt("p", last, seeds_of(http, "p", last)[None], 1)])
-    assert http.get("/v1/plans/p/progress")["failures"] == [[last, last]]
+    assert http.get("/v1/plans/p/progress?detail=true")["failures"] == [[last, last]]
     assert [item["item"] for item in http.get("/v1/plans/p/items?state=failed")["items"]] == [last]
     assert http.get("/v1/plans/p/items?contains=x") == {"items": [], "next": 2**20}
 

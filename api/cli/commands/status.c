@@ -1,133 +1,311 @@
-/* Commands that upload a plan's receipts and say how far it has got. */
-#include "api/cli/commands/plan_target.h"
+/* seedwell status: chooses the sources of a survey, and the form in which to print it. */
 #include "api/cli/commands/receipts_folder.h"
+#include "api/cli/commands/run_text.h"
+#include "api/cli/commands/signatures.h"
+#include "api/cli/commands/status_text.h"
+#include "api/cli/commands/sync.h"
 #include "api/cli/commands/withdrawn.h"
-#include "api/receipts/receipts.h"
-#include "generator/base/files.h"
+#include "api/client/call.h"
 
-#include <seedwell/receipts.h>
+#include <seedwell/bundle.h>
 
+#include <errno.h>
+#include <glob.h>
+#include <inttypes.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
-/* Syncs the receipts that belong with a plan's file. A plan that has not run yet has none. */
-static sw_status sync_beside(cli *c, const char *plan_path, json_t *plans, sw_sync_counts *counts,
+enum {
+    PATIENCE_MS = 2000 /* with a daemon that does not answer, where receipts can stand in for it */
+};
+
+typedef struct report {
+    cli *cli;
+    const sw_plan *plan; /* NULL for a prefix */
+    const char *source;  /* NULL for the daemon */
+    status_text text;
+    uint64_t plans, conflicts, withdrawn_runs;
+    bool has_missing;
+} report;
+
+/* ---- Printing ---- */
+
+static bool is_for_people(const cli *c)
+{
+    return !cli_wants_json(c) && !cli_has(c, "missing") && !cli_has(c, "list");
+}
+
+/* Names hold no control characters, and go to other programs as they are. */
+static void print_lines(const sw_plan *plan, const char *ranges)
+{
+    for (char *end; *ranges; ranges = end + !!*end) {
+        uint64_t item = strtoull(ranges, &end, 10);
+        for (uint64_t last = *end == '-' ? strtoull(end + 1, &end, 10) : item; item <= last; item++)
+            if (sw_plan_item_name(plan, item))
+                puts(sw_plan_item_name(plan, item));
+            else
+                printf("%" PRIu64 "\n", item);
+    }
+}
+
+static void print_missing(const report *r, const json_t *summary)
+{
+    const char *missing = member_text(summary, "missing");
+    const json_t *batches = json_object_get(summary, "batches");
+    for (size_t i = 0; i < json_array_size(batches); i++)
+        printf("%" PRIu64 " %s\n", member_count(json_array_get(batches, i), "offset"),
+               member_text(json_array_get(batches, i), "array"));
+    if (cli_has(r->cli, "lines") && r->plan)
+        print_lines(r->plan, missing);
+    else if (*missing && !batches)
+        puts(r->plan ? missing : member_text(summary, "name"));
+}
+
+static sw_status on_plan(void *user, const char *json, sw_error *error)
+{
+    report *r = user;
+    json_t *summary;
+    RETURN_IF_ERROR(call_parse("a summary", json, &summary, error));
+    r->plans++;
+    r->conflicts += member_count(summary, "conflicts");
+    r->has_missing |= *member_text(summary, "missing") != 0;
+    if (r->source)
+        json_object_set_new(summary, "source", json_string(r->source));
+    if (cli_has(r->cli, "list"))
+        r->text.is_lone_item = member_count(summary, "items") == 1;
+    else if (cli_wants_json(r->cli))
+        return cli_show(r->cli, summary, error);
+    else if (cli_has(r->cli, "missing"))
+        print_missing(r, summary);
+    else
+        status_text_plan(&r->text, summary);
+    json_decref(summary);
+    return SW_OK;
+}
+
+static sw_status on_item(void *user, const char *json, sw_error *error)
+{
+    report *r = user;
+    if (cli_wants_json(r->cli))
+        return cli_show_subject(r->cli, json, error);
+    json_t *item;
+    RETURN_IF_ERROR(call_parse("an item", json, &item, error));
+    if (cli_has(r->cli, "list"))
+        status_text_row(&r->text, item);
+    else
+        status_text_item(&r->text, item);
+    json_decref(item);
+    return SW_OK;
+}
+
+static sw_status on_withdrawn(void *user, const char *json, sw_error *error)
+{
+    return withdrawn_warn(&((report *)user)->withdrawn_runs, json, error);
+}
+
+static void on_warning(void *user, const char *text)
+{
+    (void)user;
+    cli_warn("%s", text);
+}
+
+/* Surveys the plan, or else the prefix. `survey` has its sources. */
+static sw_status print_survey(report *r, sw_plan *plan, sw_survey survey, sw_error *error)
+{
+    cli *c = r->cli;
+    const char *prefix = cli_text(c, "prefix");
+    r->plan = plan;
+    r->text.has_many_plans = !plan;
+    survey.seed_names = cli_text(c, "seeds");
+    RETURN_IF_ERROR(cli_u64(c, "array-size", UINT32_MAX, &survey.array_size, error));
+    if (cli_has(c, "array-size") && survey.array_size < 2)
+        return cli_misuse(c, error, "--array-size must be at least 2");
+    survey.items = is_for_people(c) ? STATUS_TEXT_ITEMS : cli_text(c, "list");
+    survey.limit = is_for_people(c) ? STATUS_TEXT_LIMIT : 0;
+    survey.on_plan = on_plan;
+    survey.on_item = on_item;
+    survey.on_withdrawn = on_withdrawn;
+    survey.on_warning = on_warning;
+    survey.user = r;
+    sw_status status =
+        plan ? sw_survey_plan(plan, &survey, error) : sw_survey_prefix(prefix, &survey, error);
+    status_text_end(&r->text, !status && is_for_people(c));
+    fflush(stdout);
+    withdrawn_conclude(r->withdrawn_runs);
+    if (r->conflicts && cli_has(c, "missing"))
+        cli_warn("items on whose seed two different commands have run: %" PRIu64
+                 "; --list conflict shows them",
+                 r->conflicts);
+    if (!status && !r->plans)
+        return sw_fail(error, SW_NOT_FOUND, "no plan or claim has a name that starts with '%s'",
+                       prefix);
+    return status;
+}
+
+/* ---- Sources ---- */
+
+static sw_status from_bundle(cli *c, sw_bundle *bundle, sw_plan *plan, sw_error *error)
+{
+    char when[32];
+    time_t seconds = (time_t)(sw_bundle_time_us(bundle) / 1000000);
+    strftime(when, sizeof when, "%F %T", gmtime_r(&seconds, &(struct tm){0}));
+    if (is_for_people(c))
+        printf("From a bundle, as of %s UTC.\n", when);
+    else if (cli_has(c, "missing"))
+        cli_warn("the bundle knows nothing after %s UTC, and nothing of running tasks", when);
+    return print_survey(&(report){.cli = c, .source = "bundle"}, plan,
+                        (sw_survey){.bundle = bundle}, error);
+}
+
+/* Receipts that went elsewhere, and rerolls that the file lacks, are known only to the daemon. So
+ * what a script would submit again comes with a failure, unless its user asked for just this. */
+static sw_status from_receipts(cli *c, plan_target *t, const char *folder, sw_error *error)
+{
+    if (is_for_people(c))
+        cli_print(stdout, "From %s and %s alone, without the daemon.\n", t->path, folder);
+    report r = {.cli = c, .source = "receipts"};
+    sw_survey survey = {.folders = (const char *[]){folder, NULL}};
+    RETURN_IF_ERROR(print_survey(&r, t->plan, survey, error));
+    if (r.has_missing && !cli_has(c, "offline") && !is_for_people(c) && !cli_has(c, "list")) {
+        cli_warn("the daemon may have receipts for the items that are missing here: try again, or "
+                 "give --offline if they would all be in %s",
+                 folder);
+        cli_exit_with(c, CLI_EXIT_RETRY);
+    }
+    return SW_OK;
+}
+
+static sw_status from_daemon(cli *c, sw_plan *plan, const char *const *folders, bool syncs,
                              sw_error *error)
 {
-    char *folder = receipts_folder(c, plan_path);
+    sw_survey survey = {.folders = folders, .syncs = syncs};
+    RETURN_IF_ERROR(cli_client(c, &survey.client, error));
+    return print_survey(&(report){.cli = c}, plan, survey, error);
+}
+
+/* Someone who has set a timeout means to wait for it. */
+static sw_status reach_daemon(cli *c, sw_error *error)
+{
+    sw_client *client;
+    RETURN_IF_ERROR(cli_client(c, &client, error));
+    uint32_t timeout_ms = client->settings.timeout_ms;
+    if (!cli_has(c, "timeout") && !settings_variable("SEEDWELL_TIMEOUT"))
+        client->settings.timeout_ms = PATIENCE_MS;
+    sw_status status = sw_client_call(client, "GET", "/v1/checkpoint", NULL, NULL, error);
+    client->settings.timeout_ms = timeout_ms;
+    return status;
+}
+
+static sw_status of_file(cli *c, plan_target *t, const char *folder, sw_error *error)
+{
+    if (cli_has(c, "offline"))
+        return from_receipts(c, t, folder, error);
+    sw_status status = reach_daemon(c, error);
+    if (status == SW_UNAVAILABLE) {
+        cli_warn("the daemon is away: %s\nthis counts the receipts in %s, and knows of no reroll "
+                 "that %s lacks",
+                 error->message, folder, t->path);
+        return from_receipts(c, t, folder, error);
+    }
+    if (!status)
+        status = sync_renew_file(c, t, error);
+    return status ? status : from_daemon(c, t->plan, (const char *[]){folder, NULL}, true, error);
+}
+
+/* With no file to go by, this reads the folders here whose names start as the plans' do. */
+static sw_status of_name(cli *c, sw_plan *plan, const char *folder, sw_error *error)
+{
+    if (cli_has(c, "offline"))
+        return cli_misuse(c, error, "--offline needs a plan's file");
+    if (cli_has(c, "receipts"))
+        return from_daemon(c, plan, (const char *[]){folder, NULL}, true, error);
+    char pattern[2 * SW_NAME_BYTES];
+    snprintf(pattern, sizeof pattern, "%s*.receipts/",
+             plan ? sw_plan_name(plan) : cli_text(c, "prefix"));
+    glob_t found = {.gl_offs = 1};
+    int outcome = glob(pattern, GLOB_DOOFFS, NULL, &found);
+    const char *alone[] = {NULL, NULL}, **folders = outcome ? alone : (const char **)found.gl_pathv;
+    folders[0] = folder;
+    if (outcome && cli_has(c, "missing") && access(folder, F_OK))
+        cli_warn("this knows only of uploaded receipts, and of no running task: give the plan's "
+                 "file, or --receipts");
+    sw_status status = outcome == GLOB_NOSPACE ? sw_fail_no_memory(error)
+                                               : from_daemon(c, plan, folders, false, error);
+    globfree(&found);
+    return status;
+}
+
+static sw_status of_target(cli *c, plan_target *t, sw_error *error)
+{
+    if (t->bundle)
+        return from_bundle(c, t->bundle, t->plan, error);
+    char *folder = receipts_folder(c, t->path);
     if (!folder)
         return sw_fail_no_memory(error);
-    sw_status status = SW_OK;
-    if (cli_has(c, "receipts") || access(folder, F_OK) == 0)
-        status = receipts_sync(cli_online(c), folder, cli_has(c, "again"), plans, counts, error);
-    else if (!plan_path)
-        cli_warn("there is no folder %s: name a plan's file, or a folder of receipts", folder);
+    sw_status status;
+    if (cli_has(c, "receipts") && access(folder, F_OK))
+        status =
+            sw_fail(error, SW_NOT_FOUND, "cannot read the folder %s: %s", folder, strerror(errno));
+    else
+        status = t->path ? of_file(c, t, folder, error) : of_name(c, t->plan, folder, error);
     free(folder);
     return status;
 }
 
-/* A rerolled item that ran again from an old file would get its old seed, and never be done. */
-static sw_status renew_file(cli *c, plan_target *t, sw_error *error)
+static sw_status of_prefix(cli *c, const char *bundle, sw_error *error)
 {
-    uint64_t revision = sw_plan_revision(t->plan);
-    sw_status status = sw_plan_refresh(cli_online(c), t->plan, error);
-    if (status || sw_plan_revision(t->plan) == revision)
-        return status;
-    if (sw_plan_save(t->plan, t->path, error))
-        cli_warn("the plan has changed, and its file is out of date: %s", error->message);
-    else
-        cli_warn("the plan has changed, so %s has been brought up to date", t->path);
-    return SW_OK;
-}
-
-/* The receipts are safe by now, so a plan that cannot be read fails nothing. */
-static void report_withdrawn(cli *c, json_t *plans)
-{
-    for (void *at = json_object_iter(plans); at; at = json_object_iter_next(plans, at)) {
-        sw_plan *plan = NULL;
-        sw_status status = sw_plan_fetch(cli_online(c), json_object_iter_key(at), &plan, NULL);
-        if (!status)
-            status = withdrawn_report(cli_online(c), plan, NULL);
-        sw_plan_free(plan);
-        if (status == SW_UNAVAILABLE)
-            return;
-    }
-}
-
-static sw_status sync_receipts(cli *c, sw_error *error)
-{
-    const char *word = cli_arguments(c)[0];
-    plan_target t = {.path = cli_text(c, "plan")};
-    if (word && t.path)
-        return cli_misuse(c, error, "give either a folder or a plan's file");
-    t.path = word && file_is_regular(word) ? word : t.path;
-    sw_status status = t.path ? sw_plan_load(t.path, &t.plan, error) : SW_OK;
-    if (!status && t.plan)
-        status = renew_file(c, &t, error);
-    sw_plan_free(t.plan);
-    sw_sync_counts counts = {0};
-    json_t *plans = json_object();
-    if (!status && word && !t.path)
-        status = receipts_sync(cli_online(c), word, cli_has(c, "again"), plans, &counts, error);
-    else if (!status)
-        status = sync_beside(c, t.path, plans, &counts, error);
-    if (counts.receipts)
-        report_withdrawn(c, plans);
-    json_decref(plans);
-    if (status)
-        return status;
-    return cli_show(c,
-                    json_pack("{sI sI sI}", "files", (json_int_t)counts.files, "receipts",
-                              (json_int_t)counts.receipts, "flagged", (json_int_t)counts.flagged),
-                    error);
-}
-
-/* Receipts that have not been synced would make finished items look missing. */
-static sw_status catch_up(cli *c, plan_target *t, sw_error *error)
-{
-    sw_sync_counts counts = {0};
-    sw_status status = t->path ? renew_file(c, t, error) : SW_OK;
-    if (!status && (t->path || cli_has(c, "receipts")))
-        status = sync_beside(c, t->path, NULL, &counts, error);
-    if (status && counts.refused && status != SW_UNAVAILABLE && status != SW_UNKNOWN) {
-        cli_warn("%s", error->message);
-        return SW_OK;
-    }
+    plan_target t = {0};
+    sw_status status = bundle ? signatures_open_bundle(c, bundle, &t.bundle, error) : SW_OK;
+    if (!status)
+        status = of_target(c, &t, error);
+    sw_bundle_close(t.bundle);
     return status;
 }
 
-static sw_status show_status(cli *c, plan_target *t, sw_error *error)
+static sw_status check_options(cli *c, sw_error *error)
 {
-    sw_progress progress;
-    RETURN_IF_ERROR(catch_up(c, t, error));
-    RETURN_IF_ERROR(withdrawn_report(cli_online(c), t->plan, error));
-    RETURN_IF_ERROR(sw_plan_progress(cli_online(c), sw_plan_name(t->plan), &progress, error));
-    sw_status status = SW_OK;
-    if (!cli_has(c, "missing") || cli_wants_json(c))
-        status =
-            cli_show(c,
-                     json_pack("{ss sI sI sI ss}", "name", sw_plan_name(t->plan), "items",
-                               (json_int_t)progress.items, "done", (json_int_t)progress.done,
-                               "failed", (json_int_t)progress.failed, "missing", progress.missing),
-                     error);
-    else if (*progress.missing)
-        puts(progress.missing);
-    free(progress.missing);
-    return status;
+    bool has_form = cli_has(c, "lines") || cli_has(c, "array-size");
+    if (cli_has(c, "list") && cli_has(c, "missing"))
+        return cli_misuse(c, error, "give either --list or --missing");
+    if (has_form && !cli_has(c, "missing"))
+        return cli_misuse(c, error, "--lines and --array-size go with --missing");
+    if (cli_has(c, "lines") && (cli_has(c, "array-size") || cli_wants_json(c)))
+        return cli_misuse(c, error, "--lines goes with neither --array-size nor --json");
+    if (cli_has(c, "prefix") && cli_has(c, "array-size"))
+        return cli_misuse(c, error, "--array-size needs one plan, and not --prefix");
+    return cli_has(c, "list") ? cli_parsed(c, marks_parse(cli_text(c, "list"), &(marks){0}, error))
+                              : SW_OK;
 }
 
-ON_TARGET(status_of, show_status)
+static sw_status status_of(cli *c, sw_error *error)
+{
+    RETURN_IF_ERROR(check_options(c, error));
+    if (!cli_has(c, "prefix"))
+        return plan_target_read(of_target, c, error);
+    const char *word = cli_arguments(c)[0], *bundle = cli_text(c, "bundle");
+    if (cli_has(c, "plan") || (word && (bundle || !sw_is_bundle(word))))
+        return cli_misuse(c, error, "give either a plan or --prefix");
+    return of_prefix(c, word ? word : bundle, error);
+}
 
 static const cli_command commands[] = {
-    {"status", PLAN, "Say which items are done; given a file, sync its receipts first", 0, 1,
-     CLI_ONLINE,
-     CLI_OPTIONS({"missing", NULL, "print only the items to run, for sbatch --array", 0},
-                 PLAN_OPTION, RECEIPTS_OPTION),
-     status_of, NULL, "seedwell status prod7.plan --missing"},
-    {"sync", "[FILE.plan|DIR]", "Upload receipts; safe to repeat", 0, 1, CLI_ONLINE,
-     CLI_OPTIONS({"again", NULL, "also send those that were synced before", 0}, PLAN_OPTION,
-                 RECEIPTS_OPTION),
-     sync_receipts, NULL, "seedwell sync prod7.plan"},
+    {"status", PLAN_OR_BUNDLE, "Say which items are done, failed or running, and sync receipts", 0,
+     1, CLI_CONNECTS,
+     CLI_OPTIONS({"prefix", "TEXT", "all the plans and claims whose names start with this", 0},
+                 {"seeds", "NAME,...", "judge items by these seeds alone, as for one stage", 0},
+                 {"list", "STATE,...",
+                  "list items: done, failed, running, pending, conflict, rerolled or all", 0},
+                 {"missing", NULL, "print only the items to run, for sbatch --array", 0},
+                 {"lines", NULL, "with --missing: one name or number a line", 0},
+                 {"array-size", "N", "with --missing: lines of OFFSET and indices below N", 0},
+                 {"offline", NULL, "count the file's receipts, and leave the daemon alone", 0},
+                 PLAN_OPTION, RECEIPTS_OPTION, BUNDLE_OPTIONS),
+     status_of, NULL,
+     "seedwell status prod7.plan\n"
+     "seedwell status prod7.plan --missing --array-size 1001\n"
+     "seedwell status sweep.plan --missing --seeds sim --lines\n"
+     "seedwell status --prefix scan. --list failed"},
     {0},
 };
 

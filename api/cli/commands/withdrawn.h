@@ -1,10 +1,16 @@
-/* Runs that an old copy of a plan's file started on a seed that a reroll had withdrawn. */
+/* Warnings of runs that an old copy of a plan's file started on a seed that was withdrawn. */
 #ifndef SW_API_CLI_COMMANDS_WITHDRAWN_H
 #define SW_API_CLI_COMMANDS_WITHDRAWN_H
 
-#include <seedwell/plan.h>
+#include <seedwell/client.h>
 
-/* Warns of those that the daemon has receipts for. `plan` must be up to date. */
-sw_status withdrawn_report(sw_client *client, const sw_plan *plan, sw_error *error);
+/* For a survey's `on_withdrawn`. `count` is a uint64_t that starts at 0. It names the first few. */
+sw_status withdrawn_warn(void *count, const char *json, sw_error *error);
+
+/* Says how many there were, if any, and what to do. */
+void withdrawn_conclude(uint64_t count);
+
+/* Both, for those that the daemon has receipts for. */
+sw_status withdrawn_report(sw_client *client, const char *plan, sw_error *error);
 
 #endif

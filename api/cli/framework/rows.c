@@ -7,7 +7,8 @@
 #include <stdlib.h>
 
 enum {
-    MAX_MEMBERS = 80 /* a record has at most 64 fields */
+    MAX_MEMBERS = 80,      /* a record has at most 64 fields */
+    SHORT_LIST_BYTES = 120 /* a longer list of texts is only counted, as is any of numbers */
 };
 
 typedef struct row {
@@ -40,7 +41,7 @@ static void print_odd_value(span written)
     json_t *value = parse(written);
     const char *text = json_string_value(value);
     bool is_bare = text && *text && !strpbrk(text, " \"");
-    char *json = is_bare ? NULL : json_dumps(value, JSON_ENCODE_ANY);
+    char *json = is_bare ? NULL : json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
     cli_print(stdout, "%s", is_bare ? text : json ? json : "?");
     free(json);
     json_decref(value);
@@ -50,7 +51,9 @@ static void print_value(span value)
 {
     bool is_text = *value.data == '"';
     size_t count = 0;
-    if (*value.data == '[') {
+    if (span_starts_with(value, "[\"") && value.size <= SHORT_LIST_BYTES) {
+        print_odd_value(value);
+    } else if (*value.data == '[') {
         for (json_part element; json_skim(&value, &element);)
             count++;
         printf("[%zu]", count);

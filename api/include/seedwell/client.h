@@ -64,7 +64,7 @@ SW_API sw_status sw_batch(sw_client *client, const char *operations, const sw_re
 typedef sw_status sw_visitor(void *user, const char *json, sw_error *error);
 
 /* Visits, in order of name, the "generators", "pools", "plans" or "tokens" that the token may see.
- * `prefix` may be NULL. */
+ * Plans come with their progress. `prefix` may be NULL. */
 SW_API sw_status sw_list(sw_client *client, const char *subjects, const char *prefix,
                          sw_visitor *visit, void *user, sw_error *error);
 

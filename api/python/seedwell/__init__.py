@@ -45,20 +45,20 @@ from .plan import Plan, read_names
 from .program import Program
 from .progress import Progress
 from .seeds import check_seeds, read_seeds
+from .survey import Status, status, statuses
 
 __version__ = _native.VERSION
 
 __all__ = [
     "Auditor", "BitGenerator", "Bundle", "Call", "Client", "Comparison", "ConflictError",
-    "CorruptError",
-    "Cursor", "DeviceError", "Draw", "Engine", "EngineGrant", "Error", "Event", "ExhaustedError",
-    "FileError", "ForbiddenError", "Generator", "GeneratorInfo", "Grant", "InvalidError", "Item",
-    "KeyMismatchError", "NoMemoryError", "NotFoundError", "Observer", "OutcomeUnknownError", "Plan",
-    "Pool", "Program", "Progress", "Reopened", "Replay", "Report", "RestoreWarning", "ReuseError",
-    "ReuseWarning", "Shard", "Source", "State", "Synced", "TooLargeError", "UnauthorizedError",
-    "UnavailableError", "UnsupportedError", "check_seeds", "connect", "diff", "get_threads", "isa",
-    "local", "ops", "overlap", "read_names",
-    "read_seeds", "replay", "set_threads", "trace", "verify",
+    "CorruptError", "Cursor", "DeviceError", "Draw", "Engine", "EngineGrant", "Error", "Event",
+    "ExhaustedError", "FileError", "ForbiddenError", "Generator", "GeneratorInfo", "Grant",
+    "InvalidError", "Item", "KeyMismatchError", "NoMemoryError", "NotFoundError", "Observer",
+    "OutcomeUnknownError", "Plan", "Pool", "Program", "Progress", "Reopened", "Replay", "Report",
+    "RestoreWarning", "ReuseError", "ReuseWarning", "Shard", "Source", "State", "Status", "Synced",
+    "TooLargeError", "UnauthorizedError", "UnavailableError", "UnsupportedError", "check_seeds",
+    "connect", "diff", "get_threads", "isa", "local", "ops", "overlap", "read_names", "read_seeds",
+    "replay", "set_threads", "status", "statuses", "trace", "verify",
 ]  # fmt: skip
 
 _native.library_folders.append(os.path.dirname(__file__) + os.sep)

@@ -336,6 +336,19 @@ def plan_reroll(
     client: object, plan: object, item: int, seed_name: str | None, reason: str, request: Request, /
 ) -> None: ...
 def plan_progress(client: object, name: str, /) -> tuple[int, int, int, str]: ...
+def survey(
+    plan: object,
+    prefix: str,
+    client: object,
+    bundle: object,
+    receipts: bytes | None,
+    sync: bool,
+    seeds: str | None,
+    array_size: int,
+    listing: str | None,
+    told: list[tuple[str, bytes]],
+    /,
+) -> None: ...
 def pool_create(client: object, name: str, low: int, high: int, request: Request, /) -> None: ...
 def pool_get(client: object, name: str, /) -> tuple[int, int, int]: ...
 def pool_exclude(

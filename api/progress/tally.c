@@ -1,0 +1,227 @@
+#include "api/progress/tally.h"
+
+#include "api/client/plans.h"
+#include "api/wire/item_json.h"
+#include "generator/base/fail.h"
+#include "generator/base/json_out.h"
+#include "generator/model/plan.h"
+
+#include <stdlib.h>
+
+const seed_runs *tally_runs(const tally *t, uint64_t item, size_t index)
+{
+    uint64_t position = item * t->width + index;
+    return table_find(t->runs, TABLE_KEY(position));
+}
+
+/* NULL if memory ran out. */
+static seed_runs *mark_seed(tally *t, uint64_t item, size_t index, marks m)
+{
+    uint64_t position = item * t->width + index;
+    seed_runs *runs = table_get(&t->runs, TABLE_KEY(position), sizeof *runs);
+    t->failed |= !runs;
+    *tally_seen(t, item, index) |= (uint8_t)m;
+    return runs;
+}
+
+sw_status tally_init(tally *t, const sw_plan *plan, sw_error *error)
+{
+    size_t count;
+    const record *runs = plans_runs(plan, &count);
+    *t = (tally){.plan = plan, .first = sw_plan_first(plan), .width = run_width(runs)};
+    t->end = t->first + sw_plan_items(plan);
+    if (!(t->seen = calloc(sw_plan_items(plan), t->width)))
+        return sw_fail_no_memory(error);
+    for (const record *run = runs; run < runs + count; run++) {
+        for (size_t i = 0; run->kind == RECORD_REROLL && i < t->width; i++) {
+            seed_runs *seed =
+                run_gives(run, run->item, i) ? mark_seed(t, run->item, i, MARK(REROLLED)) : NULL;
+            if (seed)
+                seed->reroll = run;
+        }
+    }
+    return SW_OK;
+}
+
+static void release_runs(void *value)
+{
+    seed_runs *runs = value;
+    buffer_free(&runs->run);
+    buffer_free(&runs->conflict);
+}
+
+static void release_text(void *value)
+{
+    buffer_free(value);
+}
+
+void tally_release(tally *t)
+{
+    free(t->seen);
+    table_free(&t->runs, release_runs);
+    table_free(&t->withdrawn, release_text);
+}
+
+static uint64_t present_seed(const tally *t, uint64_t item, size_t index)
+{
+    sw_item now = {0};
+    sw_plan_named_item(t->plan, item, sw_plan_seed_name(t->plan, index), &now, NULL);
+    return now.seed;
+}
+
+/* False unless the plan has ever given the item this seed. `reroll` gets the one that withdrew it,
+ * or NULL. */
+static bool find_seed(tally *t, uint64_t item, uint64_t seed, size_t *index, const record **reroll)
+{
+    *reroll = NULL;
+    for (*index = 0; *index < t->width && item >= t->first && item < t->end; ++*index)
+        if (present_seed(t, item, *index) == seed)
+            return true;
+    size_t count;
+    const record *run = plans_runs(t->plan, &count), *end = run + count;
+    while (run < end && !run_gave(run, item, seed, index))
+        run++;
+    while (run < end && ++run < end && !*reroll)
+        *reroll = run_gives(run, item, *index) ? run : NULL;
+    t->unknown_count += !*reroll;
+    return *reroll;
+}
+
+/* Opens the object of a run that began after its seed was withdrawn. NULL if it began before, or is
+ * known already. */
+static buffer *open_withdrawn(tally *t, uint64_t item, size_t index, uint64_t seed,
+                              uint64_t started_us, const record *reroll)
+{
+    if (started_us <= reroll->time)
+        return NULL;
+    uint64_t key[] = {seed, started_us};
+    buffer *text = table_get(&t->withdrawn, TABLE_KEY(key), sizeof *text);
+    t->failed |= !text;
+    if (!text || text->size)
+        return NULL;
+    t->withdrawn_count++;
+    wire_open_withdrawn(text, item, sw_plan_item_name(t->plan, item),
+                        sw_plan_seed_name(t->plan, index), seed, reroll);
+    return text;
+}
+
+static void close_withdrawn(tally *t, buffer *text)
+{
+    buffer_add(text, "}", sizeof "}");
+    t->failed |= text->failed;
+}
+
+static void keep(tally *t, buffer *bytes, const record *receipt)
+{
+    bytes->size = 0;
+    record_encode(receipt, bytes);
+    t->failed |= bytes->failed;
+}
+
+void tally_add_receipt(tally *t, const record *receipt)
+{
+    size_t index;
+    const record *reroll;
+    if (!find_seed(t, receipt->item, receipt->seed, &index, &reroll))
+        return;
+    if (reroll) {
+        buffer *text = open_withdrawn(t, receipt->item, index, receipt->seed,
+                                      wire_run_time_us(receipt, "started"), reroll);
+        if (text) {
+            wire_write_run(text, "run", receipt);
+            close_withdrawn(t, text);
+        }
+        return;
+    }
+    seed_runs *runs = mark_seed(t, receipt->item, index, marks_of_exit(receipt->exit_status));
+    if (!runs)
+        return;
+    record kept;
+    bool has_run = runs->run.size && record_decode(buffer_span(&runs->run), &kept);
+    outcome_step step = outcome_fold(has_run && !kept.exit_status ? &kept : NULL, receipt);
+    if (step == OUTCOME_CONFLICT) {
+        mark_seed(t, receipt->item, index, MARK(CONFLICT));
+        keep(t, &runs->conflict, receipt);
+    } else if (step == OUTCOME_REPLACED &&
+               (!has_run || !receipt->exit_status ||
+                wire_run_time_us(receipt, "ended") >= wire_run_time_us(&kept, "ended"))) {
+        keep(t, &runs->run, receipt);
+    }
+}
+
+static void write_task(buffer *out, const started_task *task)
+{
+    json_out_open(out, "run", '{');
+    json_out_text(out, "host", task->host);
+    if (*task->job)
+        json_out_text(out, "job", task->job);
+    json_out_small(out, "process", task->process);
+    json_out_time(out, "started", task->started_us);
+    if (!task->is_alive)
+        json_out_text(out, "cause", "killed, and left no receipt");
+    json_out_close(out, '}');
+}
+
+static void add_task(tally *t, const started_task *task)
+{
+    size_t index;
+    const record *reroll;
+    if (!find_seed(t, task->item, task->seed, &index, &reroll))
+        return;
+    if (reroll) {
+        buffer *text = open_withdrawn(t, task->item, index, task->seed, task->started_us, reroll);
+        if (text) {
+            write_task(text, task);
+            close_withdrawn(t, text);
+        }
+        return;
+    }
+    seed_runs *runs =
+        mark_seed(t, task->item, index, task->is_alive ? MARK(RUNNING) : MARK(FAILED));
+    const started_task *other = runs ? runs->task : NULL;
+    if (runs && (!other || task->is_alive > other->is_alive ||
+                 (task->is_alive == other->is_alive && task->started_us > other->started_us)))
+        runs->task = task;
+}
+
+void tally_add_evidence(tally *t, const plan_evidence *found)
+{
+    record receipt;
+    for (span rest = buffer_span(&found->receipts), bytes; span_take_block(&rest, &bytes);)
+        if (record_decode(bytes, &receipt))
+            tally_add_receipt(t, &receipt);
+    const started_task *tasks = (const started_task *)(const void *)found->tasks.data;
+    for (size_t i = 0; i < found->tasks.size / sizeof *tasks; i++)
+        add_task(t, &tasks[i]);
+}
+
+/* The run that is shown is the one that gave the seed its state. */
+static void write_runs(buffer *out, const seed_runs *runs, marks m)
+{
+    record receipt;
+    bool has_receipt = runs->run.size && record_decode(buffer_span(&runs->run), &receipt) &&
+                       m & marks_of_exit(receipt.exit_status);
+    if (runs->reroll)
+        wire_write_reroll(out, "reroll", runs->reroll);
+    if (runs->task && !(m & MARK(DONE)) &&
+        (!has_receipt || runs->task->started_us > wire_run_time_us(&receipt, "ended")))
+        write_task(out, runs->task);
+    else if (has_receipt)
+        wire_write_run(out, "run", &receipt);
+    if (runs->conflict.size && record_decode(buffer_span(&runs->conflict), &receipt))
+        wire_write_run(out, "conflict", &receipt);
+}
+
+void tally_write_item(const tally *t, uint64_t item, marks m, buffer *out)
+{
+    wire_begin_item(out, item, sw_plan_item_name(t->plan, item), m);
+    for (size_t i = 0; i < t->width; i++) {
+        marks of_seed = marks_of_seed(*tally_seen(t, item, i));
+        const seed_runs *runs = tally_runs(t, item, i);
+        wire_open_seed(out, sw_plan_seed_name(t->plan, i), present_seed(t, item, i), of_seed);
+        if (runs)
+            write_runs(out, runs, of_seed);
+        json_out_close(out, '}');
+    }
+    json_out_close(out, ']');
+}
