@@ -23,7 +23,8 @@ unset SEEDWELL_URL SEEDWELL_TOKEN
 ranges=${1#--array=}
 for range in ${ranges//,/ }; do
     for task in $(seq "${range%-*}" "${range#*-}"); do
-        [[ " $PREEMPT " == *" $task "* ]] || SLURM_ARRAY_TASK_ID=$task "./$2" >"prod7-$task.out"
+        ((task < 10)) || exit 1
+        [[ " $PREEMPT " == *" $((task + SEEDWELL_OFFSET)) "* ]] || SLURM_ARRAY_TASK_ID=$task "./$2"
     done
 done
 """
@@ -31,6 +32,12 @@ done
 
 def shell(folder, env, *words):
     return subprocess.check_output(words, cwd=folder, env=env, text=True, timeout=180)
+
+
+def submit(folder, env, *words):
+    return re.findall(
+        r"submitting (.*) with offset (.*)", shell(folder, env, "./submit.sh", *words)
+    )
 
 
 def assert_each_item_ran_on_its_seed(build, folder):
@@ -42,12 +49,14 @@ def assert_each_item_ran_on_its_seed(build, folder):
 
 def test_the_array_is_resubmitted_until_it_is_done(build, env, daemon, copy_example):
     folder = copy_example("slurm")
-    (folder / "sbatch").write_text(STAND_IN)
-    (folder / "sbatch").chmod(0o755)
+    for name, text in ("sbatch", STAND_IN), ("scontrol", "#!/bin/sh\necho MaxArraySize = 10\n"):
+        (folder / name).write_text(text)
+        (folder / name).chmod(0o755)
     env = {**env, **daemon.client_env, "PATH": f"{folder}:{env['PATH']}"}
-    assert shell(folder, {**env, "PREEMPT": "3 4 5 20"}, "./submit.sh", "24") == "submitting 0-23\n"
-    assert shell(folder, env, "./submit.sh", "24") == "submitting 3-5,20\n"
-    assert shell(folder, env, "./submit.sh", "24") == "every item is done\n"
+    first = submit(folder, {**env, "PREEMPT": "3 4 5 12 20"}, "24")
+    assert first == [("0-9", "0"), ("0-9", "10"), ("0-3", "20")]
+    assert submit(folder, env, "24") == [("0-2,9", "3"), ("0", "20")]
+    assert shell(folder, env, "./submit.sh", "24") == "nothing is left to submit\n"
     assert_each_item_ran_on_its_seed(build, folder)
 
 
@@ -63,6 +72,7 @@ StateSaveLocation={folder}
 SlurmdSpoolDir={folder}/spool
 SlurmctldPidFile={folder}/slurmctld.pid
 SlurmdPidFile={folder}/slurmd.pid
+MaxArraySize=8
 MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
@@ -119,12 +129,14 @@ def slurm(env):
 
 def test_the_array_runs_on_real_slurm(build, slurm, daemon, copy_example):
     folder, env = copy_example("slurm"), {**slurm, **daemon.client_env}
-    assert "submitting 0-3" in shell(folder, env, "./submit.sh", "4", "--wait")
+    assert submit(folder, env, "11", "--wait") == [("0-7", "0"), ("0-2", "8")]
+    too_large = subprocess.run(["sbatch", "--array=0-10", "task.sh"], cwd=folder, env=env)
+    assert too_large.returncode
     cli = Cli(build, folder, daemon.client_env)
-    cli("extend", "prod7.plan", "--items", 6)
-    cli("reroll", "prod7.plan", "--item", 1, "--reason", "diverged")
-    assert "submitting 1,4-5" in shell(folder, env, "./submit.sh", "6", "--wait", "--ntasks=2")
-    assert shell(folder, env, "./submit.sh", "6") == "every item is done\n"
+    cli("extend", "prod7.plan", "--items", 13)
+    cli("reroll", "prod7.plan", "--item", 6, "--reason", "diverged")
+    assert submit(folder, env, "13", "--wait", "--ntasks=2") == [("0,5-6", "6")]
+    assert shell(folder, env, "./submit.sh", "13") == "nothing is left to submit\n"
     assert_each_item_ran_on_its_seed(build, folder)
 
     task = "seedwell exec --plan prod7.plan -- echo item {item}"
@@ -196,8 +208,7 @@ def test_the_manual_s_parallel_steps_get_an_item_each(root, cluster):
     page = (root / "docs/howto-slurm.md").read_text()
     (loop,) = re.findall(r"^    for i in .*?^    wait$", page, re.M | re.S)
     shutil.copy(root / "docs/examples/slurm/sim.sh", cluster.folder)
-    cluster.cli("pool", "create", "sim", "--low", 1, "--high", 900000001)
-    cluster.cli("plan", "prod7", "--items", 9, "--pool", "sim", "--out", "prod7.plan")
+    cluster.cli("plan", "prod7", "--items", 9, "--max-seed", 900000000, "--out", "prod7.plan")
     seeds = sorted(cluster.cli.seeds("prod7.plan")[6:])
     assert cluster.batch(f"{{\n{loop}\n}} | cut -d' ' -f2", "--array=2 --ntasks=3") == (seeds, 0)
 

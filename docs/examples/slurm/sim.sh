@@ -1,10 +1,14 @@
 #!/usr/bin/env bash
-# Stands for a program that you cannot change. usage: sim.sh --seed N, from 1 to 900,000,000
+# Stands for a program that you cannot change.
+# usage: sim.sh --seed N [--out FILE], with N from 1 to 900,000,000
 set -euo pipefail
 
-if [[ $# != 2 || $1 != --seed ]] || (($2 < 1 || $2 > 900000000)); then
-    echo "usage: sim.sh --seed N, from 1 to 900000000" >&2
+if [[ $# -lt 2 || $1 != --seed ]] || (($2 < 1 || $2 > 900000000)); then
+    echo "usage: sim.sh --seed N [--out FILE], with N from 1 to 900000000" >&2
     exit 2
+fi
+if [[ ${3-} == --out ]]; then
+    exec >"$4"
 fi
 awk -v seed="$2" 'BEGIN {
     srand(seed)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 #SBATCH --job-name=prod7
-#SBATCH --output=prod7-%a.out
+#SBATCH --output=prod7-%A-%a.log
 #SBATCH --requeue
-exec seedwell exec --plan prod7.plan -- ./sim.sh --seed '{seed}'
+exec seedwell exec --plan prod7.plan --output 'prod7-{item}.out' -- \
+    ./sim.sh --seed '{seed}' --out 'prod7-{item}.out'
