@@ -71,6 +71,14 @@ static sw_status take_lease(template_file *t, sw_error *error)
     return status ? status : lease_take_beside(t->out, &t->lease, error);
 }
 
+/* A script that is made from an executable template can be run by whoever can read it. */
+static void keep_executable(const template_file *t)
+{
+    struct stat in, out;
+    if (!stat(t->in, &in) && S_ISREG(in.st_mode) && in.st_mode & S_IXUSR && !stat(t->out, &out))
+        chmod(t->out, (out.st_mode & 0777) | (out.st_mode & 0444) >> 2);
+}
+
 /* `new/../template` shows what it is only once its folders are made, so the checks come twice. */
 sw_status templates_write(template_file *each, size_t count, sw_error *error)
 {
@@ -83,6 +91,7 @@ sw_status templates_write(template_file *each, size_t count, sw_error *error)
     for (size_t i = 0; i < count; i++) {
         RETURN_IF_ERROR(
             file_write(each[i].out, FILE_UNSYNCED, buffer_span(&each[i].filled), error));
+        keep_executable(&each[i]);
         buffer_free(&each[i].filled);
     }
     return SW_OK;

@@ -46,6 +46,12 @@ def test_a_template_changes_nowhere_but_at_its_placeholders(task):
     assert (task.folder / "new/3/out").read_bytes() == b" ".join(values.get(p, p) for p in pieces)
 
 
+def test_an_executable_template_makes_a_script(task):
+    (task.folder / "in").write_text("#!/bin/sh\necho {seed}\n")
+    (task.folder / "in").chmod(0o755)
+    assert int(task(*on(1, "--template", "in:out", "./out"))) == task.seeds("p.plan")[1]
+
+
 def test_a_template_that_would_lose_the_seed_runs_nothing(task):
     for text, cause in [
         (b"a\r\nb {seed}\r\nc {rng_seed}", "in, line 3: {rng_seed}"),
