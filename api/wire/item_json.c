@@ -49,23 +49,28 @@ void wire_open_seed(buffer *out, const char *name, uint64_t seed, marks m)
     json_out_text(out, "state", mark_names[marks_state(m)]);
 }
 
-static json_t *detail_of(const record *receipt)
+static json_t *parse_detail(const char *text)
 {
-    return receipt->detail ? json_loads(receipt->detail, 0, NULL) : NULL;
+    return text ? json_loads(text, 0, NULL) : NULL;
+}
+
+void wire_write_detail(buffer *out, const char *text)
+{
+    static const char *const members[] = {"program", "host",  "job",  "step",
+                                          "started", "ended", "cause"};
+    json_t *detail = parse_detail(text);
+    for (size_t i = 0; i < sizeof members / sizeof *members; i++)
+        write_if_any(out, members[i], json_string_value(json_object_get(detail, members[i])));
+    json_decref(detail);
 }
 
 void wire_write_run(buffer *out, const char *name, const record *receipt)
 {
-    static const char *const texts[] = {"program", "host",  "job",  "step",
-                                        "started", "ended", "cause"};
     json_out_open(out, name, '{');
     wire_write_fields(out, receipt,
                       FIELD_BIT(record) | FIELD_BIT(time) | FIELD_BIT(exit_status) |
                           FIELD_BIT(command) | FIELD_BIT(outputs));
-    json_t *detail = detail_of(receipt);
-    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
-        write_if_any(out, texts[i], json_string_value(json_object_get(detail, texts[i])));
-    json_decref(detail);
+    wire_write_detail(out, receipt->detail);
     json_out_close(out, '}');
 }
 
@@ -91,7 +96,7 @@ void wire_open_withdrawn(buffer *out, uint64_t item, const char *item_name, cons
 
 uint64_t wire_run_time_us(const record *receipt, const char *member)
 {
-    json_t *detail = detail_of(receipt);
+    json_t *detail = parse_detail(receipt->detail);
     record when = {.time = receipt->time};
     wire_read_field(json_object_get(detail, member), FIELD_time, NULL, &when, NULL);
     json_decref(detail);

@@ -17,8 +17,11 @@ mark_counts wire_read_counts(const json_t *object);
 void wire_begin_item(buffer *out, uint64_t item, const char *name, marks m);
 void wire_open_seed(buffer *out, const char *name, uint64_t seed, marks m);
 
-/* Each adds an object under `name`. A run is its receipt, with the members of its detail that say
- * where, when and why. */
+/* Adds those members of a receipt's detail that say where, when and why. It may be NULL, or any
+ * text. */
+void wire_write_detail(buffer *out, const char *text);
+
+/* Each adds an object under `name`. A run is its receipt with those members. */
 void wire_write_run(buffer *out, const char *name, const record *receipt);
 void wire_write_reroll(buffer *out, const char *name, const record *reroll);
 

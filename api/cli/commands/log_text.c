@@ -1,12 +1,16 @@
 #include "api/cli/commands/log_text.h"
 
-#include "api/cli/commands/run_text.h"
-#include "api/client/call.h"
+#include "api/wire/item_json.h"
 #include "api/wire/json_skim.h"
+#include "generator/base/json_out.h"
 
 #include <seedwell/plan.h>
 
 #include <stdlib.h>
+
+enum {
+    COMMAND_DIGITS = 12 /* enough to tell two commands apart */
+};
 
 typedef struct known_plan {
     bool is_unnamed;
@@ -15,7 +19,7 @@ typedef struct known_plan {
 
 /* The members that decide how a record is shown, found without parsing its 100,000 names. */
 typedef struct glance {
-    span kind, subject, name, names, item, exit_status;
+    span kind, subject, name, names, item, exit_status, flag, detail, outputs;
 } glance;
 
 static glance glance_at(const char *json)
@@ -25,7 +29,8 @@ static glance glance_at(const char *json)
         const char *name;
         span *value;
     } wanted[] = {{"kind", &g.kind},   {"subject", &g.subject}, {"name", &g.name},
-                  {"names", &g.names}, {"item", &g.item},       {"exit_status", &g.exit_status}};
+                  {"names", &g.names}, {"item", &g.item},       {"exit_status", &g.exit_status},
+                  {"flag", &g.flag},   {"detail", &g.detail},   {"outputs", &g.outputs}};
     span rest = {(const uint8_t *)json, strlen(json)};
     for (json_part part; json_skim(&rest, &part);)
         for (size_t i = 0; i < sizeof wanted / sizeof *wanted; i++)
@@ -50,42 +55,62 @@ static sw_status load_plan(log_text *l, const char *name, known_plan *known, sw_
     return SW_OK;
 }
 
-/* A plan that is being followed may have grown since it was loaded. */
-static sw_status add_item_name(log_text *l, known_plan *known, json_t *r, sw_error *error)
+static json_t *parse(span value)
 {
-    uint64_t item = member_count(r, "item");
-    if (!known->plan || (!sw_plan_item_name(known->plan, item) && !json_object_get(r, "flag")))
-        RETURN_IF_ERROR(load_plan(l, member_text(r, "name"), known, error));
+    return json_loadb((const char *)value.data, value.size, JSON_DECODE_ANY, NULL);
+}
+
+/* A plan that is being followed may have grown since it was loaded. */
+static sw_status add_item_name(log_text *l, known_plan *known, const glance *g, buffer *row,
+                               sw_error *error)
+{
+    uint64_t item = strtoull((const char *)g->item.data, NULL, 10);
+    if (!known->plan || (!sw_plan_item_name(known->plan, item) && !g->flag.size)) {
+        json_t *plan = parse(g->name);
+        sw_status status = json_is_string(plan)
+                               ? load_plan(l, json_string_value(plan), known, error)
+                               : sw_fail(error, SW_CORRUPT, "a plan has no name");
+        json_decref(plan);
+        RETURN_IF_ERROR(status);
+    }
     const char *name = known->plan ? sw_plan_item_name(known->plan, item) : NULL;
     if (name)
-        json_object_set_new(r, "item_name", json_string(name));
+        json_out_text(row, "item_name", name);
     return SW_OK;
 }
 
-static void add_detail(json_t *r)
+/* Copies the record's members, with its command cut short and without its outputs. */
+static void add_members(buffer *row, const char *json)
 {
-    static const char *const shown[] = {"program", "host", "job", "started", "ended", "cause"};
-    json_t *detail = json_loads(member_text(r, "detail"), 0, NULL);
-    for (size_t i = 0; i < sizeof shown / sizeof *shown; i++)
-        if (*member_text(detail, shown[i]))
-            json_object_set(r, shown[i], json_object_get(detail, shown[i]));
-    json_decref(detail);
-    if (*member_text(r, "command"))
-        json_object_set_new(r, "command", json_sprintf("%.12s", member_text(r, "command")));
+    span rest = {(const uint8_t *)json, strlen(json)};
+    for (json_part part; json_skim(&rest, &part);) {
+        if (json_part_is(&part, "outputs", strlen("outputs")))
+            continue;
+        bool is_cut = json_part_is(&part, "command", strlen("command")) &&
+                      part.value.size > COMMAND_DIGITS + 2;
+        buffer_add_text(row, row->size ? ",\"" : "{\"");
+        buffer_add(row, part.name.data, part.name.size);
+        buffer_add_text(row, "\":");
+        buffer_add(row, part.value.data, is_cut ? COMMAND_DIGITS + 1 : part.value.size);
+        buffer_add_text(row, is_cut ? "\"" : "");
+    }
 }
 
-static sw_status show_with_outputs(const cli *c, json_t *r, sw_error *error)
+static void add_detail(buffer *row, span written)
 {
-    json_t *outputs = json_incref(json_object_get(r, "outputs"));
-    json_object_del(r, "outputs");
-    char *text = json_dumps(r, JSON_COMPACT);
-    sw_status status = text ? cli_show_record(c, text, error) : sw_fail_no_memory(error);
-    for (size_t i = 0; !status && i < json_array_size(outputs); i++)
+    json_t *text = parse(written);
+    if (json_is_string(text))
+        wire_write_detail(row, json_string_value(text));
+    json_decref(text);
+}
+
+static void print_outputs(span written)
+{
+    json_t *outputs = parse(written);
+    for (size_t i = 0; i < json_array_size(outputs); i++)
         if (json_is_string(json_array_get(outputs, i)))
             cli_print(stdout, "    %s\n", json_string_value(json_array_get(outputs, i)));
-    free(text);
     json_decref(outputs);
-    return status;
 }
 
 sw_status log_text_record(log_text *l, const char *json, sw_error *error)
@@ -102,14 +127,18 @@ sw_status log_text_record(log_text *l, const char *json, sw_error *error)
         (span_starts_with(g.kind, "\"receipt\"") || span_starts_with(g.kind, "\"reroll\""));
     if (!needs_name && !g.exit_status.size)
         return cli_show_record(l->cli, json, error);
-    json_t *r;
-    RETURN_IF_ERROR(call_parse("a record", json, &r, error));
-    sw_status status = needs_name ? add_item_name(l, known, r, error) : SW_OK;
-    if (g.exit_status.size)
-        add_detail(r);
+    buffer row = {0};
+    add_members(&row, json);
+    sw_status status = needs_name ? add_item_name(l, known, &g, &row, error) : SW_OK;
+    if (g.exit_status.size && g.detail.size)
+        add_detail(&row, g.detail);
+    buffer_add(&row, "}", sizeof "}");
     if (!status)
-        status = show_with_outputs(l->cli, r, error);
-    json_decref(r);
+        status = row.failed ? sw_fail_no_memory(error)
+                            : cli_show_record(l->cli, (const char *)row.data, error);
+    if (!status && g.outputs.size)
+        print_outputs(g.outputs);
+    buffer_free(&row);
     return status;
 }
 

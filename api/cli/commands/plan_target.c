@@ -49,7 +49,7 @@ sw_status plan_target_run(plan_action *act, cli *c, sw_error *error)
 
 /* `export p --out p` leaves a bundle with its plan's name, and that word must still mean the plan
  * as it stands now. */
-static bool means_a_bundle(const char *word)
+bool plan_target_is_bundle(const char *word)
 {
     if (!word || !sw_is_bundle(word))
         return false;
@@ -68,7 +68,7 @@ static bool means_a_bundle(const char *word)
 sw_status plan_target_read(plan_action *act, cli *c, sw_error *error)
 {
     const char *name = cli_arguments(c)[0], *path = cli_text(c, "bundle");
-    if (!path && means_a_bundle(name)) {
+    if (!path && plan_target_is_bundle(name)) {
         path = name;
         name = NULL;
     }

@@ -13,6 +13,9 @@ typedef struct plan_target {
 /* Whether a word stands for a plan's file, and not for its name. */
 bool plan_target_is_file(const char *word);
 
+/* The same for a bundle. `word` may be NULL. */
+bool plan_target_is_bundle(const char *word);
+
 typedef sw_status plan_action(cli *c, plan_target *t, sw_error *error);
 
 /* Opens the plan of the first argument or of --plan, and acts on it. */

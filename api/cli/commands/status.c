@@ -114,9 +114,12 @@ static void on_warning(void *user, const char *text)
 static sw_status print_survey(report *r, sw_plan *plan, sw_survey survey, sw_error *error)
 {
     cli *c = r->cli;
-    const char *prefix = cli_text(c, "prefix");
+    const char *prefix = cli_has(c, "prefix") ? cli_text(c, "prefix") : "";
     r->plan = plan;
-    r->text.has_many_plans = !plan;
+    size_t plans = SIZE_MAX;
+    if (survey.bundle)
+        sw_bundle_plan_names(survey.bundle, &plans);
+    r->text.has_many_plans = !plan && plans > 1;
     survey.seed_names = cli_text(c, "seeds");
     RETURN_IF_ERROR(cli_u64(c, "array-size", UINT32_MAX, &survey.array_size, error));
     if (cli_has(c, "array-size") && survey.array_size < 2)
@@ -137,6 +140,8 @@ static sw_status print_survey(report *r, sw_plan *plan, sw_survey survey, sw_err
         cli_warn("items on whose seed two different commands have run: %" PRIu64
                  "; --list conflict shows them",
                  r->conflicts);
+    if (!status && !r->plans && !*prefix)
+        return sw_fail(error, SW_NOT_FOUND, "there are no plans or claims");
     if (!status && !r->plans)
         return sw_fail(error, SW_NOT_FOUND, "no plan or claim has a name that starts with '%s'",
                        prefix);
@@ -281,9 +286,11 @@ static sw_status check_options(cli *c, sw_error *error)
 static sw_status status_of(cli *c, sw_error *error)
 {
     RETURN_IF_ERROR(check_options(c, error));
-    if (!cli_has(c, "prefix"))
-        return plan_target_read(of_target, c, error);
     const char *word = cli_arguments(c)[0], *bundle = cli_text(c, "bundle");
+    /* A bundle alone stands for all its plans, but the numbers of missing items need just one. */
+    bool is_bundle_alone = word ? !bundle && plan_target_is_bundle(word) : bundle != NULL;
+    if (!cli_has(c, "prefix") && (!is_bundle_alone || cli_has(c, "missing") || cli_has(c, "plan")))
+        return plan_target_read(of_target, c, error);
     if (cli_has(c, "plan") || (word && (bundle || !sw_is_bundle(word))))
         return cli_misuse(c, error, "give either a plan or --prefix");
     return of_prefix(c, word ? word : bundle, error);
