@@ -18,8 +18,8 @@ def spread(ranges):
     return [item for first, last in ranges for item in range(first, last + 1)]
 
 
-def test_every_route_agrees_with_the_receipts(daemon):
-    http = daemon.client(daemon.token)
+def test_every_route_agrees_with_the_receipts(any_daemon):
+    daemon, http = any_daemon, any_daemon.http
     for seed in range(4):
         c = Campaign(http, f"p{seed}", seed, 14)
         path = f"/v1/plans/{c.name}"
@@ -48,7 +48,8 @@ def test_every_route_agrees_with_the_receipts(daemon):
         late = pages(http, path + "/withdrawn-runs?limit=2", "runs")
         assert [(run["item"], run["seed"]) for run in late] == c.late
     daemon.stop()
-    subprocess.run([daemon.program, "check", "--state", daemon.state], check=True)
+    place = daemon.options or ["--state", daemon.state]
+    subprocess.run([daemon.program, "check", *place], check=True)
 
 
 def test_an_item_shows_its_outputs_and_is_found_by_a_part_of_its_name(http):
