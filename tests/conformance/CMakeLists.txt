@@ -12,6 +12,9 @@ target_link_libraries(conformance_driver_cuda PRIVATE sw_stepped_device)
 if(SEEDWELL_TEST_ORACLES AND avx512 IN_LIST SW_ISAS)
   add_executable(conformance_driver_avx512 driver.c on_cpu.c)
   target_link_libraries(conformance_driver_avx512 PRIVATE sw_simulated_avx512)
-  target_link_options(conformance_driver_avx512 PRIVATE LINKER:--wrap=native_bind_scalar
-                      LINKER:--defsym=__wrap_native_bind_scalar=native_bind_avx512)
+  foreach(name native_bind law_driver simple_laws_table rejection_laws_table dirichlet_law
+               multivariate_normal_law)
+    target_link_options(conformance_driver_avx512 PRIVATE LINKER:--wrap=${name}_scalar
+                        LINKER:--defsym=__wrap_${name}_scalar=${name}_avx512)
+  endforeach()
 endif()

@@ -4,7 +4,7 @@ target_include_directories(kernel_cases PRIVATE ../support)
 target_link_libraries(kernel_cases PUBLIC sw_kernels)
 target_compile_options(kernel_cases PRIVATE -O1)
 
-foreach(name digest maths walk)
+foreach(name digest laws maths walk)
   sw_add_test(kernels_${name} SOURCES test_${name}.c LIBRARIES sw_kernels)
   target_compile_options(test_kernels_${name} PRIVATE -O1)
 endforeach()
@@ -32,7 +32,8 @@ endif()
 if(avx512 IN_LIST SW_ISAS)
   set(from ${PROJECT_SOURCE_DIR}/kernels)
   add_library(sw_simulated_avx512 OBJECT
-    ${from}/cpu/philox.c ${from}/ops/random/cpu.c ${from}/ops/random/tile.c)
+    ${from}/cpu/philox.c ${from}/ops/random/cpu.c ${from}/ops/random/tile.c
+    ${from}/ops/laws/continuous_cpu.c ${from}/ops/laws/tile.c ${from}/ops/laws/vectors_cpu.c)
   target_include_directories(sw_simulated_avx512 SYSTEM PRIVATE simde)
   target_compile_definitions(sw_simulated_avx512 PRIVATE ISA_SUFFIX=avx512 SW_LANES_AVX512)
   target_compile_options(sw_simulated_avx512 PRIVATE -O0 -fno-sanitize=all -Wno-psabi)

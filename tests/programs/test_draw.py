@@ -24,22 +24,33 @@ def test_bits_are_the_published_philox_words(seedwell):
     assert words.tolist() == [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8]
 
 
+# For ops that cannot take the same tensor for every parameter.
+OWN_ARGUMENTS = {"triangular": {"high": 3}, "multivariate_normal": {"factor": "m"}}
+
+
 def test_every_op_in_the_help_can_be_drawn_and_equals_its_one_line_program(seedwell):
-    np.save(seedwell.folder / "x.npy", np.linspace(0, 1, 24, dtype="f4").reshape(3, 8))
-    listing = seedwell("draw", "--help").split("OP, and its parameters:\n")[1]
+    np.save(seedwell.folder / "x.npy", np.linspace(0.1, 1, 24, dtype="f4").reshape(3, 8))
+    np.save(seedwell.folder / "m.npy", np.linspace(0, 1, 16).reshape(8, 2))
+    listing = (
+        seedwell("draw", "--help").split("OP, and its parameters:\n")[1].split("\n\n")[0] + "\n"
+    )
     ops = re.findall(r"^  (\w+) .*\n((?:      --.*\n)*)", listing, re.M)
     assert len(ops) >= 30
     for op, parameters in ops:
         needed = re.findall(r"--(\w+) (?!.*default)", parameters)
         tensors = re.findall(r"--(\w+) .*\.npy", parameters)
-        flags = [w for p in needed for w in (f"--{p}", "x.npy" if p in tensors else 3)]
-        arguments = "".join(f"{p}={'x' if p in tensors else 3}, " for p in needed)
+        given = {p: "x" if p in tensors else 3 for p in needed} | OWN_ARGUMENTS.get(op, {})
+        flags = [
+            w for p, v in given.items() for w in (f"--{p}", {"x": "x.npy", "m": "m.npy"}.get(v, v))
+        ]
+        arguments = "".join(f"{p}={v}, " for p, v in given.items())
         is_random = "draws nothing" not in seedwell.refuses("draw", op, *SEED, "--dtype", "none")
         drawn = seedwell.draw(op, *flags, "--shape", "3,8", *(SEED if is_random else ()))
         line = f"{op}({arguments}shape=[3, 8])"
         if op == "dropout_backward":
             line = "dropout(x)"
-        ran = seedwell.program(f"x = input('x.npy')\ny = {line}\noutput y", *SEED)["y"]
+        inputs = "x = input('x.npy')\nm = input('m.npy')"
+        ran = seedwell.program(f"{inputs}\ny = {line}\noutput y", *SEED)["y"]
         assert drawn.shape == (3, 8) and drawn.tobytes() == ran.tobytes(), op
 
 

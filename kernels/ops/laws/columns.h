@@ -11,6 +11,8 @@
 #include "kernels/ops/laws/steps.h"
 #include "kernels/ops/laws/tile.h"
 
+#include <assert.h>
+
 enum {
     LAW_WAYS = SW_LANES64 > 1 ? 2 : 1, /* registers in flight, since a step is one long chain */
     LAW_PAD = LAW_WAYS * SW_LANES64    /* columns hold a multiple of this */
@@ -31,18 +33,67 @@ typedef struct law_step {
     int inputs, outputs;
 } law_step;
 
-law_columns ISA_NAME(law_apply)(law_tile *t, const law_step *step, const law_column *in);
-law_columns ISA_NAME(law_sample)(law_tile *t, unsigned stage, const law_step *step,
-                                 const law_column *in);
+/* Gives the outputs, one after another. */
+const double *ISA_NAME(law_settle)(law_tile *t, unsigned stage, const law_step *step,
+                                   const law_column *in);
 law_column ISA_NAME(law_where)(law_tile *t, law_column mask, law_function *law,
                                law_column otherwise, const law_column *in);
 law_column ISA_NAME(law_halves)(law_tile *t, unsigned stage, bool as_normals);
 law_column ISA_NAME(law_repeat)(law_tile *t, double x);
 law_column ISA_NAME(law_read_whole)(law_tile *t, int param);
 
-#define LAW_APPLY(t, map, ...) ISA_NAME(law_apply)(t, &map##_step, LAW_LIST(__VA_ARGS__).at)
-#define LAW_SAMPLE(t, stage, draw, ...) \
-    ISA_NAME(law_sample)(t, stage, &draw##_step, LAW_LIST(__VA_ARGS__).at)
+SW_INLINE size_t law_padded(size_t count)
+{
+    return (count + LAW_PAD - 1) & ~(size_t)(LAW_PAD - 1);
+}
+
+SW_INLINE double *law_take_room(law_tile *t, size_t count)
+{
+    double *room = t->free;
+    t->free += count;
+    assert(t->free <= t->end);
+    return room;
+}
+
+/* These three are inline and copy only the columns in use, because small calls would notice. */
+SW_INLINE law_columns law_outputs(const law_step *step, const double *out, size_t count,
+                                  size_t mask)
+{
+    law_columns made;
+    SW_UNROLL
+    for (int j = 0; j < LAW_WIDTH; j++)
+        made.at[j] = (law_column){j < step->outputs ? out + j * count : NULL, mask};
+    return made;
+}
+
+SW_INLINE law_columns law_apply(law_tile *t, const law_step *step, law_columns given)
+{
+    law_column in[LAW_WIDTH];
+    size_t mask = 0;
+    SW_UNROLL
+    for (int i = 0; i < LAW_WIDTH; i++)
+        if (i < step->inputs)
+            mask |= (in[i] = given.at[i]).mask;
+    size_t count = mask ? law_padded(t->count) : LAW_PAD;
+    double *out = law_take_room(t, count * step->outputs);
+    step->sweep(&(law_pass){.count = count, .in = in, .out = out});
+    return law_outputs(step, out, count, mask);
+}
+
+SW_INLINE law_columns law_sample(law_tile *t, unsigned stage, const law_step *step,
+                                 law_columns given)
+{
+    law_column in[LAW_WIDTH];
+    SW_UNROLL
+    for (int i = 0; i < LAW_WIDTH; i++)
+        if (i == 0 || i < step->inputs)
+            in[i] = given.at[i];
+    return law_outputs(step, ISA_NAME(law_settle)(t, stage, step, in), law_padded(t->count),
+                       SIZE_MAX);
+}
+
+#define LAW_APPLY(t, map, ...) law_apply(t, &map##_step, LAW_LIST(__VA_ARGS__))
+#define LAW_SAMPLE(t, stage, draw, ...) law_sample(t, stage, &draw##_step, LAW_LIST(__VA_ARGS__))
 #define LAW_WHERE(t, mask, law, otherwise, ...) \
     ISA_NAME(law_where)(t, mask, law##_law, otherwise, LAW_LIST(__VA_ARGS__).at)
 #define law_words(t, stage) ISA_NAME(law_halves)(t, stage, false)
@@ -91,11 +142,11 @@ SW_INLINE void law_sweep(const law_pass *shared, int inputs, int outputs, law_ma
     }
 }
 
-#define LAW_STEP(name, inputs, outputs, map, draw)            \
-    static LAW_UNUSED void name##_sweep(const law_pass *pass) \
-    {                                                         \
-        law_sweep(pass, inputs, outputs, map, draw);          \
-    }                                                         \
+#define LAW_STEP(name, inputs, outputs, map, draw)                                      \
+    static LAW_UNUSED __attribute__((noinline)) void name##_sweep(const law_pass *pass) \
+    {                                                                                   \
+        law_sweep(pass, inputs, outputs, map, draw);                                    \
+    }                                                                                   \
     static LAW_UNUSED const law_step name##_step = {name##_sweep, inputs, outputs};
 
 #define LAW_MAP(name, inputs, outputs)                  \
@@ -109,8 +160,8 @@ SW_INLINE void law_sweep(const law_pass *shared, int inputs, int outputs, law_ma
     SW_INLINE law_word name##_lanes(LAW_DRAW_PARAMETERS)
 
 /* The qualifier of a function of columns. */
-#define LAW_FN static LAW_UNUSED
-#define LAW(name) LAW_FN law_column name##_law(LAW_PARAMETERS)
+#define LAW_FN SW_INLINE
+#define LAW(name) static LAW_UNUSED law_column name##_law(LAW_PARAMETERS)
 
 /* Defines this instruction set's table of a family, from its list. */
 #define LAW_ENTRY(name) name##_law,

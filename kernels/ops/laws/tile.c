@@ -4,21 +4,7 @@
 
 #include "kernels/cpu/philox.h"
 
-#include <assert.h>
 #include <sys/param.h>
-
-static size_t padded(size_t count)
-{
-    return (count + LAW_PAD - 1) & ~(size_t)(LAW_PAD - 1);
-}
-
-static double *take_room(law_tile *t, size_t count)
-{
-    double *room = t->free;
-    t->free += count;
-    assert(t->free <= t->end);
-    return room;
-}
 
 static law_column varying(const double *values)
 {
@@ -34,7 +20,7 @@ static law_column pad_column(double *values, size_t count)
 
 static law_column constant_bits(law_tile *t, uint64_t bits)
 {
-    double *values = take_room(t, LAW_PAD);
+    double *values = law_take_room(t, LAW_PAD);
     for (int w = 0; w < LAW_WAYS; w++)
         sw_lane_store64(values, w, sw_lane_u64_of(bits));
     return (law_column){values, 0};
@@ -84,7 +70,7 @@ static law_column read_param(law_tile *t, int param, bool whole)
     if (!plan->dtypes[param])
         return constant_bits(t, whole ? plan->wholes[param] : sw_f64_bits(plan->reals[param]));
     assert(t->inputs[param]);
-    double *values = take_room(t, padded(t->count));
+    double *values = law_take_room(t, law_padded(t->count));
     read_elements(plan->dtypes[param], whole, t->inputs[param], t->count, values);
     return pad_column(values, t->count);
 }
@@ -138,8 +124,8 @@ SW_INLINE void write_as(sw_dtype dtype, const double *restrict from, size_t coun
 /* A copy with a value for each element. */
 static double *spread(law_tile *t, law_column column)
 {
-    size_t count = padded(t->count);
-    double *values = take_room(t, count);
+    size_t count = law_padded(t->count);
+    double *values = law_take_room(t, count);
     for (size_t k = 0; k < count; k += SW_LANES64)
         sw_lane_store64(values + k, 0, sw_lane_load64(column.values + (k & column.mask), 0));
     return values;
@@ -163,25 +149,6 @@ static bool store(void *user, law_tile *t, law_column results, size_t done)
 
 /* ---- Steps ---- */
 
-static law_columns outputs_of(const law_step *step, const law_pass *pass, size_t mask)
-{
-    law_columns out;
-    for (int j = 0; j < LAW_WIDTH; j++)
-        out.at[j] = (law_column){j < step->outputs ? pass->out + j * pass->count : NULL, mask};
-    return out;
-}
-
-law_columns ISA_NAME(law_apply)(law_tile *t, const law_step *step, const law_column *in)
-{
-    size_t mask = 0;
-    for (int i = 0; i < step->inputs; i++)
-        mask |= in[i].mask;
-    law_pass pass = {.count = mask ? padded(t->count) : LAW_PAD, .in = in};
-    pass.out = take_room(t, pass.count * step->outputs);
-    step->sweep(&pass);
-    return outputs_of(step, &pass, mask);
-}
-
 static uint64_t index_of(const law_tile *t, size_t place)
 {
     return t->indices ? t->indices[place] : t->first + place;
@@ -191,7 +158,7 @@ static uint64_t index_of(const law_tile *t, size_t place)
 static void pick_blocks(const law_tile *t, uint64_t *numbers, size_t count, uint64_t *blocks)
 {
     memset(numbers + count, 0, PHILOX_PADDING * sizeof *numbers);
-    ISA_NAME(philox_pick)(t->seed, t->offset / 4, numbers, padded(count), blocks);
+    ISA_NAME(philox_pick)(t->seed, t->offset / 4, numbers, law_padded(count), blocks);
 }
 
 /* Lists the set bits below `count`. */
@@ -212,7 +179,7 @@ static law_column gather(law_tile *t, law_column column, const uint16_t *places,
 {
     if (!column.mask)
         return column;
-    double *values = take_room(t, padded(count));
+    double *values = law_take_room(t, law_padded(count));
     for (size_t k = 0; k < count; k++)
         memcpy(&values[k], &column.values[places[k]], sizeof *values);
     return pad_column(values, count);
@@ -224,13 +191,13 @@ static void scatter(law_column column, const uint16_t *places, size_t count, dou
         memcpy(&to[places[k]], &column.values[k & column.mask], sizeof *to);
 }
 
-law_columns ISA_NAME(law_sample)(law_tile *t, unsigned stage, const law_step *step,
-                                 const law_column *in)
+const double *ISA_NAME(law_settle)(law_tile *t, unsigned stage, const law_step *step,
+                                   const law_column *in)
 {
     _Alignas(64) uint64_t blocks[2 * (LAW_TILE + PHILOX_PADDING)];
     uint64_t numbers[LAW_TILE + PHILOX_PADDING], marks[LAW_TILE / 64] = {0};
-    law_pass all = {padded(t->count), in, NULL, blocks, 0, marks};
-    all.out = take_room(t, all.count * step->outputs);
+    law_pass all = {law_padded(t->count), in, NULL, blocks, 0, marks};
+    all.out = law_take_room(t, all.count * step->outputs);
     if (t->indices) {
         for (size_t k = 0; k < t->count; k++)
             numbers[k] = law_block_number(stage, 0, t->indices[k]);
@@ -240,6 +207,12 @@ law_columns ISA_NAME(law_sample)(law_tile *t, unsigned stage, const law_step *st
         ISA_NAME(philox_fill_padded)(t->seed, t->offset / 4, first, all.count, blocks);
     }
     step->sweep(&all);
+
+    uint64_t any = 0;
+    for (size_t at = 0; at < all.count; at += 64)
+        any |= marks[at / 64];
+    if (!any)
+        return all.out;
 
     uint16_t places[LAW_TILE], again[LAW_TILE];
     size_t pending = list_places(marks, t->count, places);
@@ -251,8 +224,8 @@ law_columns ISA_NAME(law_sample)(law_tile *t, unsigned stage, const law_step *st
         pick_blocks(t, numbers, pending, blocks);
         for (int i = 0; i < step->inputs; i++)
             packed[i] = gather(&scratch, in[i], places, pending);
-        law_pass some = {padded(pending), packed, NULL, blocks, attempt, marks};
-        some.out = take_room(&scratch, some.count * step->outputs);
+        law_pass some = {law_padded(pending), packed, NULL, blocks, attempt, marks};
+        some.out = law_take_room(&scratch, some.count * step->outputs);
         memset(marks, 0, sizeof marks);
         step->sweep(&some);
         for (int j = 0; j < step->outputs; j++)
@@ -261,9 +234,9 @@ law_columns ISA_NAME(law_sample)(law_tile *t, unsigned stage, const law_step *st
         for (size_t k = 0; k < pending; k++)
             places[k] = places[again[k]];
     }
-    for (int j = 0; j < step->outputs; j++) /* or the padding would keep rejected values */
+    for (int j = 0; j < step->outputs; j++) /* or the padding may keep rejected values */
         pad_column(all.out + j * all.count, t->count);
-    return outputs_of(step, &all, SIZE_MAX);
+    return all.out;
 }
 
 law_column ISA_NAME(law_where)(law_tile *t, law_column mask, law_function *law,
@@ -313,8 +286,8 @@ static void make_normals(uint64_t *blocks, size_t count)
 law_column ISA_NAME(law_halves)(law_tile *t, unsigned stage, bool as_normals)
 {
     if (!t->indices) {
-        size_t skip = t->first % 2, count = padded((skip + padded(t->count) + 1) / 2);
-        double *words = take_room(t, 2 * (count + PHILOX_PADDING));
+        size_t skip = t->first % 2, count = law_padded((skip + law_padded(t->count) + 1) / 2);
+        double *words = law_take_room(t, 2 * (count + PHILOX_PADDING));
         uint64_t first = law_block_number(stage, 0, t->first / 2);
         ISA_NAME(philox_fill_padded)(t->seed, t->offset / 4, first, count, words);
         if (as_normals)
@@ -328,7 +301,7 @@ law_column ISA_NAME(law_halves)(law_tile *t, unsigned stage, bool as_normals)
     pick_blocks(t, numbers, t->count, blocks);
     if (as_normals)
         make_normals(blocks, t->count);
-    double *values = take_room(t, padded(t->count));
+    double *values = law_take_room(t, law_padded(t->count));
     for (size_t k = 0; k < t->count; k++)
         memcpy(&values[k], &blocks[2 * k + t->indices[k] % 2], sizeof *values);
     return pad_column(values, t->count);
