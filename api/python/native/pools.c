@@ -46,13 +46,14 @@ DEFINE(seeds_read)
 {
     const char *path, *column;
     sw_seeds seeds;
+    char source[SW_MESSAGE_BYTES];
     if (!PyArg_ParseTuple(args, "yz", &path, &column) ||
-        !WITHOUT_GIL(sw_seeds_read, path, column, &seeds))
+        !WITHOUT_GIL(sw_seeds_read_with_source, path, column, &seeds, source))
         return NULL;
     PyObject *out = PyByteArray_FromStringAndSize((const char *)seeds.values,
                                                   (Py_ssize_t)(seeds.count * sizeof *seeds.values));
     sw_seeds_free(&seeds);
-    return out;
+    return Py_BuildValue("Ns", out, source);
 }
 
 DEFINE(seeds_check)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import operator
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,6 @@ from numpy.typing import NDArray
 from . import _native
 from ._paths import Path
 from .errors import InvalidError
-
-if TYPE_CHECKING:
-    pass
 
 
 def seed_bytes(seeds: Iterable[int]) -> bytes:
@@ -28,10 +25,19 @@ def seed_bytes(seeds: Iterable[int]) -> bytes:
     return np.array([value % 2**64 for value in values], np.uint64).tobytes()
 
 
-def read_seeds(path: Path, column: str | int | None = None) -> NDArray[np.uint64]:
-    """The seeds in a list or CSV file. `column` is a heading, a number from 1, or "all"."""
-    name = None if column is None else str(column)
-    return np.frombuffer(_native.seeds_read(os.fsencode(path), name), np.uint64)
+def read_seeds(
+    path: Path, column: str | int | Iterable[str | int] | None = None
+) -> NDArray[np.uint64]:
+    """The seeds in a list, a table, JSON, YAML, a .npy file, a script or a log.
+
+    `column` is one or more headings, keys or numbers from 1, or "all". The logger "seedwell" gets a
+    warning that says what was read.
+    """
+    if isinstance(column, Iterable) and not isinstance(column, str):
+        column = ",".join(map(str, column))
+    values, source = _native.seeds_read(os.fsencode(path), None if column is None else str(column))
+    logging.getLogger("seedwell").warning("%s", source)
+    return np.frombuffer(values, np.uint64)
 
 
 def check_seeds(seeds: Iterable[int], modulus: int = 2**32) -> list[tuple[int, int]]:
