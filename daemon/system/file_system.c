@@ -77,7 +77,8 @@ sw_status file_system_check(const folder *f, sw_error *error)
             return sw_fail(
                 error, SW_UNSUPPORTED,
                 "%s is on %s, where SQLite's locks and syncs are not reliable, so numbers "
-                "could be granted twice. Use a folder on a local disk, or --store "
+                "could be granted twice. Use a folder on a local disk, to which this one may be a "
+                "link, or --store "
                 "postgresql://...; if no other machine can mount it and it honours fsync, "
                 "set " TRUST_VARIABLE "=1",
                 f->path, remote[i].name);
