@@ -45,7 +45,7 @@ module(kernels/program/run
 module(api/wire
   USES generator/proofs generator/model generator/audit
   EXPORTS folder item_json json_skim problem record_json report_json tree_head)
-module(api/client/net USES generator/model api/wire EXPORTS rollback_guard settings transport)
+module(api/client/net USES generator/model api/wire EXPORTS rollback_guard settings transport waiting)
 module(api/client
   USES generator/proofs generator/model generator/rules api/wire api/client/net
   EXPORTS batches call file_frame plans queries)

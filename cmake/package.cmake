@@ -22,17 +22,33 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT SEEDWELL_SANITIZE)
     DEPENDS seedwell_cli ${template})
   add_custom_target(seedwell_man_page ALL DEPENDS seedwell.1)
   install(FILES ${PROJECT_BINARY_DIR}/seedwell.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+
+  foreach(place bash-completion/completions/seedwell zsh/vendor-completions/_seedwell
+                fish/vendor_completions.d/seedwell.fish)
+    string(REGEX MATCH "^[a-z]+" shell ${place})
+    cmake_path(GET place PARENT_PATH folder)
+    cmake_path(GET place FILENAME name)
+    add_custom_command(OUTPUT completion.${shell}
+      COMMAND seedwell_cli completion ${shell} > completion.${shell} DEPENDS seedwell_cli)
+    add_custom_target(seedwell_${shell}_completion ALL DEPENDS completion.${shell})
+    install(FILES ${PROJECT_BINARY_DIR}/completion.${shell} RENAME ${name}
+            DESTINATION ${CMAKE_INSTALL_DATADIR}/${folder})
+  endforeach()
 endif()
 install(FILES docs/man/seedwelld.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
 install(DIRECTORY docs/ TYPE DOC USE_SOURCE_PERMISSIONS PATTERN man EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(FILES CHANGELOG.md api/openapi.json TYPE DOC)
 
-# The unit names the daemon by its path, which `--prefix` can change until the moment of installing.
+# The units name the daemon by its path, which `--prefix` can change until the moment of installing.
 install(CODE "
   cmake_path(APPEND CMAKE_INSTALL_PREFIX \"${CMAKE_INSTALL_BINDIR}\" seedwelld OUTPUT_VARIABLE SEEDWELLD)
   configure_file(\"${PROJECT_SOURCE_DIR}/systemd/seedwell.service.in\"
-                 \"${PROJECT_BINARY_DIR}/seedwell.service\" @ONLY)")
+                 \"${PROJECT_BINARY_DIR}/seedwell.service\" @ONLY)
+  configure_file(\"${PROJECT_SOURCE_DIR}/systemd/user/seedwell.service.in\"
+                 \"${PROJECT_BINARY_DIR}/user/seedwell.service\" @ONLY)")
 install(FILES ${PROJECT_BINARY_DIR}/seedwell.service systemd/seedwell.socket DESTINATION lib/systemd/system)
+# systemd looks here under /usr, /usr/local and ~/.local alike.
+install(FILES ${PROJECT_BINARY_DIR}/user/seedwell.service DESTINATION share/systemd/user)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)

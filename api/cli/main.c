@@ -25,22 +25,6 @@ void cli_exit_with(cli *c, int code)
     c->exit_code = code;
 }
 
-/* The command that `words` start with. `is_family` tells if the first is half of some name. */
-static const cli_command *find_command(char **words, bool *is_family)
-{
-    *is_family = false;
-    for (const cli_group *group = groups; group; group = group->next)
-        for (const cli_command *command = group->commands; command->name; command++) {
-            if (!name_starts_with(command->name, words[0]))
-                continue;
-            const char *rest = command->name + strlen(words[0]);
-            *is_family = *rest;
-            if (!*rest || (words[1] && !strcmp(rest + 1, words[1])))
-                return command;
-        }
-    return NULL;
-}
-
 static bool asks_for_help(const char *word)
 {
     return word && (!strcmp(word, "help") || !strcmp(word, "--help") || !strcmp(word, "-h"));
@@ -82,6 +66,8 @@ static int run(const cli_command *command, int argc, char **argv)
         help_command(command);
     else if (status == SW_OK)
         status = start(&c, &error);
+    if (status == SW_NOT_FOUND)
+        namesake_explain(&c, &error);
     if (status == SW_OK)
         status = standard_streams_flush(&error);
     int code = report(&c, status, &error);
@@ -100,28 +86,77 @@ static int exit_code_of(sw_status (*step)(sw_error *))
     return CLI_EXIT_FAILURE;
 }
 
+/* How many words the option at `words` takes, if it may stand before a command; else 0. */
+static int leading_option_size(char **words)
+{
+    const cli_option *option = *words ? options_find(&options_before_command, *words) : NULL;
+    if (!option || asks_for_help(*words))
+        return 0;
+    return option->value && !strchr(*words, '=') && words[1] ? 2 : 1;
+}
+
+/* Moves the options before the command's name behind it. Those that it has no use for are dropped,
+ * so that `alias seedwell='seedwell --state DIR'` suits every command. */
+static int run_with(const cli_command *command, char **leading, char **words, char **end)
+{
+    char **argv = calloc((size_t)(end - leading) + 1, sizeof *argv), **to = argv;
+    if (!argv) {
+        cli_warn("out of memory");
+        return CLI_EXIT_FAILURE;
+    }
+    words += strchr(command->name, ' ') != NULL;
+    *to++ = *words++;
+    for (int size; (size = leading_option_size(leading)); leading += size)
+        if (options_find(command, *leading))
+            to = mempcpy(to, leading, size * sizeof *to);
+    to = mempcpy(to, words, (size_t)(end - words) * sizeof *to);
+    int code = run(command, (int)(to - argv), argv);
+    free(argv);
+    return code;
+}
+
+/* `words` name no command. */
+static int explain(char **words, bool help)
+{
+    bool is_family = *words && command_starting(groups, *words);
+    help = help || (is_family && asks_for_help(words[1]));
+    if (*words && **words == '-') {
+        cli_warn("no option '%s' may stand before the command%s", *words,
+                 suggest_option(&options_before_command, *words).text);
+    } else if (*words && !is_family) {
+        suggestion near = suggest_command(groups, words[0], words[1]);
+        cli_warn("no command '%s'%s", *words,
+                 *near.text ? near.text : "; 'seedwell --help' lists them");
+    } else {
+        if (!help && *words && words[1] && *words[1] != '-')
+            cli_warn("no command '%s %s'%s", words[0], words[1],
+                     suggest_command(groups, words[0], words[1]).text);
+        help_overview(help ? stdout : stderr, groups, *words);
+        if (help)
+            return exit_code_of(standard_streams_flush);
+    }
+    return CLI_EXIT_USAGE;
+}
+
 int main(int argc, char **argv)
 {
     if (exit_code_of(standard_streams_reserve))
         return CLI_EXIT_FAILURE;
-    if (argc == 2 && !strcmp(argv[1], "--version")) {
-        puts("seedwell " SW_VERSION);
-        return exit_code_of(standard_streams_flush);
-    }
-    bool help = asks_for_help(argv[1]), is_family = false;
-    char **words = argv + 1 + help;
-    const cli_command *command = *words ? find_command(words, &is_family) : NULL;
-    if (command && help) {
-        help_command(command);
-        return exit_code_of(standard_streams_flush);
-    }
+    char **words = argv + 1;
+    for (int size; (size = leading_option_size(words));)
+        words += size;
+    bool help = asks_for_help(*words);
+    words += help;
+    const cli_command *command = *words ? command_find(groups, words) : NULL;
+    if (command && !help)
+        return run_with(command, argv + 1, words, argv + argc);
     if (command)
-        return run(command, argc - 1 - is_family, words + is_family);
-    if (*words && !is_family) {
-        cli_warn("no command '%s'; 'seedwell --help' lists them", *words);
-        return CLI_EXIT_USAGE;
-    }
-    help = help || (is_family && asks_for_help(words[1]));
-    help_overview(help ? stdout : stderr, groups, *words);
-    return help ? exit_code_of(standard_streams_flush) : CLI_EXIT_USAGE;
+        help_command(command);
+    else if (*words && !strcmp(*words, "--version"))
+        puts("seedwell " SW_VERSION);
+    else if (*words && !strcmp(*words, "__complete"))
+        complete_words(groups, words + 1);
+    else
+        return explain(words, help);
+    return exit_code_of(standard_streams_flush);
 }

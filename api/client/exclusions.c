@@ -49,7 +49,7 @@ static sw_status exclude_part(sw_client *client, call c, span part, span rest, c
     return SW_OK;
 }
 
-static sw_status exclude_list(sw_client *client, call c, span list, const char *key,
+static sw_status exclude_list(sw_client *client, call c, span list, const char *key, sw_meter meter,
                               sw_exclusions *total, sw_error *error)
 {
     const size_t most = EXCLUSIONS_LIMIT * sizeof(uint32_t);
@@ -60,8 +60,9 @@ static sw_status exclude_list(sw_client *client, call c, span list, const char *
         span part = {list.data + at, list.size - at < most ? list.size - at : most};
         span rest = {part.data + part.size, list.size - at - part.size};
         numbered_key numbered = key_numbered(key ? key : "", at / most);
-        sw_error why;
-        if (exclude_part(client, c, part, rest, key ? numbered.text : NULL, total, &why) == SW_OK)
+        sw_error why = {SW_INVALID, "the meter ended it"};
+        if ((!meter.show || meter.show(meter.user, at, list.size, &why) == SW_OK) &&
+            exclude_part(client, c, part, rest, key ? numbered.text : NULL, total, &why) == SW_OK)
             continue;
         if (!at)
             return sw_fail(error, why.status, "%s", why.message);
@@ -73,8 +74,9 @@ static sw_status exclude_list(sw_client *client, call c, span list, const char *
     return SW_OK;
 }
 
-sw_status sw_pool_exclude(sw_client *client, const char *name, const uint64_t *seeds, size_t count,
-                          const char *reason, const char *key, sw_exclusions *out, sw_error *error)
+sw_status sw_pool_exclude_with_meter(sw_client *client, const char *name, const uint64_t *seeds,
+                                     size_t count, const char *reason, const char *key,
+                                     sw_meter meter, sw_exclusions *out, sw_error *error)
 {
     sw_exclusions total = {0};
     buffer list = {0};
@@ -83,11 +85,18 @@ sw_status sw_pool_exclude(sw_client *client, const char *name, const uint64_t *s
         status = sw_fail_no_memory(error);
     if (!status)
         status = exclude_list(client, call_with_reason(SUBJECT_POOL, name, "/exclusions", reason),
-                              buffer_span(&list), key, &total, error);
+                              buffer_span(&list), key, meter, &total, error);
     buffer_free(&list);
     if (!status && out)
         *out = total;
     return status;
+}
+
+sw_status sw_pool_exclude(sw_client *client, const char *name, const uint64_t *seeds, size_t count,
+                          const char *reason, const char *key, sw_exclusions *out, sw_error *error)
+{
+    return sw_pool_exclude_with_meter(client, name, seeds, count, reason, key, (sw_meter){0}, out,
+                                      error);
 }
 
 sw_status sw_pool_abandon_exclusions(sw_client *client, const char *name, const char *reason,

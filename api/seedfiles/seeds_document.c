@@ -33,8 +33,7 @@ static quoted_list list_keys(const document *d, bool chosen)
 {
     quoted_list keys = {0};
     const doc_field *last = NULL;
-    EACH_FIELD(f, d)
-    {
+    EACH_FIELD (f, d) {
         const doc_field *keyed = field_keyed(f);
         if (keyed && keyed != last && (chosen ? f->choice : !f->choice && f->integers))
             quoted_list_add(&keys, field_path_of(last = keyed).text);
@@ -44,8 +43,8 @@ static quoted_list list_keys(const document *d, bool chosen)
 
 static sw_status refuse(document *d, const char *cause, sw_error *error)
 {
-    EACH_FIELD(f, d)
-    f->choice |= f->integers;
+    EACH_FIELD (f, d)
+        f->choice |= f->integers;
     quoted_list keys = list_keys(d, true);
     return sw_fail(error, SW_INVALID,
                    "%s. Whole numbers stand under %s: choose with --column KEY[,KEY...] or "
@@ -58,8 +57,7 @@ static sw_status refuse(document *d, const char *cause, sw_error *error)
 static sw_status choose_named(document *d, const char *name, sw_error *error)
 {
     bool found = false;
-    EACH_FIELD(f, d)
-    {
+    EACH_FIELD (f, d) {
         bool is_named = f->scalars && field_is_named(f, name);
         for (const doc_field *above = f->parent; f->integers && above; above = above->parent)
             is_named |= field_is_named(above, name);
@@ -80,8 +78,8 @@ static bool is_in_rows(const doc_field *f)
 static sw_status choose_rows(document *d, sw_error *error)
 {
     size_t found = 0;
-    EACH_FIELD(f, d)
-    found += f->choice = f->scalars && is_in_rows(f);
+    EACH_FIELD (f, d)
+        found += f->choice = f->scalars && is_in_rows(f);
     return found == 1 ? SW_OK : refuse(d, "it has keys and lists, and no numbered columns", error);
 }
 
@@ -114,8 +112,7 @@ static survey choose_by_keys(document *d)
 {
     survey s = {.least = FIT_EXACT};
     const char *first_key = NULL;
-    EACH_FIELD(f, d)
-    {
+    EACH_FIELD (f, d) {
         const char *key = key_of(f);
         heading_fit fit = seed_heading_fit(key);
         bool is_counter = fit == FIT_COUNT || (fit == FIT_NONE && seed_heading_is_counter(key));
@@ -145,12 +142,12 @@ static survey choose_by_keys(document *d)
 static void prefer_inner_keys(document *d, survey *s)
 {
     size_t saying = 0;
-    EACH_FIELD(f, d)
-    saying += f->choice && seed_heading_fit(key_of(f)) >= FIT_RIVAL;
+    EACH_FIELD (f, d)
+        saying += f->choice && seed_heading_fit(key_of(f)) >= FIT_RIVAL;
     if (s->best != FIT_EXACT || saying != 1 || !s->in_records)
         return;
-    EACH_FIELD(f, d)
-    f->choice = f->choice && seed_heading_fit(key_of(f)) == FIT_EXACT;
+    EACH_FIELD (f, d)
+        f->choice = f->choice && seed_heading_fit(key_of(f)) == FIT_EXACT;
     s->keys_differ = s->has_counter = false;
 }
 
@@ -176,8 +173,8 @@ static sw_status choose_unaided(const char *path, document *d, bool *is_weak, sw
                       s.other_counts ? "no key says 'seed', except to count or number seeds"
                                      : "no key says 'seed'",
                       error);
-    EACH_FIELD(f, d)
-    f->choice = f->integers > 0;
+    EACH_FIELD (f, d)
+        f->choice = f->integers > 0;
     return SW_OK;
 }
 
@@ -233,9 +230,9 @@ static sw_status read_chosen(const document *d, const column_choice *choice, see
         RETURN_IF_ERROR(seed_list_add_text(out, text, true, value->line, error));
     }
     /* Records that lack the key. */
-    EACH_FIELD(f, d)
-    if (f->choice && f->key && f->parent == f->list && f->count < f->list->count)
-        out->blanks += f->list->count - f->count;
+    EACH_FIELD (f, d)
+        if (f->choice && f->key && f->parent == f->list && f->count < f->list->count)
+            out->blanks += f->list->count - f->count;
     return SW_OK;
 }
 
@@ -259,8 +256,8 @@ sw_status seeds_from_document(const char *path, document *d, const column_choice
     bool is_weak = false;
     count_numbers(d);
     if (column_choice_is_all(choice)) {
-        EACH_FIELD(f, d)
-        f->choice = f->integers || (f->numbers && seed_heading_fit(key_of(f)) >= FIT_STRONG);
+        EACH_FIELD (f, d)
+            f->choice = f->integers || (f->numbers && seed_heading_fit(key_of(f)) >= FIT_STRONG);
     } else if (choice->by_place) {
         RETURN_IF_ERROR(choose_rows(d, error));
     } else if (choice->count) {
@@ -268,9 +265,9 @@ sw_status seeds_from_document(const char *path, document *d, const column_choice
             RETURN_IF_ERROR(choose_named(d, choice->names[i], error));
     } else {
         RETURN_IF_ERROR(choose_unaided(path, d, &is_weak, error));
-        EACH_FIELD(f, d)
-        if (f->choice && is_in_rows(f))
-            RETURN_IF_ERROR(check_not_rows(d, f, error));
+        EACH_FIELD (f, d)
+            if (f->choice && is_in_rows(f))
+                RETURN_IF_ERROR(check_not_rows(d, f, error));
     }
     RETURN_IF_ERROR(read_chosen(d, choice, out, error));
     if (is_weak && seed_list_counts_rows(out))

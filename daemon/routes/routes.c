@@ -55,6 +55,7 @@ const route routes[] = {
     {"DELETE", "/v1/tokens/{name}", MUTATION(TOKEN, REVOKE)},
     {"POST", "/v1/tokens/{name}/reopen", MUTATION(TOKEN, REOPEN)},
     {"GET", "/v1/tokens", LIST(TOKEN)},
+    {"GET", "/v1/whoami", route_whoami, .subject = SUBJECT_TOKEN},
 
     {"GET", "/v1/records", route_records,
      .query = "from before limit generator pool plan prefix kind caller "},

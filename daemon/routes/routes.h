@@ -29,6 +29,7 @@ route_start route_records, route_record;                                        
 route_start route_checkpoint, route_witness, route_inclusion, route_consistency; /* proofs.c */
 route_start route_export, route_export_page;                                     /* exports.c */
 route_start route_whois;                                                         /* whois.c */
+route_start route_whoami;                                                        /* whoami.c */
 route_start route_health, route_metrics, route_openapi, route_page;              /* status.c */
 
 /* Parses and authorizes the request's one mutation, into operations[0]. */

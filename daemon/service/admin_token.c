@@ -2,8 +2,8 @@
 
 #include "api/wire/folder.h"
 #include "daemon/ledger/apply_request.h"
+#include "daemon/service/tokens.h"
 #include "daemon/system/log.h"
-#include "generator/model/indexes.h"
 #include "generator/rules/rules.h"
 
 #include <inttypes.h>
@@ -17,10 +17,8 @@ enum {
 static const subject *token_of(state_access *sa, const hash256 *hash)
 {
     record made;
-    return indexes_lookup(sa, INDEX_TOKEN, 0,
-                          indexes_token_position((span){hash->bytes, sizeof *hash}), &made)
-               ? sa->find(sa, SUBJECT_TOKEN, made.name, NULL)
-               : NULL;
+    return tokens_find_record(sa, hash, &made) ? sa->find(sa, SUBJECT_TOKEN, made.name, NULL)
+                                               : NULL;
 }
 
 static sw_status register_token(ledger *l, const hash256 *hash, sw_error *error)

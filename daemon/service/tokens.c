@@ -1,5 +1,6 @@
 #include "daemon/service/tokens.h"
 
+#include "generator/model/indexes.h"
 #include "generator/rules/rules.h"
 
 #include <stdlib.h>
@@ -13,6 +14,12 @@ typedef struct token {
 static int compare_hashes(const void *a, const void *b)
 {
     return memcmp(a, b, sizeof(hash256));
+}
+
+bool tokens_find_record(state_access *sa, const hash256 *sha256, record *out)
+{
+    span hash = {sha256->bytes, sizeof *sha256};
+    return indexes_lookup(sa, INDEX_TOKEN, 0, indexes_token_position(hash), out);
 }
 
 void tokens_read(ledger *l, buffer *list)

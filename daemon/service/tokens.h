@@ -24,4 +24,7 @@ void tokens_publish(tokens *t, buffer *list);
 /* By the hash of the secret. `out` may be NULL. */
 bool tokens_find(tokens *t, const hash256 *sha256, caller *out);
 
+/* The record that made the token whose secret has this hash, even if it was revoked since. */
+bool tokens_find_record(state_access *sa, const hash256 *sha256, record *out);
+
 #endif

@@ -64,6 +64,7 @@ ROUTES = {
     ("post", "/v1/exports"): ("read", True, {"prefix": "{team}"}),
     ("get", "/v1/exports/{record}"): ("read", True, ""),
     ("get", "/v1/whois"): ("read", False, "seed=1"),
+    ("get", "/v1/whoami"): ("read", False, ""),
     ("get", "/healthz"): (None, False, ""),
     ("get", "/metrics"): ("read", False, ""),
     ("get", "/openapi.json"): ("read", False, ""),

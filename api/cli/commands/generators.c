@@ -181,19 +181,20 @@ static const cli_option state_options[] = {
 #define GENERATOR "NAME[/DEVICE]"
 
 enum {
-    CHANGES = CLI_ONLINE | CLI_KEY,
+    READS = CLI_ONLINE | CLI_OF_GENERATOR,
+    CHANGES = READS | CLI_KEY,
     GRANTS = CHANGES | CLI_STATE_INDEX
 };
 
 static const cli_command commands[] = {
-    {"create", GENERATOR, "Make a generator", 1, 1, CHANGES | CLI_REUSE,
+    {"create", GENERATOR, "Make a generator", 1, 1, CLI_ONLINE | CLI_KEY | CLI_REUSE,
      CLI_OPTIONS({"seed", "S", "this seed, and not a fresh one", 0},
                  {"replay-of", "NAME", "answer each key as that generator did; needs --reuse", 0}),
      create, NULL,
      "seedwell create train/cuda:0\n"
      "seedwell create check --replay-of train --reuse 'validating the port'"},
-    {"show", GENERATOR, "Print a generator's seed, offset and state index", 1, 1, CLI_ONLINE, NULL,
-     show, NULL, "seedwell show train"},
+    {"show", GENERATOR, "Print a generator's seed, offset and state index", 1, 1, READS, NULL, show,
+     NULL, "seedwell show train"},
     {"grant", GENERATOR, "Take the next Philox offsets", 1, 1, GRANTS,
      CLI_OPTIONS({"increment", "N", "how many; a native draw takes 4", CLI_REQUIRED}), grant, NULL,
      "seedwell grant train --increment 4000 --key epoch-3"},
@@ -207,8 +208,8 @@ static const cli_command commands[] = {
      "seedwell seed train --seed 42 --reuse 'repeat the published run'"},
     {"retire", GENERATOR, "End a generator's grants for good", 1, 1, CHANGES, NULL, retire, NULL,
      "seedwell retire train"},
-    {"state show", GENERATOR " [INDEX]", "Print a state; --json includes its engine", 1, 2,
-     CLI_ONLINE, NULL, state_show, NULL, "seedwell state show train 0 --json"},
+    {"state show", GENERATOR " [INDEX]", "Print a state; --json includes its engine", 1, 2, READS,
+     NULL, state_show, NULL, "seedwell state show train 0 --json"},
     {"state set", GENERATOR " [INDEX]", "Replace a state", 1, 2, CHANGES | CLI_REUSE, state_options,
      state_set, NULL,
      "seedwell state set train --file state.json --reuse 'resume from a checkpoint'"},

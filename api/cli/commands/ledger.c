@@ -1,6 +1,7 @@
 /* Commands that span subjects: lists, batches and tokens. */
 #include "api/cli/framework/cli.h"
 
+#include "api/cli/commands/lists.h"
 #include "generator/base/standard_streams.h"
 
 #include <fcntl.h>
@@ -8,16 +9,25 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static sw_status show_subject(void *c, const char *json, sw_error *error)
-{
-    return cli_show_subject(c, json, error);
-}
-
 static sw_status list(cli *c, sw_error *error)
 {
     const char *subjects = cli_arguments(c)[0];
-    return cli_parsed(c, sw_list(cli_online(c), subjects ? subjects : "generators",
-                                 cli_text(c, "prefix"), show_subject, c, error));
+    /* Rows of JSON do not say what they are, so they are all of one kind. */
+    if (subjects || cli_wants_json(c))
+        return lists_show(c, subjects ? subjects : "generators", error);
+    return lists_show_all(c, error);
+}
+
+static sw_status token_list(cli *c, sw_error *error)
+{
+    return lists_show(c, "tokens", error);
+}
+
+static sw_status whoami(cli *c, sw_error *error)
+{
+    RETURN_IF_ERROR(
+        sw_client_call(cli_online(c), "GET", "/v1/whoami", NULL, cli_request(c), error));
+    return cli_show_answer(c, "name rights prefix seeds quota record", error);
 }
 
 static sw_status show_results(cli *c, const char *answer, sw_error *error)
@@ -96,13 +106,18 @@ static sw_status token_enable(cli *c, sw_error *error)
 }
 
 static const cli_command commands[] = {
-    {"list", "[generators|pools|plans|tokens]", "List generators, or pools, plans or tokens", 0, 1,
-     CLI_ONLINE, CLI_OPTIONS({"prefix", "TEXT", "only names that start with this", 0}), list, NULL,
+    {"list", "[generators|pools|plans|tokens]", "List generators, pools and plans, or one kind", 0,
+     1, CLI_ONLINE, CLI_OPTIONS(PREFIX_OPTION), list, NULL,
+     "seedwell list\n"
      "seedwell list plans --prefix team-a."},
     {"batch", "FILE", "Make the changes in a JSON file, all or none", 1, 1, CLI_ONLINE | CLI_KEY,
      NULL, batch, NULL, "seedwell batch changes.json --key setup-1"},
+    {"whoami", NULL, "Print your token's name, rights and prefix", 0, 0, CLI_ONLINE, NULL, whoami,
+     NULL, "seedwell whoami"},
+    {"token list", NULL, "List the tokens", 0, 0, CLI_ONLINE, CLI_OPTIONS(PREFIX_OPTION),
+     token_list, NULL, "seedwell token list"},
     {"token create", "NAME", "Make a token and print its secret, once", 1, 1, CLI_ONLINE,
-     CLI_OPTIONS({"rights", "RIGHTS", "read, draw or admin", CLI_REQUIRED},
+     CLI_OPTIONS({"rights", "read|draw|admin", "what it may do", CLI_REQUIRED},
                  {"prefix", "TEXT", "limit it to names that start with this", 0}),
      token_create, NULL, "seedwell token create team-a --rights draw --prefix team-a."},
     {"token revoke", "NAME", "Stop a token from working", 1, 1, CLI_ONLINE | CLI_KEY, NULL,

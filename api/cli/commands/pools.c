@@ -1,6 +1,10 @@
 /* Commands for pools, and for the seeds of earlier work. */
 #include "api/cli/framework/cli.h"
 
+#include "api/cli/commands/lists.h"
+#include "api/cli/framework/progress.h"
+#include "generator/model/pool.h"
+
 #include <seedwell/exclusions.h>
 #include <seedwell/plan.h>
 #include <seedwell/seeds.h>
@@ -8,6 +12,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static sw_status show_pool(cli *c, sw_error *error)
@@ -18,8 +23,8 @@ static sw_status show_pool(cli *c, sw_error *error)
 static sw_status create(cli *c, sw_error *error)
 {
     uint64_t low = 0, high = 0;
-    RETURN_IF_ERROR(cli_u64(c, "low", UINT64_MAX, &low, error));
-    RETURN_IF_ERROR(cli_u64(c, "high", UINT64_MAX, &high, error));
+    RETURN_IF_ERROR(cli_u64(c, "low", NAMED_POOL_END - 1, &low, error));
+    RETURN_IF_ERROR(cli_u64_from(c, "high", 1, NAMED_POOL_END, &high, error));
     RETURN_IF_ERROR(
         sw_pool_create(cli_online(c), cli_arguments(c)[0], low, high, cli_request(c), error));
     return show_pool(c, error);
@@ -31,6 +36,11 @@ static sw_status show(cli *c, sw_error *error)
     return show_pool(c, error);
 }
 
+static sw_status list(cli *c, sw_error *error)
+{
+    return lists_show(c, "pools", error);
+}
+
 typedef struct seed_file {
     sw_seeds seeds;
     char source[SW_MESSAGE_BYTES];
@@ -38,10 +48,15 @@ typedef struct seed_file {
 
 static sw_status read_seeds(cli *c, const char *path, seed_file *out, sw_error *error)
 {
-    RETURN_IF_ERROR(
-        sw_seeds_read_with_source(path, cli_text(c, "column"), &out->seeds, out->source, error));
-    cli_warn("%s", out->source);
-    return SW_OK;
+    /* Somebody may be typing them. */
+    if (strcmp(path, "-") != 0 || !isatty(STDIN_FILENO))
+        stopwatch_start("reading seeds");
+    sw_status status =
+        sw_seeds_read_with_source(path, cli_text(c, "column"), &out->seeds, out->source, error);
+    stopwatch_stop();
+    if (!status)
+        cli_warn("%s", out->source);
+    return status;
 }
 
 static void report_interruption(int number)
@@ -68,11 +83,14 @@ static sw_status exclude(cli *c, sw_error *error)
     seed_file file = {0};
     sw_exclusions result;
     sw_status status = read_seeds(c, cli_arguments(c)[1], &file, error);
+    terminal_meter shown;
+    sw_meter meter = meter_start(&shown, "excluding");
     on_interruption(report_interruption);
     if (!status)
-        status =
-            sw_pool_exclude(cli_online(c), cli_arguments(c)[0], file.seeds.values, file.seeds.count,
-                            cli_text(c, "reason"), cli_text(c, "key"), &result, error);
+        status = sw_pool_exclude_with_meter(cli_online(c), cli_arguments(c)[0], file.seeds.values,
+                                            file.seeds.count, cli_text(c, "reason"),
+                                            cli_text(c, "key"), meter, &result, error);
+    meter_stop(&shown);
     on_interruption(SIG_DFL);
     if (!status && result.clashes)
         cli_warn("seeds that had been handed out here already: %" PRIu64, result.clashes);
@@ -97,11 +115,11 @@ static sw_status abandon(cli *c, sw_error *error)
 static sw_status read_modulus(cli *c, uint64_t *out, sw_error *error)
 {
     uint64_t bits = 32;
-    RETURN_IF_ERROR(cli_u64(c, "bits", 64, &bits, error));
+    RETURN_IF_ERROR(cli_u64_from(c, "bits", 1, 64, &bits, error));
     *out = bits < 64 ? UINT64_C(1) << bits : 0;
-    RETURN_IF_ERROR(cli_u64(c, "modulus", UINT64_MAX, out, error));
-    if (!bits || (cli_has(c, "modulus") && (!*out || cli_has(c, "bits"))))
-        return cli_misuse(c, error, "give either --bits or --modulus, and above 0");
+    RETURN_IF_ERROR(cli_u64_from(c, "modulus", 1, UINT64_MAX, out, error));
+    if (cli_has(c, "modulus") && cli_has(c, "bits"))
+        return cli_misuse(c, error, "give either --bits or --modulus");
     return SW_OK;
 }
 
@@ -150,9 +168,11 @@ static sw_status check(cli *c, sw_error *error)
     sw_status status = read_modulus(c, &modulus, error);
     if (!status)
         status = read_seeds(c, cli_arguments(c)[0], &file, error);
+    stopwatch_start("comparing seeds");
     if (!status)
         status =
             sw_seeds_check(file.seeds.values, file.seeds.count, modulus, &repeats, &found, error);
+    stopwatch_stop();
     if (!status)
         report(c, &file, repeats, found, modulus);
     if (found)
@@ -173,14 +193,16 @@ static const cli_command commands[] = {
      CLI_OPTIONS({"low", "L", "the smallest seed", CLI_REQUIRED},
                  {"high", "H", "one more than the largest; at most 2^31", CLI_REQUIRED}),
      create, NULL, "seedwell pool create small --low 1 --high 900000000"},
-    {"pool show", "NAME", "Print a pool's interval and how much of it is spent", 1, 1, CLI_ONLINE,
-     NULL, show, NULL, "seedwell pool show default"},
+    {"pool list", NULL, "List the pools", 0, 0, CLI_ONLINE, CLI_OPTIONS(PREFIX_OPTION), list, NULL,
+     "seedwell pool list"},
+    {"pool show", "NAME", "Print a pool's interval and how much of it is spent", 1, 1,
+     CLI_ONLINE | CLI_OF_POOL, NULL, show, NULL, "seedwell pool show default"},
     {"pool exclude", "NAME FILE", "Keep a pool from issuing the seeds in a file", 2, 2,
-     CLI_ONLINE | CLI_KEY,
+     CLI_ONLINE | CLI_OF_POOL | CLI_KEY,
      CLI_OPTIONS({"reason", "TEXT", "where they come from", CLI_REQUIRED}, COLUMN_OPTION), exclude,
      NULL, "seedwell pool exclude default old-seeds.csv --reason 'last year of runs'"},
     {"pool abandon", "NAME", "Give up an exclusion that was cut short, so that plans go on", 1, 1,
-     CLI_ONLINE | CLI_KEY,
+     CLI_ONLINE | CLI_OF_POOL | CLI_KEY,
      CLI_OPTIONS({"reason", "TEXT", "why the rest of its seeds may be issued", CLI_REQUIRED}),
      abandon, NULL, "seedwell pool abandon default --reason 'the file was the wrong one'"},
     {"check", "FILE", "Find duplicates and clashes in a file of seeds", 1, 1, 0,

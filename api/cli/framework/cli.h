@@ -19,7 +19,7 @@ typedef struct cli cli;
 
 typedef struct cli_option {
     const char *name;  /* without the dashes; NULL ends a list */
-    const char *value; /* what help calls its value, or NULL for a flag */
+    const char *value; /* what help calls its value, or NULL for a flag; shells complete "a|b" */
     const char *help;
     unsigned flags;
 } cli_option;
@@ -36,7 +36,9 @@ enum {
     CLI_REUSE = 4,       /* --reuse, likewise */
     CLI_STATE_INDEX = 8, /* --state-index, likewise */
     CLI_WRAPS = 16,      /* options end at the first argument, which starts another command */
-    CLI_ONLINE = 32 | CLI_CONNECTS /* the framework makes the client first, for cli_online */
+    CLI_ONLINE = 32 | CLI_CONNECTS, /* the framework makes the client first, for cli_online */
+    CLI_OF_GENERATOR = 64, /* the first argument is one that must exist: if a plan or a pool has */
+    CLI_OF_POOL = 128      /* that name instead, the message says so */
 };
 
 enum {
@@ -90,6 +92,10 @@ bool cli_has(const cli *c, const char *option);
 sw_status cli_u64(cli *c, const char *option, uint64_t most, uint64_t *out, sw_error *error);
 sw_status cli_parse_u64(cli *c, const char *what, const char *text, uint64_t most, uint64_t *out,
                         sw_error *error);
+
+/* cli_u64, from `least` up. */
+sw_status cli_u64_from(cli *c, const char *option, uint64_t least, uint64_t most, uint64_t *out,
+                       sw_error *error);
 
 /* The text of a file, or of standard input for "-". The caller frees it. */
 sw_status cli_read_text(const char *path, char **out, sw_error *error);

@@ -1,6 +1,7 @@
 /* The client that a command's options describe. */
 #include "api/cli/framework/framework.h"
 
+#include "api/cli/framework/progress.h"
 #include "api/client/net/settings.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@ sw_status cli_client(cli *c, sw_client **out, sw_error *error)
         sw_client_options options = {.url = cli_text(c, "url"),
                                      .state = cli_text(c, "state"),
                                      .ca_file = cli_text(c, "ca-file")};
+        progress_show_waits();
         const char *timeout = cli_text(c, "timeout");
         if (timeout)
             status = cli_parsed(

@@ -3,12 +3,6 @@
 
 #include <string.h>
 
-bool name_starts_with(const char *name, const char *word)
-{
-    size_t size = strlen(word);
-    return !strncmp(name, word, size) && (name[size] == ' ' || !name[size]);
-}
-
 void help_overview(FILE *stream, const cli_group *groups, const char *first_word)
 {
     fputs("usage: seedwell COMMAND [ARGUMENT...] [OPTION...]\n", stream);
@@ -52,7 +46,7 @@ void help_command(const cli_command *command)
         char left[64];
         snprintf(left, sizeof left, "--%s %s", options[i]->name,
                  options[i]->value ? options[i]->value : "");
-        printf("  %-22s %s\n", left, options[i]->help);
+        printf("  %-24s %s\n", left, options[i]->help);
     }
     if (command->more_help) {
         putchar('\n');

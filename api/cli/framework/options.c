@@ -38,6 +38,31 @@ size_t options_of(const cli_command *command, const cli_option *out[CLI_MAX_OPTI
     return count;
 }
 
+const cli_command options_before_command = {.shared = CLI_CONNECTS};
+
+const cli_option *options_find(const cli_command *command, const char *word)
+{
+    const cli_option *options[CLI_MAX_OPTIONS];
+    size_t count = strncmp(word, "--", 2) ? 0 : options_of(command, options);
+    for (size_t i = 0; i < count; i++) {
+        size_t size = strlen(options[i]->name);
+        if (!strncmp(word + 2, options[i]->name, size) && strchr("=", word[2 + size]))
+            return options[i];
+    }
+    return NULL;
+}
+
+/* getopt_long stays on a word such as "-items" while it has letters left. */
+static sw_status refuse_option(cli *c, char **argv, sw_error *error)
+{
+    const char *word = argv[optind - 1];
+    bool is_letter = optopt && word[0] == '-' && word[1] == optopt && !word[2];
+    if (optopt && !is_letter && argv[optind])
+        word = argv[optind];
+    return cli_misuse(c, error, "unknown option '%s'%s", word,
+                      suggest_option(c->command, word).text);
+}
+
 static sw_status check_complete(cli *c, const cli_option **options, size_t count, sw_error *error)
 {
     const cli_command *command = c->command;
@@ -90,10 +115,8 @@ sw_status options_parse(cli *c, int argc, char **argv, sw_error *error)
             return cli_misuse(c, error, "%s needs a value", argv[optind - 1]);
         if (code == '?' && optopt >= FIRST_CODE)
             return cli_misuse(c, error, "--%s takes no value", options[optopt - FIRST_CODE]->name);
-        if (code == '?' && optopt)
-            return cli_misuse(c, error, "unknown option '-%c'", optopt);
         if (code == '?')
-            return cli_misuse(c, error, "unknown option '%s'", argv[optind - 1]);
+            return refuse_option(c, argv, error);
         const cli_option *option = options[code == 'h' ? count - 1 : (size_t)(code - FIRST_CODE)];
         if (cli_has(c, option->name) && !(option->flags & CLI_REPEATS))
             return cli_misuse(c, error, "--%s is given twice", option->name);
@@ -136,23 +159,36 @@ sw_status cli_parsed(cli *c, sw_status status)
     return status;
 }
 
-sw_status cli_parse_u64(cli *c, const char *what, const char *text, uint64_t most, uint64_t *out,
-                        sw_error *error)
+static sw_status parse_between(cli *c, const char *what, const char *text, uint64_t least,
+                               uint64_t most, uint64_t *out, sw_error *error)
 {
     uint64_t value;
-    if (!text_to_u64(text, strlen(text), &value) || value > most)
-        return cli_misuse(c, error, "%s must be a whole number from 0 to %" PRIu64 ", not '%s'",
-                          what, most, text);
+    if (!text_to_u64(text, strlen(text), &value) || value < least || value > most)
+        return cli_misuse(c, error,
+                          "%s must be a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+                          what, least, most, text);
     *out = value;
     return SW_OK;
 }
 
-sw_status cli_u64(cli *c, const char *option, uint64_t most, uint64_t *out, sw_error *error)
+sw_status cli_parse_u64(cli *c, const char *what, const char *text, uint64_t most, uint64_t *out,
+                        sw_error *error)
+{
+    return parse_between(c, what, text, 0, most, out, error);
+}
+
+sw_status cli_u64_from(cli *c, const char *option, uint64_t least, uint64_t most, uint64_t *out,
+                       sw_error *error)
 {
     const char *text = cli_text(c, option);
     char what[64];
     snprintf(what, sizeof what, "--%s", option);
-    return text ? cli_parse_u64(c, what, text, most, out, error) : SW_OK;
+    return text ? parse_between(c, what, text, least, most, out, error) : SW_OK;
+}
+
+sw_status cli_u64(cli *c, const char *option, uint64_t most, uint64_t *out, sw_error *error)
+{
+    return cli_u64_from(c, option, 0, most, out, error);
 }
 
 sw_status cli_read_text(const char *path, char **out, sw_error *error)

@@ -1,6 +1,7 @@
 /* Printing for people and for programs. */
 #include "api/cli/framework/framework.h"
 
+#include "api/cli/framework/progress.h"
 #include "generator/base/buffer.h"
 #include "generator/base/text.h"
 
@@ -65,8 +66,10 @@ void cli_warn(const char *format, ...)
     /* A message may go on to show a line of a program. Its later lines are indented, so none can
      * pass for a message of its own. */
     const char *lead = "seedwell: ";
+    progress_hold();
     for (char *rest = message, *line; (line = strsep(&rest, "\n")); lead = "  ")
         cli_print(stderr, "%s%s\n", lead, line);
+    progress_release();
     free(message);
 }
 

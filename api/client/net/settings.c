@@ -1,6 +1,7 @@
 #include "api/client/net/settings.h"
 
 #include "api/client/net/transport.h"
+#include "api/client/net/waiting.h"
 #include "api/wire/folder.h"
 #include "generator/base/clock.h"
 #include "generator/base/fail.h"
@@ -13,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -220,14 +222,19 @@ static sw_status complete_from_folder(settings *s, const char *state, sw_error *
 {
     char *folder = state ? strdup(state) : wire_state_folder();
     int64_t started_ms = (int64_t)monotonic_ms();
+    unsigned looks = 0;
     sw_error why;
     sw_status status;
     while ((status = look_in_folder(s, folder, &why)) == SW_UNAVAILABLE && folder) {
         int64_t waited_ms = (int64_t)monotonic_ms() - started_ms;
         if (waited_ms >= s->timeout_ms || (waited_ms >= RESTART_MS && !is_running(folder)))
             break;
+        if (looks++ % (WAITING_INTERVAL_MS / LOOK_MS / 2) == 0)
+            waiting_tell("", waited_ms,
+                         is_running(folder) ? s->timeout_ms : MIN(s->timeout_ms, RESTART_MS));
         usleep(LOOK_MS * 1000);
     }
+    waiting_tell(NULL, 0, 0);
     free(folder);
     return status ? sw_fail(error, status, "%s", why.message) : SW_OK;
 }

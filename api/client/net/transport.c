@@ -6,6 +6,7 @@
 
 #include "api/client/net/libcurl.h"
 #include "api/client/net/lookup.h"
+#include "api/client/net/waiting.h"
 #include "api/wire/problem.h"
 #include "generator/base/clock.h"
 #include "generator/base/fail.h"
@@ -374,6 +375,8 @@ static void attempt_finish(exchange *x, CURL *easy, CURLcode code)
 
 /* ---- The exchange ---- */
 
+waiting_listener *waiting_listen;
+
 /* Starts an attempt if one is due, and returns how long to wait before looking again. */
 static int64_t start_due(exchange *x, int64_t now)
 {
@@ -413,6 +416,8 @@ static void run(exchange *x)
     for (int64_t now; !x->decided && (now = (int64_t)monotonic_ms()) < x->deadline_ms;) {
         int64_t wait_ms = start_due(x, now);
         if (wait_ms && !x->decided) {
+            waiting_tell(x->outcome.message, now - (x->deadline_ms - x->timeout_ms), x->timeout_ms);
+            wait_ms = waiting_listen ? MIN(wait_ms, WAITING_INTERVAL_MS) : wait_ms;
             forks_release();
             curl.multi_poll(multi, NULL, 0, (int)wait_ms, NULL);
             forks_hold();
@@ -493,6 +498,7 @@ sw_status transport_send(sw_client *client, const message *m, buffer *answer, sw
         x.timeout_ms = client->settings.timeout_ms + m->work_ms;
         x.deadline_ms = (int64_t)monotonic_ms() + x.timeout_ms;
         run(&x);
+        waiting_tell(NULL, 0, 0);
         connection_set_return(client, x.connection_set);
         status = conclude(&x, error);
     }

@@ -1,8 +1,15 @@
-/* Giving up an sw_pool_exclude that was cut short. */
+/* Long exclusions: following one, and giving up one that was cut short. */
 #ifndef SEEDWELL_EXCLUSIONS_H
 #define SEEDWELL_EXCLUSIONS_H
 
-#include <seedwell/client.h>
+#include <seedwell/audit.h>
+#include <seedwell/plan.h>
+
+/* sw_pool_exclude, which calls the meter before each part of the list. */
+SW_API sw_status sw_pool_exclude_with_meter(sw_client *client, const char *name,
+                                            const uint64_t *seeds, size_t count, const char *reason,
+                                            const char *key, sw_meter meter, sw_exclusions *out,
+                                            sw_error *error);
 
 /* While a long list is only partly excluded, plans and claims are refused in every pool that holds
  * any of the rest. This lifts that for the unfinished lists of pool `name`, and puts `reason` on

@@ -223,6 +223,10 @@ class Client:
 
     # The rest answer in the HTTP API's own JSON, where 64-bit values are decimal strings.
 
+    def whoami(self) -> Json:
+        """This client's token: its name and rights, and any prefix and quota."""
+        return self.call("GET", "/v1/whoami")
+
     def whois(self, seed: int, offset: int | None = None) -> Json:
         """Who held a seed, and which grants took one of its offsets."""
         return dict(json.loads(_native.whois(self._handle, seed, offset)))

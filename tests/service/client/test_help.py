@@ -38,3 +38,37 @@ def test_every_command_has_examples_that_it_accepts(offline, tmp_path):
                 words,
                 said,
             )
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        ("verfy x", "did you mean 'verify'?"),
+        ("Status", "did you mean 'status'?"),
+        ("check-point", "'checkpoint'?"),
+        ("revoke x", "did you mean 'token revoke'?"),
+        ("pool exlcude p f", "no command 'pool exlcude'; did you mean 'pool exclude'?"),
+        ("tokn create x", "did you mean 'token create'?"),
+        ("pool-create x", "'pool create'"),
+        ("ls", "did you mean 'list'?"),
+        ("frobnicate", "'seedwell --help' lists them"),
+        ("grant g --incremnet 4", "unknown option '--incremnet'; did you mean '--increment'?"),
+        ("grant g -increment 4", "unknown option '-increment'; did you mean '--increment'?"),
+        ("grant g --st=4", "did you mean '--state-index' or '--state'?"),
+        ("check f -b 4", "unknown option '-b'; did you mean '--bits'?"),
+        ("check f --columns a", "did you mean '--column'?"),
+        ("list --token x", "SEEDWELL_TOKEN"),
+        ("--stat d list", "did you mean '--state'?"),
+        ("check f --bits 0", "from 1 to 64"),
+        ("completion csh", "bash, zsh and fish"),
+    ],
+)
+def test_a_near_miss_gets_a_suggestion(offline, words, hint):
+    assert hint in offline.fails(*words.split(), code=2)
+
+
+def test_every_command_is_found_from_two_swapped_letters(offline):
+    for name in commands(offline):
+        typed = name[:-2] + name[-1] + name[-2]
+        if typed != name:
+            assert f"'{name}'" in offline.fails(*typed.split(), code=2)
