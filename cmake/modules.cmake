@@ -31,7 +31,15 @@ module(kernels/ops/random
   EXPORTS prepare)
 module(kernels/ops/tensor USES kernels/core kernels/cpu kernels/cuda EXPORTS loops)
 module(kernels/ops/categorical
-  USES kernels/core kernels/cpu kernels/cuda kernels/ops/random kernels/ops/tensor)
+  USES kernels/core kernels/cpu kernels/cuda kernels/ops/random kernels/ops/tensor
+  EXPORTS check weights)
+module(kernels/ops/order
+  USES kernels/core kernels/cpu kernels/cuda kernels/ops/laws kernels/ops/random
+       kernels/ops/categorical
+  EXPORTS batch passes shares)
+module(kernels/ops/counts
+  USES kernels/core kernels/cpu kernels/cuda kernels/ops/laws kernels/ops/categorical
+       kernels/ops/order)
 module(kernels/ops/layouts USES kernels/core kernels/cpu kernels/cuda)
 module(kernels/ops/digest USES kernels/cpu kernels/cuda EXPORTS digest)
 module(kernels/ops USES kernels/core)

@@ -90,7 +90,7 @@ typedef struct op_family {
     size_t count;
 } op_family;
 
-extern const op_family native_ops, continuous_ops, tensor_ops;
+extern const op_family native_ops, continuous_ops, count_ops, order_ops, tensor_ops;
 
 /* Stands in for the op's own `prepare` when a random op's layout is not native. */
 sw_status layouts_prepare(const sw_call *call, kernel *out, sw_error *error);

@@ -82,7 +82,8 @@ sw_status kernel_check_memory(const sw_call *call, sw_error *error)
         if (!extent_of(input, &read))
             return no_memory_at(op, op->params[i].name, error);
         bool apart = read.end <= written.begin || written.end <= read.begin;
-        if (!apart && !(op->flags & SW_OP_ELEMENTWISE && is_same_view(input, out)))
+        if (!apart &&
+            !(op->flags & (SW_OP_ELEMENTWISE | SW_OP_REORDERS) && is_same_view(input, out)))
             return sw_fail(error, SW_INVALID,
                            "%s: the output overlaps part of %s: copy one of them", op->name,
                            op->params[i].name);

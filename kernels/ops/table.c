@@ -7,9 +7,7 @@
 #include <strings.h>
 
 static const op_family *const families[] = {
-    &native_ops,
-    &continuous_ops,
-    &tensor_ops,
+    &native_ops, &continuous_ops, &count_ops, &order_ops, &tensor_ops,
 };
 
 enum {

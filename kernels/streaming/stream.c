@@ -52,8 +52,8 @@ static bool has_tensors(const sw_call *call)
 }
 
 /* An input shares the result's last axes if the op is elementwise, those before its last if the op
- * fills rows, and its first if the op reads rows. Any other has a fixed number of elements for each
- * of the result's. */
+ * fills rows, and its first if the op reads rows. One that is reordered is not cut at all. Any
+ * other has a fixed number of elements for each of the result's. */
 static sw_tensor view_for(const sw_call *call, int arg, const piece *p)
 {
     const sw_tensor *input = call->args[arg].tensor;
@@ -67,6 +67,8 @@ static sw_tensor view_for(const sw_call *call, int arg, const piece *p)
         shift = call->out->ndim - 1 - axes;
     } else if (call->op->flags & SW_OP_READS_ROWS) {
         axes--;
+    } else if (call->op->flags & SW_OP_REORDERS) {
+        axes = 0;
     } else {
         int64_t each = sw_tensor_count(input) / sw_tensor_count(call->out);
         return sw_vector_of((char *)input->data + p->first * each * size, input->dtype,
@@ -234,6 +236,7 @@ sw_status sw_call_stream(const sw_call *call, int64_t start, int64_t stop, sw_pi
     int64_t count = sw_tensor_count(call->out), capacity = piece_capacity(call);
     bool fills_rows = call->op->flags & SW_OP_FILLS_ROWS;
     int64_t row = fills_rows ? call->out->shape[call->out->ndim - 1] : 1;
+    row = call->op->flags & SW_OP_REORDERS ? count : row;
     int64_t begin = start - start % row, end = roundup(stop, row);
     capacity = MAX(capacity, row + row % 2);
     sw_tensor whole = has_tensors(call) || fills_rows

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from . import law_catalogue
+from . import count_catalogue, law_catalogue
 from .driver import Draw, Tensor
 from .dtypes import FLOATS, INTEGERS, STORAGE, narrow
 
@@ -130,7 +130,7 @@ def by_op_and_dtype():
     return dict(groups)
 
 
-GROUPS = by_op_and_dtype() | law_catalogue.GROUPS
+GROUPS = by_op_and_dtype() | law_catalogue.GROUPS | count_catalogue.GROUPS
 
 
 def digest(stored, name):

@@ -19,7 +19,7 @@ TRIALS = 200
 
 def assert_same_bits(native, draw):
     ours, expected = native.stored(draw).ravel(), reference.stored(draw).ravel()
-    patterns = f"u{ours.itemsize}"
+    patterns = f"V{ours.itemsize}"
     wrong = np.flatnonzero(ours.view(patterns) != expected.view(patterns))[:3]
     assert not len(wrong), f"{draw}: at {wrong}, {ours[wrong]} != {expected[wrong]}"
 

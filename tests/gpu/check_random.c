@@ -84,6 +84,15 @@ static const example examples[] = {
     {"von_mises", PARAMETERS, 2, {3, 4}, 0},
     {"wald", PARAMETERS, 2, {1, 2}, 0},
     {"weibull", PARAMETERS, 2, {0.7, 2}, 0},
+    {"poisson", PARAMETERS, 1, {40}, 0},
+    {"negative_binomial", PARAMETERS, 2, {5, 0.2}, 0},
+    {"geometric", PARAMETERS, 1, {1e-11}, 0},
+    {"logseries", PARAMETERS, 1, {0.9}, 0},
+    {"zipf", PARAMETERS, 1, {1.1}, 0},
+    {"binomial", NONE, 2, {100, 0.3}, 0},
+    {"hypergeometric", NONE, 3, {50, 70, 30}, 0},
+    {"randint_closed", NONE, 2, {0, 1}, 0},
+    {"categorical_logits", WEIGHTS, 0, {0}, 0},
 };
 
 typedef struct setting {
@@ -234,7 +243,9 @@ static void every_op_and_kernel_was_reached(void)
 {
     for (size_t index = 0; index < sw_op_count(); index++) {
         const sw_op *op = sw_op_at(index);
-        bool found = !(op->flags & SW_OP_RANDOM) || was_compared_by_rows(op);
+        bool is_in_check_counts = op->flags & SW_OP_REORDERS ||
+                                  (op->flags & SW_OP_FILLS_ROWS && op->default_dtype == SW_I64);
+        bool found = !(op->flags & SW_OP_RANDOM) || was_compared_by_rows(op) || is_in_check_counts;
         for (size_t k = 0; k < sizeof examples / sizeof examples[0]; k++)
             found |= !strcmp(examples[k].op, op->name);
         harness_expect(found, "%s has no example", op->name);

@@ -15,12 +15,31 @@ static sw_status keep_piece(void *bytes, const sw_tensor *piece, sw_error *error
     return SW_OK;
 }
 
+/* For the ops that fractions do not suit. */
+static void give_whole_numbers(sw_call *call, const sw_tensor *wholes)
+{
+    static const struct {
+        const char *op;
+        double numbers[3]; /* 0 stands for the tensor, and -1 for no argument */
+    } rows[] = {{"binomial", {0, 0.3, -1}},      {"negative_binomial", {0, 0.3, -1}},
+                {"hypergeometric", {0, 70, 30}}, {"zipf", {0, -1, -1}},
+                {"randint", {0, 200, -1}},       {"randint_closed", {0, 200, -1}},
+                {"choose", {5000, -1, -1}},      {"multivariate_hypergeometric", {0, 900, -1}}};
+    for (size_t k = 0; k < COUNT_OF(rows); k++)
+        for (int a = 0; a < 3 && call->op == sw_op_find(rows[k].op) && rows[k].numbers[a] >= 0; a++)
+            call->args[a] =
+                rows[k].numbers[a] ? sw_arg_real(rows[k].numbers[a]) : sw_arg_tensor(wholes);
+}
+
 /* All but the first and last elements, so that a call with an input takes a piece for each row. */
 static sw_status stream_inside(const sw_op *op, sw_device device, buffer *out, sw_error *why)
 {
     static float values[ROWS * COLUMNS];
-    for (size_t i = 0; i < COUNT_OF(values); i++)
+    static uint8_t counts[ROWS * COLUMNS];
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
         values[i] = (float)(i % 97 + 1) / 100;
+        counts[i] = (uint8_t)(i % 97 + 2);
+    }
     const sw_tensor input = sw_tensor_of(values, SW_F32, 2, (int64_t[]){ROWS, COLUMNS});
     sw_tensor whole = {.ndim = 2, .shape = {ROWS, COLUMNS}};
     sw_call call = {.op = op, .out = &whole, .draw = {.seed = 5}};
@@ -36,6 +55,8 @@ static sw_status stream_inside(const sw_op *op, sw_device device, buffer *out, s
     for (int a = 0; a < op->param_count; a++)
         if (op->params[a].flags & SW_PARAM_MATRIX)
             call.args[a] = sw_arg_tensor(&matrix);
+    const sw_tensor wholes = sw_tensor_of(counts, SW_U8, 2, input.shape);
+    give_whole_numbers(&call, &wholes);
     assert_ok(sw_call_infer(&call, &whole, &error));
     whole.device = device;
     return sw_call_stream(&call, 1, ROWS * COLUMNS - 1, keep_piece, out, why);

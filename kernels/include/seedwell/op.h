@@ -118,7 +118,7 @@ enum {
     SW_PARAM_NUMBER = 1,   /* takes a number */
     SW_PARAM_TENSOR = 2,   /* takes a tensor; with SW_PARAM_NUMBER, either */
     SW_PARAM_OPTIONAL = 4, /* may be absent though it has no default */
-    SW_PARAM_VECTOR = 8,   /* in an op that fills rows: a tensor's last axis belongs to one row */
+    SW_PARAM_VECTOR = 8,   /* in an op of rows: a tensor's last axis belongs to one row */
     SW_PARAM_MATRIX = 16   /* and here its last two do */
 };
 
@@ -139,7 +139,10 @@ enum {
 
     /* The output's last axis is one draw, which no shard may cut. The axes of a tensor parameter
      * that do not belong to one row broadcast to the output's other axes. */
-    SW_OP_FILLS_ROWS = 64
+    SW_OP_FILLS_ROWS = 64,
+
+    /* The output is the first argument in another order, and may be that argument itself. */
+    SW_OP_REORDERS = 128
 };
 
 typedef struct sw_op {

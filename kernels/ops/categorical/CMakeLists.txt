@@ -1,4 +1,4 @@
-target_sources(sw_kernels PRIVATE cpu.c cuda.c prepare.c)
+target_sources(sw_kernels PRIVATE check.c cpu.c cuda.c prepare.c)
 sw_add_device_sources(kernels.cu)
 sw_add_isa_sources(categorical weights.c)
 foreach(isa IN LISTS SW_ISAS)

@@ -7,6 +7,7 @@
 #include "kernels/cuda/rows.h"
 
 #include <seedwell/half.h>
+#include <seedwell/maths/functions.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -14,7 +15,12 @@ extern "C" {
 
 sw_status categorical_execute_cpu(const kernel *self, const sw_call *call, sw_error *error);
 sw_status categorical_execute_cuda(const kernel *self, const sw_call *call, sw_error *error);
-sw_status categorical_refuse_row(uint64_t row, sw_error *error);
+
+/* The kernel's variants. */
+enum {
+    CATEGORICAL_WEIGHTS,
+    CATEGORICAL_LOGITS
+};
 
 /* Maps `items_per_row` items to each row of the weights, with its address as TRACK_IN. */
 void categorical_map_weights(row_map *map, const sw_tensor *weights, uint64_t items_per_row);
@@ -35,6 +41,12 @@ SW_INLINE uint64_t categorical_integer(double weight, double greatest, int unit_
     uint64_t bits = sw_f64_bits(weight / greatest);
     int64_t shift = 1023 + 62 - unit_bits - (int64_t)(bits >> 52 & 0x7FF);
     return (bits << 12 >> 2 | (uint64_t)1 << 62) >> (shift < 63 ? shift : 63);
+}
+
+/* A logit's weight. Any below e^-64 is 0 as an integer, so none need be a slow subnormal. */
+SW_INLINE sw_lane_f64 categorical_weight(sw_lane_f64 logit, double greatest)
+{
+    return sw_lane_exp64(sw_lane_max64(logit - greatest, sw_lane_f64_of(-64)));
 }
 
 /* The first category whose total is above `target`. It is `first`, or one of the `beyond` next. */

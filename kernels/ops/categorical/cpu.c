@@ -19,6 +19,7 @@ enum {
 typedef struct job {
     row_map weights, out; /* an item is a row of weights, and an element of the output */
     sw_dtype dtype;       /* of the weights */
+    weights_summer *sum;
     uint32_t categories;
     uint64_t samples; /* for each row of weights */
     uint64_t length;  /* of a row of the output */
@@ -39,8 +40,8 @@ typedef struct table {
 static bool sum_row(const job *j, uint64_t row, uint64_t *sums)
 {
     row_place place = row_locate(&j->weights, row);
-    return ISA_CHOOSE(weights_sum)(j->dtype, row_address(&j->weights, &place, TRACK_IN, 0),
-                                   j->weights.strides[0][TRACK_IN], j->categories, sums);
+    return j->sum(j->dtype, row_address(&j->weights, &place, TRACK_IN, 0),
+                  j->weights.strides[0][TRACK_IN], j->categories, sums);
 }
 
 /* Each category marks the first entry past its own, and the marks are carried forward. Unlike a
@@ -161,9 +162,10 @@ sw_status categorical_execute_cpu(const kernel *self, const sw_call *call, sw_er
     if (!sw_tensor_count(call->out))
         return kernel_take_offset(self, call, &j.seed, &j.offset, error);
     plan(&j, call);
+    j.sum = self->variant == CATEGORICAL_LOGITS ? ISA_CHOOSE(logits_sum) : ISA_CHOOSE(weights_sum);
     for (uint64_t row = 0; row < j.weights.items; row++)
         if (!sum_row(&j, row, NULL))
-            return categorical_refuse_row(row, error);
+            return self->check_inputs(self, call, error);
     if (!(j.tables = malloc(j.shares * j.table_words * sizeof *j.tables)))
         return sw_fail_no_memory(error);
     sw_status status = kernel_take_offset(self, call, &j.seed, &j.offset, error);

@@ -3,6 +3,7 @@
 
 #include "kernels/core/tensor.h"
 #include "kernels/ops/categorical/categorical.h"
+#include "kernels/ops/categorical/check.h"
 
 sw_status infer_categorical(const sw_call *call, sw_tensor *result, sw_error *error)
 {
@@ -14,30 +15,33 @@ sw_status infer_categorical(const sw_call *call, sw_tensor *result, sw_error *er
     return SW_OK;
 }
 
+static sw_status check_inputs(const kernel *self, const sw_call *call, sw_error *error)
+{
+    return weights_check(call, self->variant == CATEGORICAL_LOGITS, 1, error);
+}
+
 sw_status prepare_categorical(const sw_call *call, kernel *out, sw_error *error)
 {
     const sw_tensor *weights = call->args[0].tensor;
     int batch_axes = weights->ndim - 1;
-    RETURN_IF_ERROR(native_need_floats(call, error));
-    if (batch_axes < 0 || weights->shape[batch_axes] < 1 || weights->shape[batch_axes] > INT32_MAX)
-        return sw_fail(error, SW_INVALID,
-                       "categorical: the last axis of the weights must have 1 to 2^31 - 1 of them");
+    RETURN_IF_ERROR(weights_check_shape(call, error));
     if (batch_axes > call->out->ndim ||
         memcmp(weights->shape, call->out->shape, batch_axes * sizeof *weights->shape) != 0)
-        return sw_fail(error, SW_INVALID, "categorical: the output's shape must begin with %s",
-                       shape_phrase(batch_axes, weights->shape).text);
+        return sw_fail(error, SW_INVALID, "%s: the output's shape must begin with %s",
+                       call->op->name, shape_phrase(batch_axes, weights->shape).text);
 
+    out->variant = CATEGORICAL_WEIGHTS;
+    out->check_inputs = check_inputs;
     out->execute =
         call->out->device.type == SW_CUDA ? categorical_execute_cuda : categorical_execute_cpu;
     return SW_OK;
 }
 
-sw_status categorical_refuse_row(uint64_t row, sw_error *error)
+sw_status prepare_categorical_logits(const sw_call *call, kernel *out, sw_error *error)
 {
-    return sw_fail(
-        error, SW_INVALID,
-        "categorical: row %llu of the weights must be finite, not negative and not all zero",
-        (unsigned long long)row);
+    RETURN_IF_ERROR(prepare_categorical(call, out, error));
+    out->variant = CATEGORICAL_LOGITS;
+    return SW_OK;
 }
 
 void categorical_map_weights(row_map *map, const sw_tensor *weights, uint64_t items_per_row)

@@ -7,4 +7,7 @@
 extern const law_spec uniform_spec, normal_spec, truncated_normal_spec, lognormal_spec,
     exponential_spec, gumbel_spec, gamma_spec;
 
+/* Those in ops/counts. */
+extern const law_spec poisson_i32_spec, poisson_i64_spec, randint_spec;
+
 #endif

@@ -1,13 +1,14 @@
 /* Preparing the ops that give integers. */
 #include "kernels/core/geometry.h"
 #include "kernels/core/tensor.h"
+#include "kernels/ops/laws/specs.h"
 #include "kernels/ops/random/prepare.h"
 
+#include <seedwell/maths/discrete.h>
 #include <seedwell/maths/functions.h>
 
-/* Past these two, the errors of the series and of f32 would begin to show in 10^12 draws. */
+/* Past this, the errors of f32 would begin to show in 10^12 draws. */
 enum {
-    POISSON_SERIES_FROM = 40,
     POISSON_F32_UP_TO = 4096
 };
 
@@ -50,6 +51,8 @@ static sw_status read_bound(const sw_call *call, int index, __int128_t *out, sw_
 
 sw_status prepare_randint(const sw_call *call, kernel *out, sw_error *error)
 {
+    if (law_has_tensors(call))
+        return law_prepare(&randint_spec, call, out, error);
     __int128_t low = 0, high = 0, end = dtype_end(call);
     __int128_t begin = dtype_is_in(call->out->dtype, SW_SIGNED_DTYPES) ? -end : 0;
     RETURN_IF_ERROR(read_bound(call, 0, &low, error));
@@ -104,21 +107,9 @@ static void fill_poisson_table(double rate, sw_native_constants *c)
         limits[count++] = INT32_MAX;
 }
 
-/* A count is the floor of rate + z sqrt(rate) + ..., for a normal z. Row n holds the coefficients
- * of z^n in that Cornish-Fisher series, of rate^(1 - n/2) and then of each lower power. */
 static void fill_poisson_series(double rate, sw_native_constants *c)
 {
-    static const double series[SW_POISSON_TERMS][5] = {
-        {0, 1.0 / 3, -8.0 / 405, -16.0 / 25515, 5408.0 / 3444525},
-        {1, -1.0 / 36, 671.0 / 38880, 274867.0 / 146966400},
-        {1.0 / 6, 7.0 / 810, -5189.0 / 408240, -39281.0 / 13778100},
-        {-1.0 / 72, -137.0 / 38880, 2647909.0 / 293932800},
-        {1.0 / 270, 5.0 / 3024, -9683.0 / 1530900},
-        {-23.0 / 17280, -165779.0 / 195955200},
-        {19.0 / 34020, 301.0 / 656100},
-        {-11237.0 / 43545600},
-        {13.0 / 102060},
-    };
+    static const double series[SW_POISSON_TERMS][5] = SW_POISSON_SERIES;
     double inverse = 1 / rate, step = 1 / sqrt(rate), power = rate;
     for (int n = 0; n < SW_POISSON_TERMS; n++, power *= step) {
         double sum = 0;
@@ -136,10 +127,11 @@ sw_status prepare_poisson(const sw_call *call, kernel *out, sw_error *error)
 {
     sw_native_constants *c = native_constants_of(out);
     double rate = arg_real(call->args[0]);
-    if (!(rate >= 0 && rate <= (is_wide(call) ? 0x1p62 : 0x1p30)))
-        return native_refuse(call, 0, "from 0 to 2^30 for i32, or to 2^62 for i64", error);
+    /* The law also takes the rates near 2^63, where only its normals are sure not to overflow. */
+    if (law_has_tensors(call) || !(rate >= 0 && rate <= (is_wide(call) ? 0x1p62 : 0x1p30)))
+        return law_prepare(is_wide(call) ? &poisson_i64_spec : &poisson_i32_spec, call, out, error);
     c->base = 0;
-    if (rate < POISSON_SERIES_FROM) {
+    if (rate < SW_POISSON_SERIES_FROM) {
         fill_poisson_table(rate, c);
         return native_choose(call, SW_NATIVE_poisson_table_i32 + is_wide(call), out);
     }

@@ -16,7 +16,7 @@ native_preparer prepare_uniform, prepare_normal, prepare_truncated_normal, prepa
 native_preparer prepare_bits, prepare_randint, prepare_poisson, prepare_randperm;
 native_preparer prepare_bernoulli, prepare_bernoulli_packed, prepare_dropout,
     prepare_stochastic_round;
-native_preparer prepare_categorical;
+native_preparer prepare_categorical, prepare_categorical_logits;
 
 sw_status infer_bernoulli_packed(const sw_call *call, sw_tensor *result, sw_error *error);
 sw_status infer_categorical(const sw_call *call, sw_tensor *result, sw_error *error);

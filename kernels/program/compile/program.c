@@ -128,7 +128,8 @@ static sw_status check_update(const sw_program *program, const instruction *made
                        shape_phrase(old->ndim, old->shape).text, sw_dtype_name(new->dtype),
                        shape_phrase(new->ndim, new->shape).text);
     for (int a = 0; a < SW_MAX_ARGS; a++)
-        if (made->operands[a] == made->replaces && !(made->op->flags & SW_OP_ELEMENTWISE))
+        if (made->operands[a] == made->replaces &&
+            !(made->op->flags & (SW_OP_ELEMENTWISE | SW_OP_REORDERS)))
             return sw_fail(error, SW_INVALID, "%s cannot write over its own input", made->op->name);
     return SW_OK;
 }

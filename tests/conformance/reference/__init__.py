@@ -3,16 +3,18 @@
 import numpy as np
 
 from ..dtypes import FLOATS, STORAGE, narrow
-from . import floats, integers, laws, masks
+from . import counts, floats, integers, laws, masks, order
 from .stream import Stream
 
-OPS = floats.OPS | integers.OPS | masks.OPS
+OPS = floats.OPS | integers.OPS | masks.OPS | order.OPS
 
 
 def stored(draw):
     """What the driver should give for the same draw."""
     with np.errstate(all="ignore"):
-        if draw.op in laws.LAWS and (
+        if counts.defines(draw):
+            values = counts.values(Stream.of(draw), draw)
+        elif draw.op in laws.LAWS and (
             draw.op not in OPS or laws.replaces_scalar_op(draw.op, draw.args)
         ):
             values = laws.values(Stream.of(draw), draw)

@@ -4,13 +4,18 @@ import re
 from fractions import Fraction
 from pathlib import Path
 
-TEXT = (Path(__file__).parents[3] / "docs" / "algorithms.md").read_text()
+
+def text_of(name):
+    return (Path(__file__).parents[3] / "docs" / name).read_text()
 
 
-def lists(name):
+TEXT = text_of("algorithms.md")
+
+
+def lists(name, page=TEXT):
     return [
         [float.fromhex(word) if "x" in word else float(word) for word in text.split(",")]
-        for text in re.findall(rf"^{name} = (.*(?:\n +.*)*)", TEXT, re.MULTILINE)
+        for text in re.findall(rf"^{name} = (.*(?:\n +.*)*)", page, re.MULTILINE)
     ]
 
 

@@ -13,12 +13,13 @@ class Stream:
     offset: int
     indices: np.ndarray  # of the elements wanted
     whole: int
+    shape: tuple[int, ...]  # of the output
 
     @classmethod
     def of(cls, draw):
-        count = int(np.prod(draw.shape))
+        count, shape = int(np.prod(draw.shape)), tuple(map(int, np.atleast_1d(draw.shape)))
         indices = np.arange(draw.start, draw.start + count, dtype=np.uint64)
-        return cls(draw.seed, draw.offset, indices, draw.whole or count)
+        return cls(draw.seed, draw.offset, indices, draw.whole or count, shape)
 
     def blocks(self, j):
         """Philox4x32-10, as a row of 16 bytes for each block number."""

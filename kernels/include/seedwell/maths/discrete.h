@@ -142,6 +142,28 @@ SW_INLINE uint64_t sw_sample_randint64(sw_sampler_step s)
         sw_lane_mask64((carry << 32 | (lowest & UINT32_MAX)) < s.c->randint.reject));
 }
 
+/* ---- Poisson counts at a high rate ---- */
+
+/* Below this rate, the series' error would begin to show in 10^12 draws. */
+enum {
+    SW_POISSON_SERIES_FROM = 40
+};
+
+/* A count is the floor of rate + z sqrt(rate) + ..., for a normal z. Row n holds the coefficients
+ * of z^n in that Cornish-Fisher series, of rate^(1 - n/2) and then of each lower power. */
+// clang-format off
+#define SW_POISSON_SERIES { \
+    {0, 1.0 / 3, -8.0 / 405, -16.0 / 25515, 5408.0 / 3444525}, \
+    {1, -1.0 / 36, 671.0 / 38880, 274867.0 / 146966400}, \
+    {1.0 / 6, 7.0 / 810, -5189.0 / 408240, -39281.0 / 13778100}, \
+    {-1.0 / 72, -137.0 / 38880, 2647909.0 / 293932800}, \
+    {1.0 / 270, 5.0 / 3024, -9683.0 / 1530900}, \
+    {-23.0 / 17280, -165779.0 / 195955200}, \
+    {19.0 / 34020, 301.0 / 656100}, \
+    {-11237.0 / 43545600}, \
+    {13.0 / 102060}}
+// clang-format on
+
 /* ---- Poisson counts at a low rate. Each count has as many of the 2^32 words as its chance covers
  * in full. The few words left over are pending, and stand for the fractions of a word. ---- */
 

@@ -1,0 +1,80 @@
+/* Inversion for small means: the least count whose running total of chances is above a uniform.
+ * Include columns.h or single.h first.
+ *
+ * Each device makes its own steps from this, `search_rate`, `search_trials` and `search_urn`,
+ * because the CPU needs more registers in flight than a LAW_MAP has. */
+#ifndef SW_KERNELS_OPS_COUNTS_SEARCH_H
+#define SW_KERNELS_OPS_COUNTS_SEARCH_H
+
+#include "kernels/ops/counts/functions.h"
+
+/* A step's inputs are a word, the chance of 0, and the terms below. Its output is an integer.
+ * The chance of k is that of k - 1, times: */
+typedef enum search_kind {
+    SEARCH_RATE = 1,   /* a / k */
+    SEARCH_TRIALS = 2, /* a / k - b */
+    SEARCH_URN = 3     /* (a - k) (b - k) / (k (c + k)) */
+} search_kind;
+
+enum {
+    SEARCH_STRIDE = 4, /* counts between looks at whether all lanes are done */
+    SEARCH_END = 128,
+    SEARCH_MOST_WAYS = 8
+};
+
+SW_INLINE law_real search_ratio(search_kind kind, const law_real *terms, double k)
+{
+    if (kind == SEARCH_RATE)
+        return terms[0] * (1 / k);
+    if (kind == SEARCH_TRIALS)
+        return sw_lane_max64(sw_lane_fma64(terms[0], law_of(1 / k), -terms[1]), law_of(0));
+    return (terms[0] - k) * (terms[1] - k) / (k * (terms[2] + k));
+}
+
+/* Searches `ways` registers. Their laws, each the chance of 0 and then the terms, are as many or
+ * just one. Returns a mask that is set somewhere if a uniform was above every total. */
+SW_INLINE law_word search_once(search_kind kind, int laws, int ways, law_real law[][4],
+                               const law_real *uniforms, law_word *counts)
+{
+    law_real chance[SEARCH_MOST_WAYS], total[SEARCH_MOST_WAYS];
+    law_word beyond = sw_lane_u64_of(UINT64_MAX);
+    SW_UNROLL
+    for (int w = 0; w < ways; w++) {
+        chance[w] = total[w] = law[w % laws][0];
+        counts[w] = sw_lane_u64_of(0);
+    }
+    for (double k = 0; k < SEARCH_END && law_any(beyond);) {
+        beyond = sw_lane_u64_of(0);
+        SW_UNROLL
+        for (int j = 0; j < SEARCH_STRIDE; j++) {
+            k += 1;
+            SW_UNROLL
+            for (int w = 0; w < ways; w++) {
+                law_word passed = sw_lane_mask64(uniforms[w] >= total[w % laws]);
+                counts[w] -= passed;
+                if (j == SEARCH_STRIDE - 1)
+                    beyond |= passed;
+            }
+            SW_UNROLL
+            for (int w = 0; w < laws; w++) {
+                chance[w] *= search_ratio(kind, law[w] + 1, k);
+                total[w] += chance[w];
+            }
+        }
+    }
+    return beyond;
+}
+
+/* Rounding can leave the last total some ulp short of 1. A uniform past it gives the median. */
+SW_INLINE void search(search_kind kind, int laws, int ways, law_real law[][4], law_real *uniforms,
+                      law_word *counts)
+{
+    for (int again = 0; law_any(search_once(kind, laws, ways, law, uniforms, counts)) && !again;
+         again++) {
+        SW_UNROLL
+        for (int w = 0; w < ways; w++)
+            uniforms[w] = law_if(counts[w] == SEARCH_END, law_of(0.5), uniforms[w]);
+    }
+}
+
+#endif
