@@ -97,9 +97,8 @@ static sw_status exclude(cli *c, sw_error *error)
     if (!status)
         status =
             cli_show(c,
-                     json_pack("{sI sI sI ss*}", "seeds", (json_int_t)file.seeds.count, "excluded",
-                               (json_int_t)result.excluded, "clashes", (json_int_t)result.clashes,
-                               "source", cli_wants_json(c) ? file.source : NULL),
+                     json_pack("{sI sI sI}", "seeds", (json_int_t)file.seeds.count, "excluded",
+                               (json_int_t)result.excluded, "clashes", (json_int_t)result.clashes),
                      error);
     sw_seeds_free(&file.seeds);
     return status;
