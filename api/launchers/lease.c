@@ -20,7 +20,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define LEASES ".leases"
 #define SUCCEEDED "succeeded"
 #define DIED "died"
 
@@ -139,7 +138,7 @@ sw_status sw_lease_take(const char *folder, const sw_item *item, sw_lease **out,
 {
     char name[21] = "";
     text_from_u64(name, item->seed, 1);
-    return take(folder, LEASES, name, NULL, out, error);
+    return take(folder, LEASE_FOLDER, name, NULL, out, error);
 }
 
 typedef struct file_lease_name {
@@ -173,7 +172,7 @@ sw_status lease_take_on_host(const char *receipts, const char *path, sw_lease **
     gethostname(place, HOST_NAME_MAX);
     if (*path != '/' && !getcwd(place + strlen(place), PATH_MAX))
         return sw_fail(error, SW_IO, "cannot find the working folder: %s", strerror(errno));
-    return take(receipts, LEASES, name_for(place, path).text, path, out, error);
+    return take(receipts, LEASE_FOLDER, name_for(place, path).text, path, out, error);
 }
 
 void sw_lease_release(sw_lease *lease, bool succeeded)

@@ -4,6 +4,7 @@
 
 #include <seedwell/receipts.h>
 
+#define LEASE_FOLDER ".leases" /* in a receipts folder */
 #define LEASE_FILE_PREFIX ".seedwell-lease-"
 
 /* Leases `path` against all other tasks, through a hidden file in its folder, which must exist.

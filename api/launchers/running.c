@@ -17,8 +17,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define RUNNING_FOLDER ".running"
-
 enum {
     SILENCE_S = 8 * HEARTBEAT_LONGEST_PERIOD_S /* after which a task elsewhere counts as killed */
 };

@@ -4,6 +4,8 @@
 
 #include <seedwell/plan.h>
 
+#define RUNNING_FOLDER ".running" /* in a receipts folder */
+
 typedef struct running_mark running_mark;
 
 /* Says in a receipts folder that a task is running on these seeds of one item. A mark is for

@@ -3,6 +3,7 @@
 #include "api/tasks/outputs.h"
 
 #include "api/launchers/lease.h"
+#include "api/launchers/running.h"
 #include "generator/base/clock.h"
 #include "generator/base/fail.h"
 #include "generator/base/text.h"
@@ -41,13 +42,19 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
+/* A folder of results may hold the leases and marks of tasks, which keep changing. */
+static bool is_ours(const FTSENT *file)
+{
+    const char *folder = file->fts_level > 0 ? file->fts_parent->fts_name : "";
+    return names_has_prefix(file->fts_name, LEASE_FILE_PREFIX) || !strcmp(folder, LEASE_FOLDER) ||
+           !strcmp(folder, RUNNING_FOLDER);
+}
+
 static sw_status visit_entry(const FTSENT *e, file_visitor *visit, void *user, sw_error *error)
 {
     switch (e->fts_info) {
     case FTS_F:
-        return names_has_prefix(e->fts_name, LEASE_FILE_PREFIX)
-                   ? SW_OK
-                   : visit(user, e->fts_path, stamp_of(e->fts_statp), error);
+        return is_ours(e) ? SW_OK : visit(user, e->fts_path, stamp_of(e->fts_statp), error);
     case FTS_DNR:
     case FTS_ERR:
     case FTS_NS:

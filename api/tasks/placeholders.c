@@ -278,8 +278,8 @@ static sw_status add_seed(filling *f, const placeholder *p, buffer *out, sw_erro
 
 static bool leaves_folder(const char *name, bool starts_path)
 {
-    for (const char *part = name; part; part = strchr(part, '/') ? strchr(part, '/') + 1 : NULL)
-        if (strcspn(part, "/") == 2 && names_has_prefix(part, ".."))
+    for (const char *at = name; (at = strstr(at, "..")); at++)
+        if ((at == name || at[-1] == '/') && (!at[2] || at[2] == '/'))
             return true;
     return starts_path && *name == '/';
 }

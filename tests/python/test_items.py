@@ -86,6 +86,9 @@ def test_an_inferred_item_follows_the_offset_and_holds_each_seed(plan, monkeypat
         plan.mine()
     monkeypatch.setenv("SEEDWELL_OFFSET", "-1")
     assert plan.mine() == plan["hot"]
-    with plan.mine().task("r", seeds="sim"), plan.mine()["gen"].task("r"):
-        with pytest.raises(seedwell.ConflictError), plan.mine()["sim"].task("r"):
-            pass
+    with (
+        plan.mine().task("r", seeds="sim"),
+        plan.mine()["gen"].task("r"),
+        pytest.raises(seedwell.ConflictError),
+    ):
+        plan.mine()["sim"].task("r").__enter__()

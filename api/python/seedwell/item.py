@@ -197,7 +197,7 @@ class _SeveralSeeds(Item):
             f"the item has the seeds {', '.join(self.seeds)}: choose one, as in item[{first!r}]"
         )
 
-    seed = seed32 = property(_refuse)  # type: ignore[assignment]
+    seed = seed32 = property(_refuse)
 
     def _parts(self) -> tuple[Item, ...]:
         return self._each

@@ -126,6 +126,11 @@ def test_outputs_are_recorded_as_sha256sum_prints_them(cli, task):
     ]
 
 
+def test_the_files_of_exec_itself_are_no_outputs(task):
+    task(*on(0, "--template", "in:out", "--output", ".", "true"))
+    assert [output[66:] for output in take_receipt(task)["outputs"]] == ["./out"]
+
+
 def test_a_run_without_its_output_has_failed(task):
     (task.folder / "old").write_text("x")
     for path, script, cause in [
