@@ -1,6 +1,8 @@
 """A campaign's progress over HTTP, against a plain model."""
 
+import contextlib
 import re
+import sqlite3
 import subprocess
 
 import pytest
@@ -114,3 +116,13 @@ def test_records_are_filtered_by_kind_and_caller(daemon):
     assert found("caller=team&kind=reroll&plan=p&limit=1") == [("reroll", 1)]
     assert found("caller=team&before=99&limit=2") == [("extend", 4), ("reroll", 2)]
     assert "'reciept'" in http.call("GET", "/v1/records?kind=reciept")["detail"]
+
+
+def test_the_metrics_outlive_plans_that_cannot_be_read(daemon):
+    daemon.http.put("/v1/plans/p", items=2)
+    assert b'plan="p"' in daemon.http.get("/metrics")
+    with contextlib.closing(sqlite3.connect(daemon.state / "seedwell.db")) as db, db:
+        db.execute("UPDATE plans SET checksum = checksum + 1")
+    text = daemon.http.get("/metrics")
+    assert b"seedwell_store_up" in text and b"seedwell_plan" not in text
+    assert daemon.http.call("GET", "/v1/campaigns").problem == "corrupt"

@@ -62,7 +62,7 @@ void run_text_run(FILE *out, const json_t *run)
         fprintf(out, "exit status %" PRIu64, member_count(run, "exit_status"));
     else
         fprintf(out, "process %" PRIu64, member_count(run, "process"));
-    print_if_any(out, " (", member_text(run, "program"), ")");
+    print_if_any(out, ", ", member_text(run, "program"), "");
     print_if_any(out, " on ", member_text(run, "host"), "");
     print_if_any(out, ", job ", member_text(run, "job"), "");
     print_times(out, run);

@@ -13,7 +13,7 @@ uint64_t member_count(const json_t *object, const char *name);
 /* Such as "item 3 'T0.8', seed sim". Either name may be "". */
 void run_text_item(FILE *out, uint64_t item, const char *name, const char *seed_name);
 
-/* Such as "exit status 1 from lmp on node7, job 81, ended 2026-03-01 10:15:02 UTC after 12 s". */
+/* Such as "exit status 1, lmp on node7, job 81, ended 2026-03-01 10:15:02 UTC after 12 s". */
 void run_text_run(FILE *out, const json_t *run);
 
 #endif

@@ -228,15 +228,18 @@ static sw_status of_name(cli *c, sw_plan *plan, const char *folder, sw_error *er
     char pattern[2 * SW_NAME_BYTES];
     snprintf(pattern, sizeof pattern, "%s*.receipts/",
              plan ? sw_plan_name(plan) : cli_text(c, "prefix"));
-    glob_t found = {.gl_offs = 1};
-    int outcome = glob(pattern, GLOB_DOOFFS, NULL, &found);
-    const char *alone[] = {NULL, NULL}, **folders = outcome ? alone : (const char **)found.gl_pathv;
-    folders[0] = folder;
-    if (outcome && cli_has(c, "missing") && access(folder, F_OK))
+    glob_t found = {0};
+    int outcome = glob(pattern, 0, NULL, &found);
+    const char **folders = calloc(found.gl_pathc + 2, sizeof *folders);
+    for (size_t i = 0; folders && i <= found.gl_pathc; i++)
+        folders[i] = i ? found.gl_pathv[i - 1] : folder;
+    if (!found.gl_pathc && cli_has(c, "missing") && access(folder, F_OK))
         cli_warn("this knows only of uploaded receipts, and of no running task: give the plan's "
                  "file, or --receipts");
-    sw_status status = outcome == GLOB_NOSPACE ? sw_fail_no_memory(error)
-                                               : from_daemon(c, plan, folders, false, error);
+    sw_status status = !folders || outcome == GLOB_NOSPACE
+                           ? sw_fail_no_memory(error)
+                           : from_daemon(c, plan, folders, false, error);
+    free(folders);
     globfree(&found);
     return status;
 }

@@ -10,7 +10,7 @@ sw_status withdrawn_warn(void *count, const char *json, sw_error *error);
 /* Says how many there were, if any, and what to do. */
 void withdrawn_conclude(uint64_t count);
 
-/* Both, for those that the daemon has receipts for. */
-sw_status withdrawn_report(sw_client *client, const char *plan, sw_error *error);
+/* Both, for the plan of this name, by the daemon's receipts. */
+sw_status withdrawn_report(sw_client *client, const char *name, sw_error *error);
 
 #endif

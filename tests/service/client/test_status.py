@@ -78,7 +78,7 @@ def test_the_text_says_what_failed_where_and_why(cli, daemon):
     http.post("/v1/plans/p/rerolls", item=1, seed_name="gen", reason="bad DIMM")
     text = cli("status", "p")
     assert text.startswith("p: 1 of 30 items done, 14 failed, 15 pending\n  seed gen: 15 of 30")
-    assert r"item 2 'T2', seed sim: killed by SIGSEGV (lmp) on n7\x1b[2J, job 81, ended" in text
+    assert r"item 2 'T2', seed sim: killed by SIGSEGV, lmp on n7\x1b[2J, job 81, ended" in text
     assert "and 4 more, which --list failed" in text and "  item 16 'T16'\n" in text
     assert "item 1 'T1', seed gen: bad DIMM (pending on its new seed)" in text
     assert re.search(r"item 0 'T0', seed sim: .* on a,.*\n +and another command: .* on b,", text)
