@@ -174,3 +174,16 @@ def test_overlap_of_plans_agrees_with_their_sets_of_seeds(cli, make_daemon):
         for each in found["overlaps"]:
             records = [held[name][each["seed32"]] for name in (first, second)]
             assert [each["first_record"], each["second_record"]] == records
+
+
+def test_plans_of_two_pools_that_share_a_seed_fail(cli):
+    for pool, low in ("outer", 0), ("apart", 50), ("inner", 3):
+        cli.daemon.http.put(f"/v1/pools/{pool}", low=low, high=low + 10)
+    p = int(cli.daemon.http.put("/v1/plans/p", items=10, pool="outer")["record"])
+    q = int(cli.daemon.http.put("/v1/plans/q", items=3, pool="inner")["record"])
+
+    def skip_nothing(records):
+        records[q].update(count=4, items=4, skips=b"")
+
+    record, text = forged_fault(cli, skip_nothing)
+    assert record == q and text.endswith(f"which record {p} had")
