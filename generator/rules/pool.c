@@ -115,6 +115,7 @@ sw_status rules_take_from(rule_context *r, const char *name, const pool_progress
     RECORD_SET(run, pool_key, pool->order.key);
     RECORD_SET(run, position, pool->position);
     RECORD_SET(run, high_bits, is_wide ? r->state->random(r->state) >> (64 - 21) : 0);
+    record_clear_fields(run, F(skips));
     if (skips->size)
         RECORD_SET(run, skips, buffer_span(skips));
     return SW_OK;
