@@ -182,8 +182,12 @@ def test_plans_of_two_pools_that_share_a_seed_fail(cli):
     p = int(cli.daemon.http.put("/v1/plans/p", items=10, pool="outer")["record"])
     q = int(cli.daemon.http.put("/v1/plans/q", items=3, pool="inner")["record"])
 
-    def skip_nothing(records):
-        records[q].update(count=4, items=4, skips=b"")
-
-    record, text = forged_fault(cli, skip_nothing)
-    assert record == q and text.endswith(f"which record {p} had")
+    cli.export("--all")
+    assert cli.verify(code=1)["disjoint"]["verdict"] == "pass"
+    form.forge(
+        cli.folder / "bundle", lambda records: records[q].update(count=4, items=4, skips=b"")
+    )
+    faults = cli.verify(key=None, code=1).findings("disjoint", "fault")
+    assert {(int(f["record"]), f["text"].split("which ")[1]) for f in faults} == {
+        (q, f"record {p} had")
+    }
