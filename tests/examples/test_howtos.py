@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 
 import pytest
 from manual import fenced
@@ -64,3 +65,11 @@ def test_the_client_s_example_draws_what_the_command_draws(root, build, shell, d
     (grant,) = [record for record in daemon.http.records() if record["kind"] == "grant"]
     shell(f"seedwell draw normal --shape 5 --seed {grant['seed']} --out x.npy")
     assert (tmp_path / "x.npy").read_bytes()[-20:] == (tmp_path / "data").read_bytes()
+
+
+def test_the_plans_page_s_examples_run(root, build, shell, tmp_path):
+    page = root / "docs/plans.md"
+    assert "1.2_100" in shell("\n".join(fenced(page, "sh")))
+    (tmp_path / "example.py").write_text(fenced(page, "python")[0])
+    shown = shell(f"PYTHONPATH='{build / 'python'}' '{sys.executable}' -W ignore example.py")
+    assert shown.split()[0] in shell("seedwell items melt.again --item 0.8_100").split(",")
