@@ -42,6 +42,7 @@ ROUTES = {
     ("post", PLAN + "/receipts"): ("draw", True, {"item": 0, **RECEIPT}),
     ("post", PLAN + "/reopen"): ("admin", True, {"reason": "r"}),
     ("get", PLAN + "/items/{item}"): ("read", True, ""),
+    ("get", PLAN + "/item"): ("read", True, "item_name=absent"),
     ("get", PLAN + "/progress"): ("read", True, ""),
     ("get", PLAN + "/items"): ("read", True, ""),
     ("get", PLAN + "/withdrawn-runs"): ("read", True, ""),
@@ -119,6 +120,7 @@ def test_each_role_gets_just_its_routes_and_names(daemon, teams, role):
             assert len(daemon.http.records()) == before
         answer = call(client, method, route, "a.", teams)
         codes = [409] if route.endswith("reopen") and is_named else [200, 201]
+        codes = [404] if route == PLAN + "/item" else codes
         assert answer.code in (codes if allowed else [403]), (method, route, answer)
         assert allowed or len(daemon.http.records()) == before
 
@@ -155,7 +157,8 @@ def test_a_team_learns_no_name_of_another(daemon, teams):
     }
     seen.append(client.call("PUT", "/v1/generators/a.y/cpu", {"seed": 2999}).json)
     seen.append(client.call("PUT", "/v1/pools/a.y", {"low": 3500, "high": 5000}).json)
-    assert [problem["status"] for problem in seen[-2:]] == [409, 409]
+    seen.append(client.call("PUT", "/v1/plans/a.y", {"items": 1501, "pool": "a.y"}).json)
+    assert [answer.get("status") for answer in seen[-3:]] == [409, None, 409]
     export = client.post("/v1/exports", prefix="a.")
     assert not re.search(r"b\.x|sha256|4000\)", json.dumps(seen))
     assert b"b.x" not in client.get(f"/v1/exports/{export['record']}")
@@ -192,6 +195,6 @@ def test_a_team_cannot_exhaust_what_is_not_its_own(daemon, teams):
     )
     daemon.http.put("/v1/plans/b.y", items=1000, pool="b.x")
     for number in range(4):
-        client.put(f"/v1/plans/a.big{number}", items=2**24)
+        client.put(f"/v1/plans/a.big{number}", items=2**24 - (number == 0))  # it excluded one
     client = daemon.restart().client(client.token)
     assert client.call("PUT", "/v1/generators/a.y/cpu", {}).problem == "exhausted"
