@@ -46,18 +46,8 @@ bool bundle_read_proof(span hashes, merkle_proof *out)
     return true;
 }
 
-/* Hashes what is new in a window that has just been read. */
-static void hash_window(bundle *b, const bundle_reader *r)
-{
-    uint64_t skipped = b->hashed_bytes - r->window_byte;
-    if (r == &b->ahead && skipped < r->window.size) {
-        sha256_add(&b->hash, r->window.data + skipped, r->window.size - skipped);
-        b->hashed_bytes = r->window_byte + r->window.size;
-    }
-}
-
 /* The file from the reader's place on: at least `size` bytes of it, unless it ends first. */
-static sw_status look(bundle *b, bundle_reader *r, size_t size, span *out, sw_error *error)
+static sw_status look(const bundle *b, bundle_reader *r, size_t size, span *out, sw_error *error)
 {
     uint64_t left = b->size_bytes - r->at.byte, skipped = r->at.byte - r->window_byte;
     size = size < left ? size : left;
@@ -72,13 +62,12 @@ static sw_status look(bundle *b, bundle_reader *r, size_t size, span *out, sw_er
         if (got < 0)
             return sw_fail(error, SW_IO, "cannot read the bundle: %s", strerror(errno));
         r->window.size = (size_t)got;
-        hash_window(b, r);
     }
     *out = (span){r->window.data + skipped, r->window.size - skipped};
     return SW_OK;
 }
 
-static sw_status read_frame(bundle *b, bundle_reader *r, span *out, sw_error *error)
+static sw_status read_frame(const bundle *b, bundle_reader *r, span *out, sw_error *error)
 {
     span rest;
     uint64_t size = 0, byte = r->at.byte;
@@ -115,7 +104,7 @@ static const char *check_node(const bundle_place *at, uint64_t size, const bundl
     return fits ? NULL : "is a hash that does not fit there: something was dropped or moved";
 }
 
-static sw_status read_item(bundle *b, bundle_reader *r, bundle_item *out, sw_error *error)
+static sw_status read_item(const bundle *b, bundle_reader *r, bundle_item *out, sw_error *error)
 {
     span frame;
     out->byte = r->at.byte;
@@ -169,33 +158,14 @@ void bundle_rewind(bundle *b)
     b->places.size = b->frames = 0;
 }
 
-/* Reads on from where the hash has got to, and leaves the reader's place alone. */
-static sw_status hash_until(bundle *b, uint64_t end_byte, sw_error *error)
+sw_status bundle_check_unchanged(const bundle *b, sw_error *error)
 {
-    bundle_place at = b->ahead.at;
-    sw_status status = SW_OK;
-    for (span piece; !status && b->hashed_bytes < end_byte;) {
-        b->ahead.at.byte = b->hashed_bytes;
-        b->ahead.window.size = 0;
-        if (!(status = look(b, &b->ahead, 1, &piece, error)) && !piece.size)
-            status = sw_fail(error, SW_IO, "the bundle was cut short while it was being read");
-    }
-    b->ahead.at = at;
-    return status;
-}
-
-sw_status bundle_hash_again(bundle *b, sw_error *error)
-{
-    sha256_begin(&b->hash);
-    b->hashed_bytes = b->ahead.window.size = 0;
-    return hash_until(b, b->ahead.at.byte, error);
-}
-
-sw_status bundle_sha256(bundle *b, hash256 *out, sw_error *error)
-{
-    RETURN_IF_ERROR(hash_until(b, b->size_bytes, error));
-    *out = sha256_end(&b->hash);
-    return SW_OK;
+    struct stat now;
+    return fstat(b->fd, &now) == 0 && (uint64_t)now.st_size == b->size_bytes &&
+                   now.st_mtim.tv_sec == b->modified.tv_sec &&
+                   now.st_mtim.tv_nsec == b->modified.tv_nsec
+               ? SW_OK
+               : sw_fail(error, SW_CORRUPT, "the bundle changed while it was being read");
 }
 
 bool bundle_find(bundle *b, uint64_t number, record *out)
@@ -229,13 +199,13 @@ static sw_status keep_frame(bundle *b, buffer *out, sw_error *error)
 sw_status bundle_open(const char *path, bundle *out, sw_error *error)
 {
     *out = (bundle){.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), .stride = 16};
-    sha256_begin(&out->hash);
     struct stat about;
     if (out->fd < 0 || fstat(out->fd, &about))
         return sw_fail(error, SW_IO, "cannot read %s: %s", path, strerror(errno));
     if (!S_ISREG(about.st_mode))
         return sw_fail(error, SW_INVALID, "%s is not a regular file, as a bundle must be", path);
     out->size_bytes = (uint64_t)about.st_size;
+    out->modified = about.st_mtim;
     span start;
     RETURN_IF_ERROR(look(out, &out->ahead, strlen(BUNDLE_MAGIC), &start, error));
     if (!span_starts_with(start, BUNDLE_FORMAT))

@@ -16,6 +16,8 @@
 #include "generator/proofs/checkpoint.h"
 #include "generator/proofs/merkle.h"
 
+#include <time.h>
+
 #define BUNDLE_FORMAT "seedwell-bundle "
 #define BUNDLE_MAGIC BUNDLE_FORMAT "1\n"
 
@@ -47,6 +49,7 @@ typedef struct bundle_reader {
 typedef struct bundle {
     int fd;
     uint64_t size_bytes;
+    struct timespec modified;
     buffer note, earlier; /* the first two frames */
     checkpoint checkpoint;
     bundle_reader ahead, behind;
@@ -54,8 +57,6 @@ typedef struct bundle {
     uint64_t frames, stride;
     bool has_found;
     record found;
-    sha256_state hash; /* of the file up to `hashed_bytes` */
-    uint64_t hashed_bytes;
 } bundle;
 
 /* What it points to lasts until the next bundle_next. */
@@ -82,10 +83,8 @@ sw_status bundle_next(bundle *b, bundle_item *out, sw_error *error);
 /* Goes back to the first item. */
 void bundle_rewind(bundle *b);
 
-/* The SHA-256 of the file: of the bytes that have been read, and then of the rest. For that of a
- * second pass, call bundle_hash_again after rewinding. */
-sw_status bundle_sha256(bundle *b, hash256 *out, sw_error *error);
-sw_status bundle_hash_again(bundle *b, sw_error *error);
+/* SW_CORRUPT if the file has been written to since it was opened. */
+sw_status bundle_check_unchanged(const bundle *b, sw_error *error);
 
 /* A record that bundle_next has passed, which lasts until the next call. False if it is not there.
  */

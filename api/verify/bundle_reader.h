@@ -10,7 +10,7 @@
 typedef sw_status bundle_visitor(void *user, const record *r, sw_error *error);
 
 /* Reads the file again, and shows each record, oldest first. If the file has changed since it was
- * opened, this gives SW_CORRUPT at the end. */
+ * opened, this gives SW_CORRUPT. */
 sw_status bundle_visit(sw_bundle *b, bundle_visitor *visit, void *user, sw_error *error);
 
 #endif

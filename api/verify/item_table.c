@@ -90,7 +90,7 @@ static sw_status keep_receipt(void *user, const record *r, sw_error *error)
     if (!to)
         return SW_OK;
     judged_receipt judged = {.receipt = r, .owner = to->owner};
-    record source;
+    record source = {0};
     if (kept_plan_gave(to->owner->plan, r, &source, &judged.seed_index))
         judged.source = &source;
     jobs_add(&t->jobs, &to->jobs, &judged,
@@ -121,8 +121,9 @@ static void add_job(html *h, const job *j)
                                           [JOB_FAILED] = "fail",
                                           [JOB_OUTSIDE] = "fail"};
     job_standing standing = job_standing_of(j);
-    buffer_format(&h->page, "<p class=run>Record %" PRIu64 ": <span class=%s>", j->receipt.record,
-                  classes[standing]);
+    html_add_markup(h, "<p class=run>");
+    job_add_records(j, &h->page);
+    buffer_format(&h->page, ": <span class=%s>", classes[standing]);
     job_add_outcome(j, &h->phrase);
     html_add_phrase(h, "", "</span> on ");
     job_add_seeds(j, &h->phrase);
@@ -156,17 +157,28 @@ static sw_status add_seeds(html *h, const sw_plan *plan, uint64_t item, sw_error
     return SW_OK;
 }
 
+static const char *status_cell(const row *r)
+{
+    const audited_subject *s = r->owner;
+    const attempt *attempts = items_attempts(&s->items, s->plan, r->item);
+    for (size_t i = 0; attempts && i < s->plan->width; i++)
+        if (attempts[i].has_conflict)
+            return "<td class=fail>two commands";
+    if (items_is_done(&s->items, r->item))
+        return "<td class=pass>done";
+    if (r->jobs.count || r->jobs.omitted_receipts)
+        return "<td class=fail>not done";
+    return is_claim(r) ? "<td class=quiet>not covered" : "<td class=fail>no run";
+}
+
 static sw_status add_row(html *h, const row *r, const sw_plan *plan, sw_error *error)
 {
     const char *name = is_claim(r) ? sw_plan_name(plan) : sw_plan_item_name(plan, r->item);
     buffer_format(&h->page, "<tr><td>%" PRIu64, r->item);
     html_add_text(h, "<td>", name ? name : "", "<td>");
     RETURN_IF_ERROR(add_seeds(h, plan, r->item, error));
-    bool has_run = r->jobs.count || r->jobs.omitted_receipts;
-    html_add_markup(h, items_is_done(&r->owner->items, r->item) ? "<td class=pass>done<td>"
-                       : has_run                                ? "<td class=fail>not done<td>"
-                       : is_claim(r)                            ? "<td class=quiet>not covered<td>"
-                                                                : "<td class=fail>no run<td>");
+    html_add_markup(h, status_cell(r));
+    html_add_markup(h, "<td>");
     for (const job *j = r->jobs.first; j; j = j->next)
         add_job(h, j);
     if (r->jobs.omitted_receipts)

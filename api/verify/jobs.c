@@ -7,11 +7,12 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-/* The members of a receipt's detail that say where and when, and the words that go before each. */
+/* The members of a receipt's detail that say where, when and why, and the words that go before
+ * each. */
 static const struct {
     const char *member, *words;
-} places[] = {{"program", "program"}, {"host", "host"},    {"job", "job"},
-              {"step", "step"},       {"started", "from"}, {"ended", "to"}};
+} places[] = {{"program", "program"}, {"host", "host"}, {"job", "job"},     {"step", "step"},
+              {"started", "from"},    {"ended", "to"},  {"cause", "cause:"}};
 
 enum {
     PLACE_COUNT = sizeof places / sizeof *places
@@ -72,7 +73,8 @@ void jobs_add(jobs *j, job_list *list, const judged_receipt *r, bool has_room)
     }
     if (!found)
         found = start_job(j, list, TABLE_KEY(key), r);
-    job_seed seed = {r->receipt->seed, !r->source, r->seed_index, r->receipt->grant};
+    job_seed seed = {r->receipt->record, r->receipt->seed, !r->source, r->seed_index,
+                     r->receipt->grant};
     j->failed |= !found || !add_seed(found, seed);
 }
 
@@ -116,6 +118,13 @@ job_standing job_standing_of(const job *j)
 static const char *seed_name_of(const job *j, const job_seed *s)
 {
     return is_of_plan(j) && !s->is_outside ? kept_plan_seed_name(j->owner->plan, s->index) : NULL;
+}
+
+void job_add_records(const job *j, buffer *out)
+{
+    buffer_add_text(out, j->seed_count > 1 ? "records" : "record");
+    for (size_t i = 0; i < j->seed_count; i++)
+        buffer_format(out, "%s %" PRIu64, i ? "," : "", j->seeds[i].record);
 }
 
 void job_add_owner(const job *j, buffer *out)

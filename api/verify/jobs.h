@@ -7,6 +7,7 @@
 #include "generator/audit/audit.h"
 
 typedef struct job_seed {
+    uint64_t record; /* of the receipt */
     uint64_t seed;
     bool is_outside; /* the plan or generator was not given it, and the rest means nothing */
     uint64_t index;  /* among its item's */
@@ -55,6 +56,7 @@ typedef enum job_standing {
 job_standing job_standing_of(const job *j);
 
 /* Each appends a phrase, with users' text as it is. */
+void job_add_records(const job *j, buffer *out); /* records 7, 8 */
 void job_add_owner(const job *j, buffer *out);   /* item 3 ('T0.8') of plan 'sweep' */
 void job_add_outcome(const job *j, buffer *out); /* failed with exit status 2 */
 void job_add_seeds(const job *j, buffer *out);   /* seed gen 17, seed sim 99 (withdrawn ...) */

@@ -197,7 +197,9 @@ static void put_line(buffer *line, const char *indent, buffer *out)
 
 static void write_job_text(const traced_file *f, const job *j, buffer *line, buffer *out)
 {
-    buffer_format(line, "run at record %" PRIu64 ": ", j->receipt.record);
+    buffer_add_text(line, "run at ");
+    job_add_records(j, line);
+    buffer_add_text(line, ": ");
     job_add_owner(j, line);
     buffer_add_text(line, " ");
     job_add_outcome(j, line);

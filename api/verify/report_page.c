@@ -26,7 +26,7 @@ static const char head[] =
     "tr { break-inside: avoid }\n"
     "td p { margin: 0 }\n"
     "td p + .run { margin-top: .4rem }\n"
-    ".narrow { width: 7.5rem }\n"
+    ".narrow { width: 7em }\n"
     ".items { font-size: .88em }\n"
     ".pass { color: #116329 }\n"
     ".fail, .fault { color: #b3151f }\n"
@@ -64,7 +64,8 @@ static const char limits[] =
     "<li><b>What happened between a backup and its restore.</b>\n"
     "<li><b>That a draw's digest was not forged.</b> That digest detects accidents, not tampering. "
     "Files and records are protected by SHA-256.\n"
-    "<li><b>That this page is genuine.</b> It is not signed. To confirm it, run <code>seedwell "
+    "<li><b>That a report is genuine.</b> This page is not signed. To confirm it, run "
+    "<code>seedwell "
     "verify</code> on the bundle with this SHA-256, and with a key that came from the ledger's "
     "owner by another route.\n"
     "</ul>\n";
@@ -86,7 +87,7 @@ static void add_heading(html *h, const outcome *o)
     buffer_format(&h->page, "<div id=verdict class=%s><b>Verdict: %s</b>",
                   verdict_classes[o->verdict], verdict_names[o->verdict]);
     html_add_text(h, "<span>", (const char *)o->summary.data, "</span></div>\n");
-    html_add_markup(h, "<table id=facts><col style=\"width: 10rem\">\n");
+    html_add_markup(h, "<table id=facts><col style=\"width: 12em\">\n");
     for (fact which = 0; which < FACT_COUNT; which++) {
         if (!outcome_fact(o, which))
             continue;
@@ -171,7 +172,8 @@ static void add_file(html *h, const traced_file *f)
     html_add_text(h, "<td><p>", (const char *)f->summary.data, "");
     buffer_format(&h->page, "<p class=quiet><code>%s</code>", f->sha256);
     for (const job *j = f->jobs->first; j; j = j->next) {
-        buffer_format(&h->phrase, "Record %" PRIu64 ": ", j->receipt.record);
+        job_add_records(j, &h->phrase);
+        buffer_add_text(&h->phrase, ": ");
         job_add_owner(j, &h->phrase);
         buffer_add_text(&h->phrase, " ");
         job_add_outcome(j, &h->phrase);

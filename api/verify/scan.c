@@ -228,6 +228,8 @@ static sw_status check_bundle(pass *p, const char *path, const public_key *key, 
     sw_status status = bundle_open(path, &p->scan->bundle, &why);
     if (status && status != SW_CORRUPT)
         return sw_fail(error, status, "%s", why.message);
+    if (p->scan->wants_sha256)
+        RETURN_IF_ERROR(bundle_hash_start(&p->scan->hashing, p->scan->bundle.fd, error));
     if (status)
         FAULT(p, NO_RECORD, "in the header, %s", why.message);
     if (is_intact(p) && key)
@@ -242,8 +244,10 @@ static sw_status check_bundle(pass *p, const char *path, const public_key *key, 
         conclude(p, key);
     else
         report_abandon(p->report, CHECK_RECEIPTS);
-    return p->report->failed ? sw_fail_no_memory(error)
-                             : bundle_sha256(&p->scan->bundle, &p->scan->sha256, error);
+    if (p->report->failed)
+        return sw_fail_no_memory(error);
+    RETURN_IF_ERROR(bundle_hash_wait(&p->scan->hashing, &p->scan->sha256, error));
+    return bundle_check_unchanged(&p->scan->bundle, error);
 }
 
 sw_status scan_run(scan *s, const char *path, sw_error *error)
@@ -271,6 +275,7 @@ sw_status scan_run(scan *s, const char *path, sw_error *error)
 
 void scan_release(scan *s)
 {
+    bundle_hash_cancel(&s->hashing);
     bundle_close(&s->bundle);
     audit_release(&s->audit);
 }
@@ -291,8 +296,8 @@ sw_status scan_plan(const audited_subject *plan, sw_plan **out, sw_error *error)
 sw_status scan_again(scan *s, bundle_visitor *visit, void *user, sw_error *error)
 {
     bundle *b = &s->bundle;
+    RETURN_IF_ERROR(bundle_check_unchanged(b, error));
     bundle_rewind(b);
-    RETURN_IF_ERROR(bundle_hash_again(b, error));
     for (bundle_item item; bundle_has_more(b);) {
         RETURN_IF_ERROR(bundle_next(b, &item, error));
         if (item.tag == BUNDLE_TAG_PROOF)
@@ -300,11 +305,7 @@ sw_status scan_again(scan *s, bundle_visitor *visit, void *user, sw_error *error
         if (item.tag == BUNDLE_TAG_RECORD)
             RETURN_IF_ERROR(visit(user, &item.record, error));
     }
-    hash256 again;
-    RETURN_IF_ERROR(bundle_sha256(b, &again, error));
-    return hash_equal(again, s->sha256)
-               ? SW_OK
-               : sw_fail(error, SW_CORRUPT, "the bundle changed after it was checked");
+    return bundle_check_unchanged(b, error);
 }
 
 sw_status scan_refuse_faults(const scan *s, const char *path, check last, sw_error *error)

@@ -3,6 +3,7 @@
 #define SW_API_VERIFY_SCAN_H
 
 #include "api/verify/bundle_file.h"
+#include "api/verify/bundle_hash.h"
 #include "api/verify/bundle_reader.h"
 
 #include "generator/audit/audit.h"
@@ -12,9 +13,11 @@ typedef struct scan {
     bundle bundle;
     audit audit; /* its context is the scan; set its `replay` if wanted */
     const sw_verify_options *options;
+    bool wants_sha256;
+    bundle_hash hashing;
     sw_error failure; /* a callback's, which ends the scan */
     public_key key;   /* if the options have one */
-    hash256 sha256;   /* of the file, once there are verdicts */
+    hash256 sha256;   /* of the file, if that is wanted */
     record export;    /* its numbers, once the bundle is known to be intact */
     scope scope;      /* likewise */
 } scan;

@@ -154,6 +154,7 @@ sw_status sw_audit(const sw_audit_request *request, sw_report *out, sw_verdict *
     const sw_verify_options *options = &request->options;
     verifier v = {.scan = {.options = options,
                            .bundle.fd = -1,
+                           .wants_sha256 = true,
                            .audit.replay = replay_receipt,
                            .audit.see_job = request->file_count ? trace_outputs : NULL}};
     sw_status status = redrawer_init(&v.redrawer, &options->replay, error);

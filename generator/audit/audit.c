@@ -116,12 +116,14 @@ static void report_outside(audit *a, const record *r, finding_kind kind)
 static void add_receipt(audit *a, audited_subject *s, const record *r)
 {
     finding_kind if_suspect = a->is_store && r->flag ? FINDING_FLAGGED : FINDING_FAULT;
-    record source;
+    record grant;
     judged_receipt judged = {.receipt = r, .owner = s};
-    if (s->plan ? kept_plan_gave(s->plan, r, &source, &judged.seed_index)
-                : RECORD_HAS(r, grant) && r->grant < r->record &&
-                      a->read(a->context, r->grant, &source) && receipt_is_within(r, &source))
-        judged.source = &source;
+    if (s->plan)
+        judged.source =
+            kept_plan_gave(s->plan, r, &a->last_run, &judged.seed_index) ? &a->last_run : NULL;
+    else if (RECORD_HAS(r, grant) && r->grant < r->record &&
+             a->read(a->context, r->grant, &grant) && receipt_is_within(r, &grant))
+        judged.source = &grant;
     if (a->see_job && RECORD_HAS(r, exit_status))
         a->see_job(a->context, &judged);
     if (!judged.source) {
@@ -143,7 +145,7 @@ static void add_receipt(audit *a, audited_subject *s, const record *r)
                    earlier, r->address, r->seed, r->offset);
     }
     count_noted(a, &s->subject, r);
-    a->replays[a->replay ? a->replay(a->context, r, &source) : VERDICT_NOT_CHECKED]++;
+    a->replays[a->replay ? a->replay(a->context, r, judged.source) : VERDICT_NOT_CHECKED]++;
 }
 
 static sw_status apply(audited_subject *s, const record *r, sw_error *error)

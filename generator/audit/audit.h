@@ -38,9 +38,10 @@ typedef struct audit {
 
     report report;
     issued_ranges issued_ranges;
-    table subjects; /* of audited_subject */
-    table draws;    /* a hash of each draw's first digest */
-    table noted;    /* the grants and items that have a draw's receipt */
+    table subjects;  /* of audited_subject */
+    table draws;     /* a hash of each draw's first digest */
+    table noted;     /* the grants and items that have a draw's receipt */
+    record last_run; /* that a receipt named */
     uint64_t records, local_grants, noted_grants, noted_items;
     uint64_t replays[VERDICT_FAIL + 1], flagged; /* receipts */
 } audit;

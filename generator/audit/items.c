@@ -68,6 +68,8 @@ static void update_done(const event *e)
     bool is_done = true;
     for (size_t i = 0; i < e->plan->width; i++)
         is_done &= e->attempts[i].succeeded;
+    if (!is_done && e->now.succeeded)
+        return;
     uint64_t index = e->item / 64, bit = UINT64_C(1) << e->item % 64;
     uint64_t *word = table_get(&e->p->words, TABLE_KEY(index), sizeof *word);
     e->out->failed |= !word;
@@ -142,6 +144,7 @@ static void add_conflict(const event *e, const attempt *before, uint64_t source)
     uint64_t key[] = {e->item, e->index, source};
     conflict *c = table_get(&e->p->conflicts, TABLE_KEY(key), sizeof *c);
     e->out->failed |= !c;
+    e->attempts[e->index].has_conflict = true;
     if (c && !c->source)
         *c = (conflict){e->item, e->index, source, *before, e->now};
     else
@@ -210,6 +213,7 @@ void items_add_receipt(plan_items *p, const kept_plan *plan, const record *r, si
     if (kept->record)
         compare_attempts(&e, kept, r->grant);
     /* Later successes are held against the first that has a digest. */
+    e.now.has_conflict = kept->has_conflict;
     if (!kept->succeeded || (e.now.succeeded && (kept->is_withdrawn || !kept->command)))
         *kept = e.now;
     else if (e.now.succeeded && !kept->outputs && kept->command == e.now.command)

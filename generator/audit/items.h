@@ -8,8 +8,9 @@
 
 /* A seed's first success, or else its last failure. All zeros if it has had no job. */
 typedef struct attempt {
-    uint64_t record : 62;
+    uint64_t record : 61;
     bool succeeded : 1;
+    bool has_conflict : 1;     /* another command succeeded too */
     bool is_withdrawn : 1;     /* with another of its job's seeds */
     uint64_t command, outputs; /* short digests; 0 where the receipt has none */
 } attempt;

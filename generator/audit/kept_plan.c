@@ -129,19 +129,27 @@ void kept_plan_run_at(const kept_plan *p, size_t place, record *out)
     decode(p->runs.each[place], out);
 }
 
+/* `out` may hold that run already. */
 static bool find_run(const kept_plan *p, uint64_t number, record *out)
 {
     size_t place = PARTITION_POINT(i, p->runs.count, p->runs.each[i]->record < number);
     if (place == p->runs.count || p->runs.each[place]->record != number)
         return false;
-    kept_plan_run_at(p, place, out);
+    if (!out->present || out->record != number)
+        kept_plan_run_at(p, place, out);
     return true;
 }
 
 bool kept_plan_gave(const kept_plan *p, const record *receipt, record *source, size_t *index)
 {
-    return RECORD_HAS(receipt, grant) && find_run(p, receipt->grant, source) &&
-           run_gave(source, receipt->item, receipt->seed, index);
+    if (!RECORD_HAS(receipt, grant) || !find_run(p, receipt->grant, source))
+        return false;
+    /* The daemon's word for which seed it is only saves trying the others. */
+    if (receipt->seed_name && texts_find(p->seed_names, receipt->seed_name, index) &&
+        run_gives(source, receipt->item, *index) &&
+        run_seed(source, receipt->item, *index) == receipt->seed)
+        return true;
+    return run_gave(source, receipt->item, receipt->seed, index);
 }
 
 static bool has_item(const kept_plan *p, uint64_t item)
@@ -152,7 +160,8 @@ static bool has_item(const kept_plan *p, uint64_t item)
 uint64_t kept_plan_giver(const kept_plan *p, uint64_t item, size_t index, uint64_t seed)
 {
     uint64_t number = has_item(p, item) && index < p->width ? addition_of(p, item)->record : 0;
-    for (record run; number && find_run(p, number, &run) && run_seed(&run, item, index) != seed;)
+    for (record run = {0};
+         number && find_run(p, number, &run) && run_seed(&run, item, index) != seed;)
         number = kept_plan_withdrawn_by(p, item, index, number);
     return number;
 }

@@ -28,7 +28,8 @@ void kept_plan_free(kept_plan *p);
 /* `out` borrows from the plan. `place` is below `runs.count`. */
 void kept_plan_run_at(const kept_plan *p, size_t place, record *out);
 
-/* Whether the run that a receipt names gave its seed to its item, and under which index. */
+/* Whether the run that a receipt names gave its seed to its item, and under which index.
+ * `source` gets that run. Pass zeros, or what an earlier call left there, which saves time. */
 bool kept_plan_gave(const kept_plan *p, const record *receipt, record *source, size_t *index);
 
 /* The run, present or past, that gave the item this seed under this index; 0 if none did. */

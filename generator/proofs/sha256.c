@@ -59,6 +59,13 @@ sw_status sha256_of_file(const char *path, hashed_file *out, sw_error *error)
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return fail_to_read(path, error);
+    sw_status status = sha256_of_descriptor(fd, path, out, error);
+    close(fd);
+    return status;
+}
+
+sw_status sha256_of_descriptor(int fd, const char *name, hashed_file *out, sw_error *error)
+{
     struct stat about;
     uint64_t total = fstat(fd, &about) ? 0 : (uint64_t)about.st_size, done = 0;
     uint8_t *piece = malloc(PIECE_BYTES);
@@ -67,7 +74,7 @@ sw_status sha256_of_file(const char *path, hashed_file *out, sw_error *error)
     sha256_begin(&state);
     for (ssize_t got; !status && (got = TEMP_FAILURE_RETRY(read(fd, piece, PIECE_BYTES)));) {
         if (got < 0) {
-            status = fail_to_read(path, error);
+            status = fail_to_read(name, error);
             break;
         }
         sha256_add(&state, piece, (size_t)got);
@@ -76,7 +83,6 @@ sw_status sha256_of_file(const char *path, hashed_file *out, sw_error *error)
             status = out->show(out->user, done, total, error);
     }
     free(piece);
-    close(fd);
     if (!status) {
         out->hash = sha256_end(&state);
         out->size_bytes = done;

@@ -34,4 +34,7 @@ typedef struct hashed_file {
 /* Reads a file or a pipe to its end. SW_NOT_FOUND if there is none; errors name the path. */
 sw_status sha256_of_file(const char *path, hashed_file *out, sw_error *error);
 
+/* The same from a descriptor's offset on. Errors call it `name`. */
+sw_status sha256_of_descriptor(int fd, const char *name, hashed_file *out, sw_error *error);
+
 #endif

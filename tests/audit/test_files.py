@@ -3,14 +3,15 @@
 import json
 
 import pytest
-from auditing import Campaign, sha256
+from auditing import Sweep
+from campaigns import digest
 
 pytestmark = pytest.mark.quick
 
 
 @pytest.fixture
 def sweep(cli):
-    return Campaign(cli, "x.sweep", names=["cold", "hot"], seed_names=["gen", "sim"], first=1)
+    return Sweep(cli, "x.sweep", names=["cold", "hot"], seed_names=["gen", "sim"], first=1)
 
 
 def trace(cli, contents, code, **options):
@@ -18,7 +19,7 @@ def trace(cli, contents, code, **options):
     cli.export("--prefix", "x.")
     report = cli.verify("--file", cli.save("result.dat", contents), code=code, **options)
     (found,) = report["files"]["each"]
-    assert found["verdict"] == report["files"]["verdict"] and found["sha256"] == sha256(contents)
+    assert found["verdict"] == report["files"]["verdict"] and found["sha256"] == digest(contents)
     return found
 
 
@@ -32,7 +33,7 @@ def test_a_file_is_traced_to_its_item_seeds_and_run(cli, sweep):
     (run,) = found["runs"]
     assert {s["name"]: int(s["seed"]) for s in run.pop("seeds")} == sweep.seeds(2)
     expected = {"record": record, "plan": "x.sweep", "item": 2, "name": "hot", "exit_status": 0}
-    expected |= {"command": sha256("sim"), "host": "node7", "job": "88", "path": "hot/out"}
+    expected |= {"command": digest("sim"), "host": "node7", "job": "88", "path": "hot/out"}
     assert run == expected | times
 
     files = "--file", "result.dat", "--file", cli.save("renamed", "1")
@@ -74,7 +75,7 @@ def test_retries_and_replays_of_one_item_may_all_make_the_file(cli, sweep):
     for _ in range(25):
         sweep.run(1, status=1, outputs={"out": "cold"})
     sweep.run(1, outputs={"out": "cold"}), sweep.run(2, outputs={"out": "hot"})
-    replay = Campaign(cli, "x.check", replay_of="x.sweep", reuse="validation", names=["hot"])
+    replay = Sweep(cli, "x.check", replay_of="x.sweep", reuse="validation", names=["hot"])
     replay.run(1, outputs={"again": "hot"})
     found = trace(cli, "cold", 0)
     assert found["runs"][-1]["exit_status"] == 0 and (len(found["runs"]), found["omitted"]) == (
@@ -99,7 +100,7 @@ def test_a_run_under_a_generator_is_named_by_its_grant(cli):
     http.put("/v1/generators/x.g/cpu")
     grant = http.post("/v1/generators/x.g/cpu/grants", increment=4)
     receipt = {"grant": grant["record"], "seed": grant["seed"], "exit_status": 0, "detail": "[text"}
-    http.post("/v1/generators/x.g/cpu/receipts", **receipt, outputs=[f"{sha256('w')}  weights"])
+    http.post("/v1/generators/x.g/cpu/receipts", **receipt, outputs=[f"{digest('w')}  weights"])
     assert f"grant at record {grant['record']} of generator" in trace(cli, "w", 0)["summary"]
 
 

@@ -4,12 +4,13 @@
  * file already is taken as blocks, each an item, and is framed under a checkpoint that fits. */
 #include "api/verify/bundle_file.h"
 
-#include <seedwell/audit.h>
+#include <seedwell/bundle.h>
 
 #include <assert.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -47,6 +48,36 @@ static sw_status ignore(void *user, const char *json, sw_error *error)
     return SW_OK;
 }
 
+/* A file that some of the first inputs' runs made. */
+static const char *result_path(void)
+{
+    static char path[32];
+    if (!*path) {
+        int fd = memfd_create("result", 0);
+        assert(write(fd, "x", 1) == 1);
+        snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    }
+    return path;
+}
+
+static void read_plans(const char *path)
+{
+    sw_bundle *b;
+    if (sw_bundle_open(path, NULL, &b, NULL))
+        return;
+    size_t count;
+    const char *const *names = sw_bundle_plan_names(b, &count);
+    sw_plan *plan = NULL;
+    sw_item item = {.seed = 5};
+    char *json = NULL;
+    if (count && !sw_bundle_plan(b, names[0], &plan, NULL))
+        sw_plan_named_item(plan, sw_plan_first(plan), sw_plan_seed_name(plan, 0), &item, NULL);
+    sw_bundle_whois(b, item.seed, &(uint64_t){0}, &json, NULL);
+    free(json);
+    sw_plan_free(plan);
+    sw_bundle_close(b);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     buffer file = {0};
@@ -60,9 +91,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
 
     sw_report report;
-    if (!sw_verify(path, &(sw_verify_options){.replay_limit_bytes = 1 << 16}, &report, NULL)) {
+    sw_verdict verdict;
+    const char *result = result_path();
+    int page_fd = memfd_create("page", 0);
+    char page[32];
+    snprintf(page, sizeof page, "/proc/self/fd/%d", page_fd);
+    sw_audit_request request = {path, {.replay_limit_bytes = 1 << 16}, &result, 1, page};
+    if (!sw_audit(&request, &report, &verdict, NULL)) {
         json_t *parsed = json_loads(report.json, 0, NULL);
-        assert(parsed && report.verdicts[SW_CHECK_INTACT] != SW_PASS && !strchr(report.text, 27));
+        assert(parsed && verdict != SW_PASS && !strchr(report.text, 27));
         json_decref(parsed);
         sw_report_free(&report);
     }
@@ -72,6 +109,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         sw_comparison_free(&comparison);
     }
     sw_bundle_records(path, &(sw_record_query){0}, ignore, NULL, NULL);
+    read_plans(path);
+    close(page_fd);
     close(fd);
     buffer_free(&file);
     return 0;

@@ -1,8 +1,8 @@
 """The command line with an auditor's shortcuts."""
 
-import hashlib
 import json
 
+from campaigns import digest, seeds_of
 from command_line import Cli
 
 CHECKS = "intact", "disjoint", "items", "receipts"
@@ -22,11 +22,7 @@ class Report(dict):
         return int(found["record"]) if "record" in found else None, found["text"]
 
 
-def sha256(data):
-    return hashlib.sha256(data.encode() if isinstance(data, str) else data).hexdigest()
-
-
-class Campaign:
+class Sweep:
     """A plan, with receipts written as a launcher would write them."""
 
     def __init__(self, cli, name, **options):
@@ -35,9 +31,7 @@ class Campaign:
 
     def seeds(self, item):
         """By name, or under None."""
-        found = self.http.get(f"/v1/plans/{self.name}/items/{item}")
-        named = found.get("named_seeds") or {None: found}
-        return {name: int(each["seed"]) for name, each in named.items()}
+        return {name: int(seed) for name, seed in seeds_of(self.http, self.name, item).items()}
 
     def run(self, item, command="sim", status=0, outputs=None, seeds=None, **detail):
         """`outputs` maps paths to contents. Returns the record of the first receipt."""
@@ -45,9 +39,9 @@ class Campaign:
         body = {"item": item, "exit_status": status}
         body["detail"] = json.dumps({"host": "node7", "job": str(self.runs), **detail})
         if command:
-            body["command"] = sha256(command)
+            body["command"] = digest(command)
         if outputs:
-            body["outputs"] = [f"{sha256(data)}  {path}" for path, data in outputs.items()]
+            body["outputs"] = [f"{digest(data)}  {path}" for path, data in outputs.items()]
         used = self.seeds(item).values() if seeds is None else seeds
         sent = [self.http.post(f"/v1/plans/{self.name}/receipts", **body, seed=s) for s in used]
         return sent[0]["record"]

@@ -38,7 +38,7 @@ class Report(NamedTuple):
 
     @property
     def files(self) -> list[Json]:
-        """For each file that was asked about, its "verdict", "summary" and the "runs" that made it."""
+        """For each file, its "verdict", "summary" and the "runs" that made it."""
         return list(self.findings.get("files", {}).get("each", ()))
 
     def __bool__(self) -> bool:

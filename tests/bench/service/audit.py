@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from campaigns import receipt
 from daemons import Daemon
 from report import BUILD, row
 
@@ -41,8 +42,8 @@ class Shell:
         return text
 
 
-def verifying(seedwell: Shell) -> Rows:
-    made = json.loads(seedwell("export", "--prefix", "g", "--out", "all", "--json"))
+def verifying(seedwell: Shell, prefix: str = "g", case: str = "audit: verify") -> Rows:
+    made = json.loads(seedwell("export", "--prefix", prefix, "--out", "all", "--json"))
     count, size_mb, export_s = int(made["records"]), int(made["bytes"]) / 1e6, seedwell.seconds
     (seedwell.folder / "key").write_text(seedwell("public-key"))
     seconds = []
@@ -54,7 +55,30 @@ def verifying(seedwell: Shell) -> Rows:
         f"{rate / 1e6:.2f} M/s over {count:,} records in {seedwell.peak_mib:.0f} MiB; "
         f"exporting its {size_mb:.0f} MB took {export_s:.1f} s"
     )
-    return [row("audit: verify", "1 million records/s", rate / 1e6, 1, note)]
+    return [row(case, "1 million records/s", rate / 1e6, 1, note)]
+
+
+def campaign(quick: bool, daemon: Daemon, seedwell: Shell) -> Rows:
+    """Named items with three seeds each, and a receipt with an output for each seed."""
+    count, stages = 20_000 if quick else 100_000, ["gen", "sim", "digi"]
+    http = daemon.client(validate=False)
+    (seedwell.folder / "names").write_text("".join(f"T{i}_N100\n" for i in range(count)))
+    seedwell("plan", "named", "--names", "names", "--seeds", ",".join(stages), "--out", "n.plan")
+    items = [json.loads(line) for line in seedwell("items", "n.plan", "--json").splitlines()]
+    for first in range(0, count, 300):
+        batch = [
+            receipt(
+                "named", each["item"], each[f"seed:{stage}"], 0, stage, [f"{each['item']}/{stage}"]
+            )
+            for each in items[first : first + 300]
+            for stage in stages
+        ]
+        http.post("/v1/batch", operations=batch)
+    found = verifying(seedwell, "named", "audit: verify named items")
+    seedwell("verify", "all", "--public-key", "key", "--report", "report.html")
+    size_mb = (seedwell.folder / "report.html").stat().st_size / 1e6
+    found[0]["note"] += f"; with a report of {size_mb:.0f} MB, {seedwell.seconds:.1f} s"
+    return found
 
 
 def memory(quick: bool, daemon: Daemon, seedwell: Shell) -> Rows:
@@ -105,6 +129,7 @@ def rows(quick: bool, daemon: Daemon) -> Rows:
         seedwell = Shell(daemon, Path(name))
         return [
             *verifying(seedwell),
+            *campaign(quick, daemon, seedwell),
             *memory(quick, daemon, seedwell),
             *replaying(daemon, seedwell),
             *observing(quick, Path(name)),

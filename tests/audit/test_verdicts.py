@@ -1,14 +1,19 @@
 """The overall verdict, and what `verify` makes of reruns, rerolls, claims and replays."""
 
+import hashlib
 import json
 import random
 import re
 
 import bundle_format as form
 import pytest
-from auditing import Campaign, sha256
+from auditing import Sweep
 
 pytestmark = pytest.mark.quick
+
+
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
 
 
 def kinds(report):
@@ -16,7 +21,7 @@ def kinds(report):
 
 
 def test_the_report_opens_with_the_verdict_and_says_what_it_is_about(cli):
-    sweep = Campaign(cli, "sweep", items=2)
+    sweep = Sweep(cli, "sweep", items=2)
     sweep.run(0), sweep.run(1)
     bundle = cli.export("sweep")
     key, version = cli("public-key").strip(), cli("--version").strip()
@@ -48,7 +53,7 @@ def test_the_hash_is_that_of_the_whole_file_however_early_it_is_damaged(cli):
 
 
 def test_an_empty_bundle_does_not_pass(cli):
-    Campaign(cli, "sweep", items=1)
+    Sweep(cli, "sweep", items=1)
     cli.export("--prefix", "typo.")
     report = cli.verify(code=3)
     assert report["verdict"] == report["intact"]["verdict"] == "not checked"
@@ -80,7 +85,7 @@ HISTORIES = {
 @pytest.mark.parametrize("shape", [{"items": 1}, {"names": ["T1"], "seed_names": ["gen", "sim"]}])
 def test_each_history_of_an_item_is_told_apart(cli, shape):
     for n, (steps, (verdict, found, words)) in enumerate(HISTORIES.items()):
-        plan = Campaign(cli, f"p{n}", **shape, first=1)
+        plan = Sweep(cli, f"p{n}", **shape, first=1)
         first = plan.seeds(1).values()
         for step in steps.split():
             if step == "!":
@@ -100,7 +105,7 @@ def test_each_history_of_an_item_is_told_apart(cli, shape):
 
 
 def test_stages_on_their_own_seeds_are_no_conflict_and_a_reroll_of_one_excuses_its_run(cli):
-    plan = Campaign(cli, "p", names=["a", "b"], seed_names=["gen", "sim"])
+    plan = Sweep(cli, "p", names=["a", "b"], seed_names=["gen", "sim"])
     plan.run(0, "gen", seeds=[plan.seeds(0)["gen"]])
     plan.run(1, "both", outputs={"out": "1"})
     cli.export("p")
@@ -119,7 +124,7 @@ def test_stages_on_their_own_seeds_are_no_conflict_and_a_reroll_of_one_excuses_i
 
 def test_random_histories_agree_with_a_model_and_with_the_daemon(cli):
     chance, count = random.Random(15), 40
-    plan = Campaign(cli, "p", items=count, seed_names=["a", "b"], first=61)
+    plan = Sweep(cli, "p", items=count, seed_names=["a", "b"], first=61)
     had = {item: [plan.seeds(item)] for item in range(61, 61 + count)}
     commands = {}  # of the successes on each seed
     for _ in range(300):
@@ -161,9 +166,9 @@ def test_a_claim_with_no_receipt_is_not_covered(cli):
 
 
 def test_a_replay_is_declared_reuse_and_is_held_against_its_source(cli):
-    source = Campaign(cli, "x.prod", names=[*"abcde"], seed_names=["gen", "sim"])
+    source = Sweep(cli, "x.prod", names=[*"abcde"], seed_names=["gen", "sim"])
     source.reroll(1)
-    replay = Campaign(cli, "x.check", replay_of="x.prod", reuse="validation", names=[*"edba"])
+    replay = Sweep(cli, "x.check", replay_of="x.prod", reuse="validation", names=[*"edba"])
     source.reroll(0)
     for item, name in enumerate("abcde"):
         source.run(item, outputs={f"prod/{name}": name})
@@ -184,8 +189,8 @@ def test_a_replay_is_declared_reuse_and_is_held_against_its_source(cli):
 
 @pytest.mark.parametrize("shape", [{"items": 4}, {"names": [*"abcd"]}])
 def test_a_replay_with_other_seeds_than_its_source_is_a_fault(cli, shape):
-    Campaign(cli, "prod", **shape)
-    Campaign(cli, "check", replay_of="prod", reuse="validation")
+    Sweep(cli, "prod", **shape)
+    Sweep(cli, "check", replay_of="prod", reuse="validation")
     bundle = cli.export("--all")
     assert cli.verify(code=1)["disjoint"]["verdict"] == "pass"
 
@@ -201,10 +206,10 @@ def test_a_replay_with_other_seeds_than_its_source_is_a_fault(cli, shape):
 
 
 def test_items_and_fetch_read_a_bundle(cli):
-    plan = Campaign(cli, "x.a", names=["T=1", 'q"x,y'], seed_names=["gen", "sim"], first=1)
+    plan = Sweep(cli, "x.a", names=["T=1", 'q"x,y'], seed_names=["gen", "sim"], first=1)
     plan.http.post("/v1/plans/x.a/extend", names=["late"])
     plan.reroll(2, seed_name="sim")
-    Campaign(cli, "x.b", items=3)
+    Sweep(cli, "x.b", items=3)
     then = {name: cli("items", name) for name in ("x.a", "x.b")}
     cli.export("x.a", out="one"), cli.export("x.a", out="x.a")
     both = cli.export("--prefix", "x.", out="both.bundle")
