@@ -40,14 +40,18 @@ def entries(ptx):
     return {re.match(r"_Z\d+(\w+?)_entry", body)[1]: body for body in bodies}
 
 
+def name_of(source):
+    return f"{source.parent.name}-{source.stem}"
+
+
 @pytest.fixture(scope="module")
 def commands(build, root):
     listed = json.loads((build / "compile_commands.json").read_text())
-    found = {Path(each["file"]).name: each for each in listed if "-x cu" in each["command"]}
+    found = {name_of(Path(each["file"])): each for each in listed if "-x cu" in each["command"]}
     if not found:
         pytest.skip("this build has no CUDA")
-    assert sorted(found) == sorted(file.name for file in (root / "kernels").rglob("*.cu"))
-    del found["grid_kernel.cu"]  # it imitates the frameworks, approximations included
+    assert sorted(found) == sorted(map(name_of, (root / "kernels").rglob("*.cu")))
+    del found["layouts-grid_kernel"]  # it imitates the frameworks, approximations included
     return found
 
 
@@ -100,7 +104,7 @@ def test_a_planted_operation_or_a_lost_flag_is_caught(commands, tmp_path, droppe
     source = tmp_path / "planted.cu"
     source.write_text("__global__ void planted(float *x) { x[0] = __log2f(x[1] * x[2] / x[3]); }")
     ptx = to_ptx(
-        commands["native.cu"],
+        commands["random-native"],
         tmp_path / "planted.ptx",
         source,
         lambda words: [word for word in words if word != dropped] + added,

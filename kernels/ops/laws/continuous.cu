@@ -1,4 +1,3 @@
-/* The simple laws have a kernel of their own, since they need fewer registers. */
 #include "kernels/ops/laws/single.h"
 
 #include "kernels/ops/laws/rejection.h"

@@ -11,6 +11,7 @@ ONEMKL = "oneMKL Philox"
 PYTORCH = "PyTorch"
 LIBSTDCXX = "libstdc++"
 MEMORY = "memory"
+FASTEST = "fastest"
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Input:
     dtype: str
     count: int | None = None
     stride: int = 1
+    spread: tuple[float, float] | None = None  # of log-uniform values
+    is_square: bool = False  # the count is that of a lower triangular matrix
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Case:
     label: str = ""  # what tells it from the op's other cases, if the dtype does not
     goal: tuple[str, float] | None = None  # a target against one library's own op
     is_random: bool = True
+    row: int = 0  # the length of the last axis, for an op that fills rows
 
     @property
     def name(self) -> str:
@@ -97,4 +101,38 @@ def tensor_cases() -> Iterator[Case]:
         yield case("where", dtype, (Input("bool"), Input(dtype), Input(dtype)))
 
 
+def law_cases() -> Iterator[Case]:
+    fills = {
+        "beta": (2.0, 3.0),
+        "cauchy": (0.0, 1.0),
+        "chi_square": (5.0,),
+        "noncentral_chi_square": (5.0, 2.0),
+        "f": (5.0, 7.0),
+        "noncentral_f": (5.0, 7.0, 2.0),
+        "laplace": (0.0, 1.0),
+        "logistic": (0.0, 1.0),
+        "pareto": (3.0,),
+        "power": (3.0,),
+        "rayleigh": (1.0,),
+        "student_t": (5.0,),
+        "triangular": (0.0, 1.0, 3.0),
+        "von_mises": (0.0, 4.0),
+        "wald": (1.0, 1.0),
+        "weibull": (3.0,),
+    }
+    for dtype in ("f32", "f64"):
+        for op, args in fills.items():
+            yield Case(op, dtype, args)
+        shapes = Input(dtype, spread=(0.1, 10))
+        label, goal = f"{dtype} tensors", (FASTEST, 5.0)
+        yield Case("normal", dtype, (shapes, shapes), label)
+        yield Case("gamma", dtype, (shapes, 1.0), label, goal)
+        yield Case("beta", dtype, (shapes, shapes), label, goal)
+        vector = Input(dtype, 4, spread=(1, 10))
+        yield Case("dirichlet", dtype, (vector,), f"{dtype} of 4", row=4)
+        factor = Input(dtype, 16, spread=(1, 2), is_square=True)
+        yield Case("multivariate_normal", dtype, (vector, factor), f"{dtype} of 4", row=4)
+
+
 CASES = [*random_cases(), *tensor_cases()]
+LAW_CASES = list(law_cases())

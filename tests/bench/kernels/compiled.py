@@ -42,6 +42,7 @@ class OneMklJob(ctypes.Structure):
         ("routine", c_int),
         ("method", c_int),
         ("parameters", c_double * 2),
+        ("vectors", c_void_p * 2),
         ("streams", c_void_p * 2),
         ("out", c_void_p),
         ("count", c_int),
@@ -96,6 +97,8 @@ def bind_seedwell(threads: int, work: Work) -> Repeat:
     out = work.out
     if work.case.op == "bernoulli_packed":
         out = out[: (len(out) + 7) // 8].view(torch.uint8)
+    if work.case.row:
+        out = out.view(-1, work.case.row)
     return call(work.case.op, (out, *work.args), threads)
 
 
@@ -121,11 +124,20 @@ ROUTINES = (
     (("randint",), ("u8", "i16", "i32"), ("",)),
     (("bernoulli", "bernoulli_packed"), ("bool",), ("",)),
     (("poisson",), ("i32",), ("PTPE", "POISNORM")),
+    *(
+        ((op,), ("f32",), ("",))
+        for op in ("beta", "cauchy", "chi_square", "laplace", "rayleigh", "weibull")
+    ),
+    (("multivariate_normal",), ("f32",), ("BOXMULLER", "BOXMULLER2", "ICDF")),
 )
 
 
 def bind_onemkl(generator: int, routine: int, method: int, threads: int, work: Work) -> Repeat:
-    job = OneMklJob(routine, method, work.args, (), work.out.data_ptr(), len(work.out), threads)
+    numbers, vectors = work.args, ()
+    if work.case.row:
+        numbers, vectors = (work.case.row,), tuple(arg.data_ptr() for arg in work.args)
+    out = work.out
+    job = OneMklJob(routine, method, numbers, vectors, (), out.data_ptr(), len(out), threads)
     checked(onemkl, "onemkl_open", POINTER(OneMklJob), c_int)(job, generator)
     return partial(checked(onemkl, "onemkl_repeat", POINTER(OneMklJob), c_size_t), job)
 
@@ -133,7 +145,7 @@ def bind_onemkl(generator: int, routine: int, method: int, threads: int, work: W
 def peers(case: Case, threads: int) -> Iterator[Contender]:
     if case.op == "mt19937_64" and threads == 1:  # it cannot jump ahead to share a fill
         yield Contender(LIBSTDCXX, "", 1, bind_libstdcxx)
-    if not onemkl or any(isinstance(arg, Input) for arg in case.args):
+    if not onemkl or any(isinstance(arg, Input) and not case.row for arg in case.args):
         return
     for routine, (ops, dtypes, methods) in enumerate(ROUTINES):
         if case.op in ops and case.dtype in dtypes:

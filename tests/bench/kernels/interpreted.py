@@ -1,4 +1,4 @@
-"""The contenders that are called from Python: PyTorch and NumPy.
+"""The contenders that are called from Python: PyTorch, NumPy and randompack.
 
 Each op lists the library's own function first, and then any quicker way that we know to get the
 same distribution from that library."""
@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
+import randompack
 import torch
 from cases import HALVES, PYTORCH, Case, Input
 from race import Contender, Repeat
@@ -42,6 +43,32 @@ def torch_via_f32(method: Method, out: torch.Tensor, *args: float) -> None:
     out.copy_(wide)
 
 
+def torch_normal(out: torch.Tensor, mean: float | torch.Tensor, std: float | torch.Tensor) -> None:
+    if torch.is_tensor(mean):
+        torch.normal(mean, std, out=out)
+    else:
+        out.normal_(mean, std)
+
+
+def parameter(out: torch.Tensor, value: float | torch.Tensor) -> torch.Tensor:
+    return torch.as_tensor(value, dtype=out.dtype).expand_as(out)
+
+
+def torch_law(name: str) -> Method:
+    law = getattr(torch.distributions, name)
+    return lambda out, *args: law(*(parameter(out, a) for a in args), validate_args=False).sample()
+
+
+TORCH_LAWS = {
+    "beta": "Beta",
+    "chi_square": "Chi2",
+    "f": "FisherSnedecor",
+    "laplace": "Laplace",
+    "student_t": "StudentT",
+    "von_mises": "VonMises",
+}
+
+
 def with_out(function: Method) -> Method:
     return lambda out, *args: function(*args, out=out)
 
@@ -50,7 +77,7 @@ def with_out(function: Method) -> Method:
 TORCH: dict[str, dict[str, Method]] = {
     "bits": {"random_": torch_bits},
     "uniform": {"uniform_": torch.Tensor.uniform_},
-    "normal": {"normal_": torch.Tensor.normal_},
+    "normal": {"normal_": torch_normal},
     "truncated_normal": {"trunc_normal_": torch.nn.init.trunc_normal_, "erfinv_": torch_truncated},
     "lognormal": {
         "log_normal_": torch.Tensor.log_normal_,
@@ -64,7 +91,17 @@ TORCH: dict[str, dict[str, Method]] = {
         "exponential_.log_": lambda out, *_: out.exponential_().log_().neg_(),
         "uniform_.log_.log_": lambda out, *_: out.uniform_().log_().neg_().log_().neg_(),
     },
-    "gamma": {"gamma": lambda out, a, _: torch._standard_gamma(out.new_tensor(a).expand_as(out))},
+    "gamma": {"gamma": lambda out, a, _: torch._standard_gamma(parameter(out, a))},
+    "cauchy": {"cauchy_": torch.Tensor.cauchy_},
+    **{op: {name: torch_law(name)} for op, name in TORCH_LAWS.items()},
+    "dirichlet": {
+        "Dirichlet": lambda out, a: torch._sample_dirichlet(a.expand(len(out) // len(a), -1))
+    },
+    "multivariate_normal": {
+        "randn.addmm": lambda out, mean, factor: torch.addmm(
+            mean, out.normal_().view(-1, len(mean)), factor.T
+        )
+    },
     "poisson": {"poisson": lambda out, rate: torch.poisson(torch.tensor(rate).expand(len(out)))},
     "randint": {"random_": torch.Tensor.random_},
     "bernoulli": {
@@ -114,6 +151,28 @@ def numpy_dropout(rng: np.random.Generator, out: np.ndarray, x: np.ndarray, p: f
     out *= 1 / (1 - p)
 
 
+def numpy_placed_normal(rng: np.random.Generator, out: np.ndarray, *args: float) -> None:
+    numpy_normal(rng, out)
+    if isinstance(args[0], np.ndarray):
+        out *= args[1]
+        out += args[0]
+
+
+def numpy_law(name: str) -> Method:
+    """These give only f64, which stands for f32 too."""
+    return lambda rng, out, *args: getattr(rng, name)(*args, size=len(out))
+
+
+NUMPY_LAWS = {
+    "chi_square": "chisquare",
+    "noncentral_chi_square": "noncentral_chisquare",
+    "student_t": "standard_t",
+    "von_mises": "vonmises",
+    **{op: op for op in ("beta", "f", "noncentral_f", "laplace", "logistic", "pareto", "power")},
+    **{op: op for op in ("rayleigh", "triangular", "wald", "weibull")},
+}
+
+
 def numpy_ufunc(function: np.ufunc) -> Method:
     return lambda _, out, *args: function(*args, out=out)
 
@@ -121,7 +180,7 @@ def numpy_ufunc(function: np.ufunc) -> Method:
 NUMPY: dict[str, dict[str, Method]] = {
     "bits": {"random_raw": lambda rng, out: rng.bit_generator.random_raw(out.nbytes // 8)},
     "uniform": {"random": numpy_uniform},
-    "normal": {"standard_normal": numpy_normal},
+    "normal": {"standard_normal": numpy_placed_normal},
     "truncated_normal": {"rejection": numpy_truncated},
     "lognormal": {"normal.exp": lambda rng, out, *_: np.exp(numpy_normal(rng, out), out=out)},
     "exponential": {"standard_exponential": numpy_exponential, "random.log": numpy_log_uniform},
@@ -130,6 +189,14 @@ NUMPY: dict[str, dict[str, Method]] = {
         "random.log.log": partial(numpy_gumbel, numpy_log_uniform),
     },
     "gamma": {"gamma": lambda rng, out, a, _: rng.standard_gamma(a, dtype=out.dtype, out=out)},
+    **{op: {name: numpy_law(name)} for op, name in NUMPY_LAWS.items()},
+    "cauchy": {"standard_cauchy": lambda rng, out, *_: rng.standard_cauchy(len(out))},
+    "dirichlet": {"dirichlet": lambda rng, out, a: rng.dirichlet(a, len(out) // len(a))},
+    "multivariate_normal": {
+        "normal.matmul": lambda rng, out, mean, factor: (
+            numpy_normal(rng, out).reshape(-1, len(mean)) @ factor.T + mean
+        )
+    },
     "poisson": {"poisson": lambda rng, out, rate: rng.poisson(rate, len(out))},
     "randint": {"integers": lambda rng, out, *ends: rng.integers(*ends, len(out), out.dtype)},
     "bernoulli": {
@@ -152,6 +219,22 @@ NUMPY: dict[str, dict[str, Method]] = {
             "mul": np.multiply,
         }.items()
     },
+}
+
+# randompack's method for each op, and its names for the op's parameters.
+RANDOMPACK: dict[str, tuple[str, ...]] = {
+    "uniform": ("unif",),
+    "normal": ("normal",),
+    "lognormal": ("lognormal",),
+    "exponential": ("exp",),
+    "gumbel": ("gumbel",),
+    "gamma": ("gamma", "shape", "scale"),
+    "beta": ("beta", "a", "b"),
+    "chi_square": ("chi2", "nu"),
+    "f": ("f", "nu1", "nu2"),
+    "student_t": ("t", "nu"),
+    "weibull": ("weibull", "shape"),
+    "pareto": ("pareto", "alpha"),
 }
 
 POOL = ThreadPoolExecutor(1)
@@ -194,6 +277,15 @@ def bind_numpy(method: Method, threads: int, work: Work) -> Repeat:
     return partial(on_threads, calls)
 
 
+def bind_randompack(name: str, keywords: list[str], threads: int, work: Work) -> Repeat:
+    given = dict(zip(keywords, work.args, strict=False)) | ({"xm": 1.0} if name == "pareto" else {})
+    calls = [
+        partial(getattr(randompack.Rng(), name), out=share.out.numpy(), **given)
+        for share in shares(work, threads)
+    ]
+    return partial(on_threads, calls)
+
+
 def peers(case: Case, threads: int) -> Iterator[Contender]:
     op = case.op.removesuffix("_packed")
     is_fill = not any(isinstance(arg, Input) for arg in case.args)
@@ -206,5 +298,9 @@ def peers(case: Case, threads: int) -> Iterator[Contender]:
     dtypes = {case.dtype} | {arg.dtype for arg in case.args if isinstance(arg, Input)}
     if "bf16" in dtypes or (is_fill and "f16" in dtypes) or (op == "randperm" and threads > 1):
         return
+    if is_fill and op in RANDOMPACK:
+        name, *keywords = RANDOMPACK[op]
+        bind = partial(bind_randompack, name, keywords, threads)
+        yield Contender("randompack", name, threads, bind)
     for name, method in NUMPY.get(op, {}).items():
         yield Contender("NumPy", name, threads, partial(bind_numpy, method, threads))

@@ -21,13 +21,21 @@ typedef enum routine {
     GAMMA,
     RANDINT,
     BERNOULLI,
-    POISSON
+    POISSON,
+    BETA,
+    CAUCHY,
+    CHI_SQUARE,
+    LAPLACE,
+    RAYLEIGH,
+    WEIBULL,
+    MULTIVARIATE_NORMAL
 } routine;
 
 typedef struct job {
     routine routine;
     int method;
-    double a, b; /* the distribution's parameters */
+    double a, b;                /* the distribution's parameters */
+    const float *mean, *factor; /* of a multivariate normal, whose length is `a` */
     VSLStreamStatePtr streams[MAX_THREADS];
     char *out;
     int count;
@@ -84,6 +92,21 @@ static int fill(const job *work, VSLStreamStatePtr stream, int first, int count)
         return viRngBernoulli(method, stream, count, out, work->a);
     case POISSON:
         return viRngPoisson(method, stream, count, out, work->a);
+    case BETA:
+        return vsRngBeta(method, stream, count, out, a, b, 0, 1);
+    case CAUCHY:
+        return vsRngCauchy(method, stream, count, out, a, b);
+    case CHI_SQUARE:
+        return vsRngChiSquare(method, stream, count, out, (int)a);
+    case LAPLACE:
+        return vsRngLaplace(method, stream, count, out, a, b);
+    case RAYLEIGH:
+        return vsRngRayleigh(method, stream, count, out, 0, a);
+    case WEIBULL:
+        return vsRngWeibull(method, stream, count, out, a, 0, 1);
+    case MULTIVARIATE_NORMAL:
+        return vsRngGaussianMV(method, stream, count / (int)a, out, (int)a, VSL_MATRIX_STORAGE_FULL,
+                               work->mean, work->factor);
     }
     return VSL_ERROR_BADARGS;
 }

@@ -1,4 +1,6 @@
-"""Times every CPU kernel beside oneMKL, PyTorch, NumPy and libstdc++. See docs/kernel-speed.md."""
+"""Times every CPU kernel beside oneMKL, PyTorch, NumPy, randompack and libstdc++.
+
+See docs/kernel-speed.md."""
 
 import argparse
 import ctypes
@@ -23,7 +25,7 @@ import awkward  # noqa: E402
 import compiled  # noqa: E402
 import interpreted  # noqa: E402
 import numpy as np  # noqa: E402
-from cases import CASES, MEMORY, Case  # noqa: E402
+from cases import CASES, FASTEST, LAW_CASES, MEMORY, Case  # noqa: E402
 from race import CORES, Contender, fastest, race  # noqa: E402
 from work import prepare  # noqa: E402
 
@@ -31,6 +33,7 @@ Row = dict[str, Any]
 
 SIZES = {"2^4": 2**4, "1001": 1001, "2^16": 2**16, "1000003": 1000003, "2^26": 2**26}
 PYTHON_FROM = 2**16  # below this, the interpreter would be most of a Python peer's time
+LAW_SIZES = ("2^4", "2^16")  # arithmetic bounds the laws at any larger size too
 BEYOND_CACHE = 2**26
 MEAN_TARGET = 2.0
 MEMORY_TARGET = 0.9
@@ -80,6 +83,7 @@ def measure(case: Case, label: str, thread_counts: list[int], rounds: int) -> It
         others = [f"{n.split()[-1]} {rate(fastest(g, threads), size)}" for n, g in beside.items()
                   if threads == 1 or n == MEMORY]  # fmt: skip
         best, named = fastest(rivals, threads), fastest(goal_peers, threads)
+        named = best if goal_library == FASTEST else named
         for peer in dict.fromkeys(filter(None, (best, named))):
             notes = [f"{rate(us, size)} against {rate(peer, size)}", *others * (peer is best)]
             target = goal if peer is named else 1.0
@@ -93,6 +97,7 @@ def means(rows: list[Row]) -> Iterator[Row]:
         "all": CASES,
         "random": [case for case in CASES if case.is_random],
         "tensor": [case for case in CASES if not case.is_random],
+        "laws": LAW_CASES,
     }
     for label in ("2^16", "2^26"):
         for threads in (1, 2):
@@ -102,7 +107,7 @@ def means(rows: list[Row]) -> Iterator[Row]:
                 if len(found) > 1:
                     yield report.row(
                         f"geometric mean of {part}, {label}, {threads}t",
-                        "fastest",
+                        FASTEST,
                         statistics.geometric_mean(found),
                         MEAN_TARGET if part == "all" else None,
                         f"{len(found)} rows",
@@ -140,7 +145,7 @@ def main() -> None:
     for label in options.sizes:
         print(f"timing {label} elements", file=sys.stderr)
         rounds = 2 if SIZES[label] >= BEYOND_CACHE else 5
-        for case in CASES:
+        for case in CASES + LAW_CASES * (label in LAW_SIZES):
             if re.search(options.only, case.name):
                 rows += measure(case, label, options.threads, rounds)
     if "2^16" in options.sizes and not options.quick:
@@ -149,14 +154,14 @@ def main() -> None:
         sys.exit("no case with a peer matches those options")
     if options.keep:
         fresh = {r["case"] for r in rows}
-        rows[:0] = [r for r in published() if r["case"] not in fresh and r["peer"] != "fastest"]
+        rows[:0] = [r for r in published() if r["case"] not in fresh and r["peer"] != FASTEST]
     rows += means(rows)
     paths = compiled.code_paths()
     if "Seedwell avx512" in paths:
         rows += avx2_rows(options.only)
     report.publish("kernels", rows)
     print(f"\nCode in use: {paths}. G/s is 10^9 elements a second.")
-    print("oneMKL's f64 has only 32 random bits, so f64 rows are against PyTorch and NumPy.")
+    print("oneMKL's f64 has only 32 random bits, so f64 rows are against the other peers.")
 
 
 if __name__ == "__main__":

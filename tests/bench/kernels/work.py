@@ -1,6 +1,7 @@
 """The memory of one case at one size. Every contender reads and writes the same bytes."""
 
 import ctypes
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -66,11 +67,16 @@ def filled(slot: int, spec: Input, size: int) -> torch.Tensor:
     tensor = vector(slot, spec.dtype, (spec.count or size) * spec.stride)
     generator = torch.Generator().manual_seed(slot)
     pattern = torch.rand(min(len(tensor), PATTERN_COUNT), generator=generator)
-    if not spec.count:
+    if spec.spread:
+        least, greatest = spec.spread
+        pattern = least * (greatest / least) ** pattern
+    elif not spec.count:
         pattern = (2 * pattern - 1).clamp(min=0)
     pattern = (pattern if spec.dtype[0] in "fc" or spec.dtype == "bf16" else pattern > 0).to(tensor)
     for piece in tensor.split(PATTERN_COUNT):
         piece.copy_(pattern[: len(piece)])
+    if spec.is_square:
+        return tensor.view(math.isqrt(len(tensor)), -1).tril_()
     return tensor[:: spec.stride]
 
 
