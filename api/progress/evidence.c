@@ -9,11 +9,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-static span key_of(const char *name)
-{
-    return (span){(const uint8_t *)name, strlen(name)};
-}
-
 static bool is_wanted(const evidence *e, const char *plan)
 {
     return e->is_prefix ? names_has_prefix(plan, e->name) : !strcmp(plan, e->name);
@@ -30,7 +25,7 @@ static sw_status add_task(void *user, const sw_running *running, sw_error *error
     evidence *e = user;
     if (!is_wanted(e, running->plan))
         return SW_OK;
-    plan_evidence *plan = table_get(&e->plans, key_of(running->plan), sizeof *plan);
+    plan_evidence *plan = table_get(&e->plans, text_span(running->plan), sizeof *plan);
     started_task task = {running->item,
                          running->seed,
                          running->process,
@@ -51,7 +46,7 @@ static sw_status add_receipt(void *user, const record *r, sw_error *error)
     if (r->subject != SUBJECT_PLAN || !RECORD_HAS(r, exit_status) || r->flag || !r->name ||
         !is_wanted(e, r->name))
         return SW_OK;
-    plan_evidence *plan = table_get(&e->plans, key_of(r->name), sizeof *plan);
+    plan_evidence *plan = table_get(&e->plans, text_span(r->name), sizeof *plan);
     buffer bytes = {0};
     record_encode(r, &bytes);
     if (plan)
@@ -66,7 +61,7 @@ static void warn(const sw_survey *survey, const char *lead, const sw_error *why)
     sw_error warning;
     error_set(&warning, why->status, "%s%s", lead, why->message);
     if (survey->on_warning)
-        survey->on_warning(survey->user, warning.message);
+        survey->on_warning(survey->user, &warning);
 }
 
 /* A task writes its receipt before it stops counting as running, and a receipt reaches the daemon
@@ -90,7 +85,8 @@ static sw_status gather_folder(evidence *e, const sw_survey *survey, const char 
     }
     sw_status status = receipts_read_folder(folder, add_receipt, e, &why);
     if (status == SW_CORRUPT)
-        warn(survey, "a damaged receipt does not count, so its item may run again: ", &why);
+        warn(survey,
+             "a damaged receipt does not count, so its item may be done all the same: ", &why);
     else if (status && status != SW_NOT_FOUND)
         return sw_fail(error, status, "%s", why.message);
     return SW_OK;
@@ -117,5 +113,5 @@ void evidence_release(evidence *e)
 
 const plan_evidence *evidence_of(const evidence *e, const char *plan)
 {
-    return table_find(e->plans, key_of(plan));
+    return table_find(e->plans, text_span(plan));
 }

@@ -147,7 +147,7 @@ static void warn_of_unknown(const sw_survey *survey, const tally *t)
               survey->client ? "They are of another daemon's plan, and do not count"
                              : "It may be older than a reroll or an extension, so an item that it "
                                "calls done may not be");
-    survey->on_warning(survey->user, warning.message);
+    survey->on_warning(survey->user, &warning);
 }
 
 static sw_status survey_tally(surveyor *s, tally *t, sw_error *error)

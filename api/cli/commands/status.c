@@ -26,7 +26,7 @@ typedef struct report {
     const char *source;  /* NULL for the daemon */
     status_text text;
     uint64_t plans, conflicts, withdrawn_runs;
-    bool has_missing;
+    bool has_missing, has_damage;
 } report;
 
 /* ---- Printing ---- */
@@ -104,10 +104,10 @@ static sw_status on_withdrawn(void *user, const char *json, sw_error *error)
     return withdrawn_warn(&((report *)user)->withdrawn_runs, json, error);
 }
 
-static void on_warning(void *user, const char *text)
+static void on_warning(void *user, const sw_error *warning)
 {
-    (void)user;
-    cli_warn("%s", text);
+    ((report *)user)->has_damage |= warning->status == SW_CORRUPT;
+    cli_warn("%s", warning->message);
 }
 
 /* Surveys the plan, or else the prefix. `survey` has its sources. */
@@ -140,6 +140,10 @@ static sw_status print_survey(report *r, sw_plan *plan, sw_survey survey, sw_err
         cli_warn("items on whose seed two different commands have run: %" PRIu64
                  "; --list conflict shows them",
                  r->conflicts);
+    if (!status && r->has_damage && r->has_missing && cli_has(c, "missing"))
+        return sw_fail(error, SW_CORRUPT,
+                       "a finished item may be among the missing: to run it again, remove the "
+                       "damaged receipt");
     if (!status && !r->plans && !*prefix)
         return sw_fail(error, SW_NOT_FOUND, "there are no plans or claims");
     if (!status && !r->plans)

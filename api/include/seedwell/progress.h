@@ -37,12 +37,13 @@ typedef struct sw_survey {
     /* Each may be NULL. The first three get the JSON objects that the manual describes under
      * "status": a plan's summary, and then its items and its runs on withdrawn seeds. */
     sw_visitor *on_plan, *on_item, *on_withdrawn;
-    void (*on_warning)(void *user, const char *message);
+    void (*on_warning)(void *user, const sw_error *warning);
     void *user;
 } sw_survey;
 
 /* With a client, this first brings `plan` up to date, as sw_plan_refresh does. A folder that is not
- * there is empty. A damaged receipt file is a warning, and one that cannot be read is a failure. */
+ * there is empty. A damaged receipt file is a warning of SW_CORRUPT, and one that cannot be read is
+ * a failure. */
 SW_API sw_status sw_survey_plan(struct sw_plan *plan, const sw_survey *survey, sw_error *error);
 
 /* Surveys each plan and claim whose name starts with `prefix`: those of the bundle if there is one,

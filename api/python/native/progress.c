@@ -40,8 +40,9 @@ static sw_status on_withdrawn(void *list, const char *json, sw_error *Py_UNUSED(
     return collect(list, "withdrawn", json);
 }
 
-static void on_warning(void *list, const char *message)
+static void on_warning(void *list, const sw_error *warning)
 {
+    const char *message = warning->message;
     collect(list, "warning", message);
 }
 

@@ -155,7 +155,7 @@ def test_a_bad_receipt_is_named_and_holds_up_no_other(cli, make_daemon):
 
     message = cli.fails("sync", "p.plan")
     assert "not synced: 3" in message and cut.name in message
-    status = cli.run("status", "p.plan", "--missing")
+    status = cli.run("status", "p.plan", "--missing", code=1)
     assert status.stdout == "0-1,4-7\n" and cut.name in status.stderr
     assert json.loads(edited.read_text())["version"] == 1
 
