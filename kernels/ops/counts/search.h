@@ -22,13 +22,30 @@ enum {
     SEARCH_MOST_WAYS = 8
 };
 
-SW_INLINE law_real search_ratio(search_kind kind, const law_real *terms, double k)
+/* 1 / k, for k from 1 to SEARCH_END. A CPU loads it in less time than it takes to divide. */
+SW_INLINE double search_inverse(int k)
+{
+#ifdef __CUDACC__
+    return 1.0 / k;
+#else
+#define INVERSES_4(k) 1.0 / (k), 1.0 / ((k) + 1), 1.0 / ((k) + 2), 1.0 / ((k) + 3)
+#define INVERSES_16(k) INVERSES_4(k), INVERSES_4((k) + 4), INVERSES_4((k) + 8), INVERSES_4((k) + 12)
+#define INVERSES_64(k) \
+    INVERSES_16(k), INVERSES_16((k) + 16), INVERSES_16((k) + 32), INVERSES_16((k) + 48)
+    static const double inverses[SEARCH_END] = {INVERSES_64(1), INVERSES_64(65)};
+    return inverses[k - 1];
+#endif
+}
+
+SW_INLINE law_real search_ratio(search_kind kind, const law_real *terms, int k)
 {
     if (kind == SEARCH_RATE)
-        return terms[0] * (1 / k);
+        return terms[0] * search_inverse(k);
     if (kind == SEARCH_TRIALS)
-        return sw_lane_max64(sw_lane_fma64(terms[0], law_of(1 / k), -terms[1]), law_of(0));
-    return (terms[0] - k) * (terms[1] - k) / (k * (terms[2] + k));
+        return sw_lane_max64(sw_lane_fma64(terms[0], law_of(search_inverse(k)), -terms[1]),
+                             law_of(0));
+    law_real x = law_of(k);
+    return (terms[0] - x) * (terms[1] - x) / (x * (terms[2] + x));
 }
 
 /* Searches `ways` registers. Their laws, each the chance of 0 and then the terms, are as many or
@@ -37,32 +54,37 @@ SW_INLINE law_word search_once(search_kind kind, int laws, int ways, law_real la
                                const law_real *uniforms, law_word *counts)
 {
     law_real chance[SEARCH_MOST_WAYS], total[SEARCH_MOST_WAYS];
-    law_word beyond = sw_lane_u64_of(UINT64_MAX);
+    law_word all_found = sw_lane_u64_of(0);
     SW_UNROLL
     for (int w = 0; w < ways; w++) {
         chance[w] = total[w] = law[w % laws][0];
         counts[w] = sw_lane_u64_of(0);
     }
-    for (double k = 0; k < SEARCH_END && law_any(beyond);) {
-        beyond = sw_lane_u64_of(0);
+    int k = 0;
+    for (; k < SEARCH_END && law_any(~all_found); k += SEARCH_STRIDE) {
+        all_found = sw_lane_u64_of(UINT64_MAX);
         SW_UNROLL
-        for (int j = 0; j < SEARCH_STRIDE; j++) {
-            k += 1;
+        for (int j = 1; j <= SEARCH_STRIDE; j++) {
             SW_UNROLL
             for (int w = 0; w < ways; w++) {
-                law_word passed = sw_lane_mask64(uniforms[w] >= total[w % laws]);
-                counts[w] -= passed;
-                if (j == SEARCH_STRIDE - 1)
-                    beyond |= passed;
+                /* As integers, which leaves the multipliers free. Neither is negative. */
+                law_word found = sw_lane_mask64((sw_lane_i64)as_word(total[w % laws]) >
+                                                (sw_lane_i64)as_word(uniforms[w]));
+                counts[w] += found;
+                if (j == SEARCH_STRIDE)
+                    all_found &= found;
             }
             SW_UNROLL
             for (int w = 0; w < laws; w++) {
-                chance[w] *= search_ratio(kind, law[w] + 1, k);
+                chance[w] *= search_ratio(kind, law[w] + 1, k + j);
                 total[w] += chance[w];
             }
         }
     }
-    return beyond;
+    SW_UNROLL
+    for (int w = 0; w < ways; w++)
+        counts[w] += (uint64_t)k;
+    return ~all_found;
 }
 
 /* Rounding can leave the last total some ulp short of 1. A uniform past it gives the median. */

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 enum {
-    GROUP_ELEMENTS = 4096
+    GROUP_ELEMENTS = 2048
 };
 
 typedef struct group {
@@ -19,7 +19,7 @@ typedef struct group {
     uint64_t *counts;          /* each subtree's, at its first category */
     split_table tables;
     split_tile splits;
-    uint64_t *places[LAW_TILE]; /* of their totals in `counts` */
+    uint64_t places[LAW_TILE]; /* of their totals in `counts` */
 } group;
 
 static uint64_t rows_in_group(const batch *rows)
@@ -45,30 +45,33 @@ static void fill_table(const group *g, const row_place *place, split_table table
 static void finish_splits(group *g, size_t count, uint64_t half)
 {
     split_tile *s = &g->splits;
+    uint64_t *restrict counts = g->counts;
     if (!(s->count = count))
         return;
     ISA_CHOOSE(split_run)(g->part->seed, g->part->offset, g->plan->is_urn, s);
     for (size_t k = 0; k < count; k++) {
-        g->places[k][0] = s->lefts[k];
-        g->places[k][half] = s->totals[k] - s->lefts[k];
+        uint64_t place = g->places[k], left = s->lefts[k];
+        counts[place + half] = s->totals[k] - left;
+        counts[place] = left;
     }
 }
 
 /* Nodes with nothing to split are left out. */
-static void split_level(group *g, uint64_t half)
+static void split_level(group *restrict g, uint64_t half)
 {
+    const uint64_t length = g->length, rows = g->rows, table_step = g->plan->is_shared ? 0 : length;
+    const uint64_t *counts = g->counts, *lefts = g->tables.lefts, *rights = g->tables.rights;
     split_tile *s = &g->splits;
     size_t count = 0;
-    for (uint64_t row = 0, length = g->length; row < g->rows; row++) {
-        split_table table = table_of(g, row);
-        uint64_t first = g->firsts[row], *counts = g->counts + row * length;
-        for (uint64_t middle = half; middle < length; middle += 2 * half) {
-            uint64_t total = counts[middle - half];
-            s->indices[count] = first + middle;
+    for (uint64_t middle = half; middle < length; middle += 2 * half) {
+        uint64_t place = middle - half, node = middle;
+        for (uint64_t row = 0; row < rows; row++, place += length, node += table_step) {
+            uint64_t total = counts[place];
+            s->indices[count] = g->firsts[row] + middle;
             s->totals[count] = total;
-            s->lefts[count] = table.lefts[middle];
-            s->rights[count] = table.rights[middle];
-            g->places[count] = counts + middle - half;
+            s->lefts[count] = lefts[node];
+            s->rights[count] = rights[node];
+            g->places[count] = place;
             if ((count += total != 0) == LAW_TILE) {
                 finish_splits(g, count, half);
                 count = 0;
@@ -76,6 +79,15 @@ static void split_level(group *g, uint64_t half)
         }
     }
     finish_splits(g, count, half);
+}
+
+static void store_row(char *out, int64_t stride, const uint64_t *counts, uint64_t length)
+{
+    if (stride == sizeof *counts)
+        memcpy(out, counts, length * sizeof *counts);
+    else
+        for (uint64_t k = 0; k < length; k++)
+            share_store(out + (int64_t)k * stride, counts[k], sizeof *counts);
 }
 
 static void split_rows(const share *part)
@@ -104,10 +116,8 @@ static void split_rows(const share *part)
         for (uint64_t half = ((uint64_t)1 << (63 - __builtin_clzll(2 * length - 1))) / 2; half;
              half /= 2)
             split_level(&g, half);
-        int64_t stride = map->strides[0][TRACK_OUT];
         for (uint64_t row = 0; row < g.rows; row++)
-            for (uint64_t k = 0; k < length; k++)
-                share_store(outs[row] + (int64_t)k * stride, g.counts[row * length + k], 8);
+            store_row(outs[row], map->strides[0][TRACK_OUT], g.counts + row * length, length);
     }
 }
 

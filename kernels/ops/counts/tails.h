@@ -11,30 +11,43 @@
  * rounding has spoilt them in x, and the chances are flat over so short a span. */
 SW_INLINE law_word tail_floor(law_real x, law_word word)
 {
-    if (!law_any(sw_lane_mask64(x >= 0x1p36)))
-        return count_small_integer(count_floor(x));
     law_word spoilt = (as_word(sw_lane_max64(x, law_of(0x1p35))) >> 52) - (1023 + 35);
     return count_choose((sw_lane_u64_of(1) << spoilt) - 1, word,
                         as_word(law_to_integer(law_floor(x))));
 }
 
-LAW_MAP(geometric_scale, 1, 1)
+/* The scale, and a mask of where a count could have more than 36 bits. */
+LAW_MAP(geometric_scale, 1, 2)
 {
     out[0] = 1.0 / law_abs(law_log1p(-in[0]));
+    out[1] = 0x1p30 - out[0];
 }
 
-/* From a word and a scale. */
-LAW_MAP(geometric_count, 2, 1)
+/* Both are from a word and a scale. */
+LAW_MAP(geometric_short, 2, 1)
+{
+    law_real x = law_exponential(in[0]) * sw_lane_min64(in[1], law_of(0x1p30));
+    out[0] = as_real(count_small_integer(count_floor(x)) + 1);
+}
+
+LAW_MAP(geometric_long, 2, 1)
 {
     law_real x = law_exponential(in[0]) * in[1];
     law_word count = tail_floor(sw_lane_min64(x, law_of(TAIL_END)), as_word(in[0])) + 1;
     out[0] = as_real(count_choose(sw_lane_mask64(x >= TAIL_END), sw_lane_u64_of(INT64_MAX), count));
 }
 
+LAW(geometric_wide)
+{
+    return LAW_APPLY(t, geometric_long, p[0], p[1]).at[0];
+}
+
 LAW(geometric)
 {
-    law_column scale = LAW_APPLY(t, geometric_scale, p[0]).at[0];
-    return LAW_APPLY(t, geometric_count, law_words(t, 0), scale).at[0];
+    law_columns c = LAW_APPLY(t, geometric_scale, p[0]);
+    law_column words = law_words(t, 0),
+               counts = LAW_APPLY(t, geometric_short, words, c.at[0]).at[0];
+    return LAW_WHERE(t, c.at[1], geometric_wide, counts, words, c.at[0]);
 }
 
 LAW_MAP(log_series_span, 1, 1)

@@ -32,6 +32,8 @@ static void permute_rows(const share *part)
     int64_t stride = part->rows->map.strides[0][TRACK_OUT];
     target_source targets;
     targets_open(&targets, part->seed, part->offset, how->items, how->items);
+    targets_swapper *swap = targets_swapper_for(how->items, how->out_bytes);
+    target_run run;
     for (uint64_t row = part->begin; row < part->end; row++) {
         row_place place = row_locate(&part->rows->map, row);
         char *out = row_address(&part->rows->map, &place, TRACK_OUT, 0);
@@ -39,10 +41,9 @@ static void permute_rows(const share *part)
             count_up(out, 8, how->items, 8);
         else
             count_up(out, stride, how->items, how->out_bytes);
-        for (uint64_t step = 0, count; step < how->items; step += count) {
-            count =
-                targets_fill(&targets, place.at[TRACK_INDEX], step, share_later_rows(part, row));
-            targets_swap(&targets, step, count, out, stride, how->out_bytes);
+        for (uint64_t step = 0; step < how->items; step += run.count) {
+            run = targets_next(&targets, place.at[TRACK_INDEX], step, share_later_rows(part, row));
+            swap(run, step, out, stride, how->out_bytes);
         }
     }
 }
@@ -84,12 +85,12 @@ static void choose_rows(const share *part)
         memset(p.slots, 0, slots * sizeof *p.slots);
         count_up((char *)p.items, 4, how.near, 4);
         for (uint64_t step = 0; step < length;) {
-            size_t count =
-                targets_fill(&targets, place.at[TRACK_INDEX], step, share_later_rows(part, row));
-            for (size_t k = 0; k < count; k++, step++) {
-                uint64_t soon = targets.at[k + TARGETS_AHEAD];
+            target_run run =
+                targets_next(&targets, place.at[TRACK_INDEX], step, share_later_rows(part, row));
+            for (size_t k = 0; k < run.count; k++, step++) {
+                uint64_t soon = run.at[k + TARGETS_AHEAD];
                 __builtin_prefetch(slots ? p.slots + (soon & (slots - 1)) : p.items + soon, 1);
-                share_store(out + (int64_t)step * stride, take(how, p, step, targets.at[k]),
+                share_store(out + (int64_t)step * stride, take(how, p, step, run.at[k]),
                             how.out_bytes);
             }
         }

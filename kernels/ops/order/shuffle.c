@@ -17,7 +17,7 @@ SW_INLINE void copy_items(char *to, int64_t to_stride, const char *from, int64_t
         memcpy(to + k * to_stride, from + k * from_stride, size);
 }
 
-static void copy_row(const batch *rows, const row_place *place, size_t size)
+SW_INLINE void copy_row(const batch *rows, const row_place *place, size_t size)
 {
     char *to = row_address(&rows->map, place, TRACK_OUT, 0);
     const char *from = row_address(&rows->map, place, TRACK_IN, 0);
@@ -40,15 +40,16 @@ static void shuffle_each(const share *part)
     uint64_t length = part->rows->length;
     target_source targets;
     targets_open(&targets, part->seed, part->offset, length, length);
+    targets_swapper *swap = targets_swapper_for(length, how->item_bytes);
+    target_run run;
     for (uint64_t row = part->begin; row < part->end; row++) {
         row_place place = row_locate(map, row);
         if (!how->is_in_place)
             copy_row(part->rows, &place, how->item_bytes);
-        for (uint64_t step = 0, count; step < length; step += count) {
-            count =
-                targets_fill(&targets, place.at[TRACK_INDEX], step, share_later_rows(part, row));
-            targets_swap(&targets, step, count, row_address(map, &place, TRACK_OUT, 0),
-                         map->strides[0][TRACK_OUT], how->item_bytes);
+        for (uint64_t step = 0; step < length; step += run.count) {
+            run = targets_next(&targets, place.at[TRACK_INDEX], step, share_later_rows(part, row));
+            swap(run, step, row_address(map, &place, TRACK_OUT, 0), map->strides[0][TRACK_OUT],
+                 how->item_bytes);
         }
     }
 }
@@ -60,14 +61,16 @@ static void shuffle_alike(const share *part)
     uint64_t length = part->rows->length;
     target_source targets;
     targets_open(&targets, part->seed, part->offset, length, length);
-    for (uint64_t step = 0, count; step < length; step += count) {
-        count = targets_fill(&targets, 0, step, 0);
+    targets_swapper *swap = targets_swapper_for(length, how->item_bytes);
+    target_run run;
+    for (uint64_t step = 0; step < length; step += run.count) {
+        run = targets_next(&targets, 0, step, 0);
         for (uint64_t row = part->begin; row < part->end; row++) {
             row_place place = row_locate(map, row);
             if (step == 0 && !how->is_in_place)
                 copy_row(part->rows, &place, how->item_bytes);
-            targets_swap(&targets, step, count, row_address(map, &place, TRACK_OUT, 0),
-                         map->strides[0][TRACK_OUT], how->item_bytes);
+            swap(run, step, row_address(map, &place, TRACK_OUT, 0), map->strides[0][TRACK_OUT],
+                 how->item_bytes);
         }
     }
 }
