@@ -25,12 +25,25 @@ def test_bits_are_the_published_philox_words(seedwell):
 
 
 # For ops that cannot take the same tensor for every parameter.
-OWN_ARGUMENTS = {"triangular": {"high": 3}, "multivariate_normal": {"factor": "m"}}
+OWN_ARGUMENTS = {
+    "triangular": {"high": 3},
+    "multivariate_normal": {"factor": "m"},
+    "binomial": {"n": 30},
+    "hypergeometric": {"good": 5, "bad": 7, "sample": 4},
+    "zipf": {"a": 2},
+    "logseries": {"p": 0.6},
+    "randint": {"high": 9},
+    "randint_closed": {"high": 9},
+    "multinomial": {"n": 30},
+    "multivariate_hypergeometric": {"colors": "c", "sample": 9},
+    "choose": {"n": 30},
+}
 
 
 def test_every_op_in_the_help_can_be_drawn_and_equals_its_one_line_program(seedwell):
     np.save(seedwell.folder / "x.npy", np.linspace(0.1, 1, 24, dtype="f4").reshape(3, 8))
     np.save(seedwell.folder / "m.npy", np.linspace(0, 1, 16).reshape(8, 2))
+    np.save(seedwell.folder / "c.npy", np.arange(8))
     listing = (
         seedwell("draw", "--help").split("OP, and its parameters:\n")[1].split("\n\n")[0] + "\n"
     )
@@ -41,7 +54,7 @@ def test_every_op_in_the_help_can_be_drawn_and_equals_its_one_line_program(seedw
         tensors = re.findall(r"--(\w+) .*\.npy", parameters)
         given = {p: "x" if p in tensors else 3 for p in needed} | OWN_ARGUMENTS.get(op, {})
         flags = [
-            w for p, v in given.items() for w in (f"--{p}", {"x": "x.npy", "m": "m.npy"}.get(v, v))
+            w for p, v in given.items() for w in (f"--{p}", f"{v}.npy" if isinstance(v, str) else v)
         ]
         arguments = "".join(f"{p}={v}, " for p, v in given.items())
         is_random = "draws nothing" not in seedwell.refuses("draw", op, *SEED, "--dtype", "none")
@@ -49,7 +62,7 @@ def test_every_op_in_the_help_can_be_drawn_and_equals_its_one_line_program(seedw
         line = f"{op}({arguments}shape=[3, 8])"
         if op == "dropout_backward":
             line = "dropout(x)"
-        inputs = "x = input('x.npy')\nm = input('m.npy')"
+        inputs = "x = input('x.npy')\nm = input('m.npy')\nc = input('c.npy')"
         ran = seedwell.program(f"{inputs}\ny = {line}\noutput y", *SEED)["y"]
         assert drawn.shape == (3, 8) and drawn.tobytes() == ran.tobytes(), op
 
