@@ -38,11 +38,12 @@ struct sw_plan {
     size_t run_count;
     run_index first_runs, rerolls; /* the former have each item once */
     uint64_t items;
-    const char **names; /* by item, if they have names */
-    bool has_digits_name;
+    /* NULL if the items have no names. A task looks up one, so the index waits for more. */
     struct name_index {
         atomic_uint searches;
-        _Atomic(table) places;
+        atomic_bool is_built;
+        const char **names; /* by item */
+        table places;
     } * name_index;
 };
 
@@ -54,9 +55,10 @@ void sw_plan_free(sw_plan *plan)
     free(plan->runs);
     free(plan->first_runs.runs);
     free(plan->rerolls.runs);
-    free(plan->names);
-    table places = plan->name_index ? plan->name_index->places : NULL;
-    table_free(&places, NULL);
+    if (plan->name_index) {
+        free(plan->name_index->names);
+        table_free(&plan->name_index->places, NULL);
+    }
     free(plan->name_index);
     free(plan);
 }
@@ -113,25 +115,6 @@ static bool index_runs(const sw_plan *plan, bool of_rerolls, run_index *out)
     return true;
 }
 
-static bool is_digits(const char *text)
-{
-    while (*text >= '0' && *text <= '9')
-        text++;
-    return !*text;
-}
-
-static bool list_names(sw_plan *plan)
-{
-    if (!RECORD_HAS(plan->runs, names))
-        return true;
-    const char **name = plan->names = calloc(plan->items, sizeof *name);
-    plan->name_index = calloc(1, sizeof *plan->name_index);
-    for (size_t i = 0; name && i < plan->run_count; i++)
-        for (span rest = plan->runs[i].names; rest.size; name++)
-            plan->has_digits_name |= is_digits(*name = texts_next(&rest));
-    return name && plan->name_index;
-}
-
 /* How many runs start below `item`. */
 static size_t count_below(const run_index *index, uint64_t item)
 {
@@ -151,8 +134,11 @@ static sw_status plan_from_file(buffer file, const char *name, sw_plan **out, sw
         file_frame_open(&plan_file, buffer_span(&file), name, &plan->contents, error);
     if (!status)
         status = read_runs(plan, name, error);
-    if (!status && !(index_runs(plan, false, &plan->first_runs) &&
-                     index_runs(plan, true, &plan->rerolls) && list_names(plan)))
+    if (!status &&
+        !(index_runs(plan, false, &plan->first_runs) && index_runs(plan, true, &plan->rerolls)))
+        status = sw_fail_no_memory(error);
+    if (!status && RECORD_HAS(plan->runs, names) &&
+        !(plan->name_index = calloc(1, sizeof *plan->name_index)))
         status = sw_fail_no_memory(error);
     if (status)
         sw_plan_free(plan);
@@ -309,55 +295,84 @@ static sw_status check_items(const sw_plan *plan, uint64_t first, size_t count, 
 
 /* ---- Names ---- */
 
+/* NULL for a plan that has been searched only a few times, or if memory ran out. */
+static const struct name_index *index_names(const sw_plan *plan)
+{
+    struct name_index *index = plan->name_index;
+    if (index->is_built || index->searches++ != UNINDEXED_SEARCHES)
+        return index->is_built ? index : NULL;
+    if (index->names || !(index->names = calloc(plan->items, sizeof *index->names)))
+        return NULL;
+    uint64_t next = 0;
+    for (size_t i = 0; i < plan->run_count; i++)
+        for (span rest = plan->runs[i].names; rest.size; next++) {
+            const char *name = index->names[next] = texts_next(&rest);
+            uint64_t *place = table_get(&index->places, text_span(name), sizeof *place);
+            if (!place)
+                return NULL;
+            *place = next;
+        }
+    index->is_built = true;
+    return index;
+}
+
 const char *sw_plan_item_name(const sw_plan *plan, uint64_t item)
 {
     uint64_t place = item - sw_plan_first(plan);
-    return plan->names && place < plan->items ? plan->names[place] : NULL;
-}
-
-/* NULL for a plan that has been searched only a few times, or if memory ran out. */
-static table name_places(const sw_plan *plan)
-{
-    struct name_index *index = plan->name_index;
-    table places = index->places;
-    if (places || index->searches++ != UNINDEXED_SEARCHES)
-        return places;
-    for (uint64_t i = 0, *place; i < plan->items; i++) {
-        if (!(place = table_get(&places, text_span(plan->names[i]), sizeof *place))) {
-            table_free(&places, NULL);
-            return NULL;
-        }
-        *place = i;
-    }
-    return index->places = places;
+    if (!plan->name_index || place >= plan->items)
+        return NULL;
+    const struct name_index *index = index_names(plan);
+    if (index)
+        return index->names[place];
+    const record *run = plan->first_runs.runs[count_below(&plan->first_runs, item + 1) - 1];
+    return texts_at(run->names, item - run->item);
 }
 
 static bool find_name(const sw_plan *plan, const char *name, uint64_t *out)
 {
-    if (!plan->names)
+    if (!plan->name_index)
         return false;
-    table places = name_places(plan);
-    const uint64_t *known = table_find(places, text_span(name));
-    uint64_t place = known ? *known : places ? plan->items : 0;
-    while (place < plan->items && strcmp(plan->names[place], name) != 0)
-        place++;
-    if (place < plan->items)
-        *out = sw_plan_first(plan) + place;
-    return place < plan->items;
+    const struct name_index *index = index_names(plan);
+    if (index) {
+        const uint64_t *place = table_find(index->places, text_span(name));
+        if (place)
+            *out = sw_plan_first(plan) + *place;
+        return place != NULL;
+    }
+    size_t place;
+    for (const record *run = plan->runs; run < plan->runs + plan->run_count; run++)
+        if (texts_find(run->names, name, &place)) {
+            *out = run->item + place;
+            return true;
+        }
+    return false;
+}
+
+static bool has_digits_name(const sw_plan *plan)
+{
+    for (const record *run = plan->runs; run < plan->runs + plan->run_count; run++)
+        for (span rest = run->names; rest.size;) {
+            const char *name = texts_next(&rest);
+            while (*name >= '0' && *name <= '9')
+                name++;
+            if (!*name)
+                return true;
+        }
+    return false;
 }
 
 sw_status sw_plan_find_name(const sw_plan *plan, const char *name, uint64_t *out, sw_error *error)
 {
     if (find_name(plan, name, out))
         return SW_OK;
-    if (!plan->names)
+    if (!plan->name_index)
         return sw_fail(error, SW_INVALID,
                        "the items of plan '%s' have only numbers, and '%.200s' is none",
                        sw_plan_name(plan), name);
     return sw_fail(error, SW_NOT_FOUND,
                    "plan '%s' has no item named '%.200s'; its first is '%s', and 'seedwell plan' "
                    "adds more",
-                   sw_plan_name(plan), name, plan->names[0]);
+                   sw_plan_name(plan), name, sw_plan_item_name(plan, sw_plan_first(plan)));
 }
 
 sw_status sw_plan_find(const sw_plan *plan, const char *text, uint64_t *out, sw_error *error)
@@ -365,7 +380,7 @@ sw_status sw_plan_find(const sw_plan *plan, const char *text, uint64_t *out, sw_
     uint64_t number, named = 0;
     if (!text_to_u64(text, strlen(text), &number))
         return sw_plan_find_name(plan, text, out, error);
-    if (!plan->has_digits_name) {
+    if (!has_digits_name(plan)) {
         RETURN_IF_ERROR(check_items(plan, number, 1, error));
         *out = number;
         return SW_OK;

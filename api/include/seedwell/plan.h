@@ -20,16 +20,17 @@ typedef struct sw_item {
     uint32_t restore; /* as for a grant */
 } sw_item;
 
-/* This task's array index or rank, from the environment. SW_NOT_FOUND if there is no sign of a
- * launcher, and SW_CONFLICT if other tasks could get the same number: under an array index with
- * several ranks, say, or in a step of one task. */
+/* This task's array index or rank, from the environment, plus any SEEDWELL_OFFSET. SW_NOT_FOUND if
+ * there is no sign of a launcher, and SW_CONFLICT if other tasks could get the same number: under
+ * an array index with several ranks, say, or in a step of one task. */
 SW_API sw_status sw_item_detect(uint64_t *out, sw_error *error);
 
 /* Sets SEEDWELL_SEED and its kin, with `number` as SEEDWELL_ITEM. As unsafe in threads as setenv.
  */
 SW_API sw_status sw_item_export(const sw_item *item, uint64_t number, sw_error *error);
 
-/* The item that `seedwell exec` gave this process, or SW_NOT_FOUND. */
+/* The item that `seedwell exec` gave this process, or SW_NOT_FOUND. SW_CONFLICT if it gave several
+ * seeds: see sw_item_inherit_named. */
 SW_API sw_status sw_item_inherit(sw_item *out, sw_error *error);
 
 /* The seed that belongs to `key`, and to `*number` if that is not NULL, from `pool` or from the

@@ -96,16 +96,6 @@ DEFINE(whois)
     return text_take(json);
 }
 
-/* Lets Ctrl-C end long work. */
-static sw_status hear_signals(void *Py_UNUSED(user), uint64_t Py_UNUSED(done),
-                              uint64_t Py_UNUSED(total), sw_error *Py_UNUSED(error))
-{
-    PyGILState_STATE gil = PyGILState_Ensure();
-    bool is_interrupted = PyErr_Occurred() || PyErr_CheckSignals();
-    PyGILState_Release(gil);
-    return is_interrupted ? SW_UNAVAILABLE : SW_OK;
-}
-
 DEFINE(export)
 {
     sw_client *client;

@@ -113,6 +113,15 @@ int to_items(PyObject *object, void *out)
     return ok ? Py_CLEANUP_SUPPORTED : 0;
 }
 
+sw_status hear_signals(void *Py_UNUSED(user), uint64_t Py_UNUSED(done), uint64_t Py_UNUSED(total),
+                       sw_error *Py_UNUSED(error))
+{
+    PyGILState_STATE gil = PyGILState_Ensure();
+    bool is_interrupted = PyErr_Occurred() || PyErr_CheckSignals();
+    PyGILState_Release(gil);
+    return is_interrupted ? SW_UNAVAILABLE : SW_OK;
+}
+
 PyObject *text_take(char *text)
 {
     PyObject *string =

@@ -148,6 +148,9 @@ PyObject *arg_to_python(sw_arg arg);
 /* Makes a Stream this process's to draw from. Raises ReuseError if another copy has it. */
 bool stream_claim(PyObject *stream);
 
+/* The `show` of a meter that lets Ctrl-C end long work. */
+sw_status hear_signals(void *user, uint64_t done, uint64_t total, sw_error *error);
+
 /* Shows observers the caller's line during one call, and may let other threads run. */
 typedef struct gil_scope {
     sw_error error;

@@ -60,15 +60,6 @@ DEFINE(plan_detect)
     return PyLong_FromUnsignedLongLong(number);
 }
 
-static sw_status hear_signals(void *Py_UNUSED(user), uint64_t Py_UNUSED(done),
-                              uint64_t Py_UNUSED(total), sw_error *Py_UNUSED(error))
-{
-    PyGILState_STATE gil = PyGILState_Ensure();
-    bool is_interrupted = PyErr_Occurred() || PyErr_CheckSignals();
-    PyGILState_Release(gil);
-    return is_interrupted ? SW_UNAVAILABLE : SW_OK;
-}
-
 static int to_task(PyObject *object, void *out)
 {
     return (*(sw_task **)out = PyCapsule_GetPointer(object, CAPSULE)) != NULL;
