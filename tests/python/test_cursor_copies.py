@@ -114,6 +114,21 @@ def test_resume_from_follows_refills(client):
         client.cursor(key="other", increment=16, refill=True).resume_from(earlier.save())
 
 
+def test_no_refusal_moves_a_cursor_or_settles_its_mode(cursor):
+    c, array = cursor(8), np.ones(8, np.float32)
+    for refused in (
+        lambda: c.next(12),
+        lambda: c.numpy(12),
+        lambda: c.bernoulli(2, p=[0.5, 2]),
+        lambda: c.categorical(2, weights=[0, 0]),
+        lambda: c.dropout(array[1:], out=array[:-1]),
+        lambda: c.uniform(out=np.lib.stride_tricks.as_strided(array, (4, 4), (4, 4))),
+    ):
+        with pytest.raises((InvalidError, ExhaustedError)):
+            refused()
+        assert (c.offset, c.mode) == (400, "unused")
+
+
 def test_errors_say_what_to_do(cursor, client):
     generator = client.generator()
     for call, kind, advice in [

@@ -36,3 +36,8 @@ def test_the_page_on_frameworks_but_for_cuda(root, python):
     blocks = [b for b in fenced(root / "docs/python-frameworks.md", "python") if "cuda" not in b]
     check = "print(len(loader), list(data[next(iter(sampler))[0]].shape))"
     assert python("\n".join([FRAMEWORKS, *blocks, check])).endswith("1 [2, 2]")
+
+
+def test_the_page_on_numpy(root, python):
+    blocks = fenced(root / "docs/numpy.md", "python")
+    assert python("\n".join([*blocks, "print(len(set(means)))"])) == "8"

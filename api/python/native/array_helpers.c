@@ -1,55 +1,109 @@
 /* The loops that seedwell.random needs beside the ops. Arrays are NumPy's. */
+#include "api/python/native/calls.h"
 #include "api/python/native/tensors.h"
 
-static bool is_plain(PyArrayObject *array, int type)
+#include <seedwell/laws.h>
+
+_Static_assert(sizeof(void *) == sizeof(uint64_t), "a list's items are moved as words");
+
+/* Makes the last value what the others leave of 1. False if NumPy would refuse the row. */
+static bool complete_row(double *row, npy_intp length)
 {
-    if (PyArray_TYPE(array) == type && PyArray_ISCARRAY(array) && PyArray_NDIM(array))
-        return true;
-    PyErr_SetString(PyExc_TypeError, "expected a contiguous array of another dtype");
-    return false;
+    double sum = 0, lost = 0; /* Kahan's sum */
+    for (npy_intp k = 0; k < length; k++) {
+        if (!(row[k] >= 0 && row[k] <= 1))
+            return false;
+        double term = (k < length - 1 ? row[k] : 0) - lost, total = sum + term;
+        lost = total - sum - term;
+        sum = total;
+    }
+    row[length - 1] = sum < 1 ? 1 - sum : 0;
+    return sum <= 1 + 1e-12;
 }
 
-/* Makes each row's last value what the others leave of 1, as NumPy's multinomial does. False if
- * NumPy would refuse a row. The sum is compensated, and in a fixed order. */
+/* The `pvals` of NumPy's multinomial, as a new array of weights. */
 DEFINE(complete_probabilities)
 {
-    PyArrayObject *array;
-    if (!PyArg_ParseTuple(args, "O!", &PyArray_Type, &array) || !is_plain(array, NPY_FLOAT64))
+    PyObject *given;
+    if (!PyArg_ParseTuple(args, "O", &given))
         return NULL;
-    npy_intp length = PyArray_DIM(array, PyArray_NDIM(array) - 1);
-    double *row = PyArray_DATA(array), *end = row + PyArray_SIZE(array);
-    for (; row < end; row += length) {
-        double sum = 0, lost = 0;
-        for (npy_intp k = 0; k < length; k++) {
-            if (!(row[k] >= 0 && row[k] <= 1))
-                Py_RETURN_FALSE;
-            double term = (k < length - 1 ? row[k] : 0) - lost, total = sum + term;
-            lost = total - sum - term;
-            sum = total;
-        }
-        if (sum > 1 + 1e-12)
-            Py_RETURN_FALSE;
-        row[length - 1] = sum < 1 ? 1 - sum : 0;
-    }
-    Py_RETURN_TRUE;
+    PyArrayObject *rows = (PyArrayObject *)PyArray_FROM_OTF(
+        given, NPY_FLOAT64, NPY_ARRAY_CARRAY | NPY_ARRAY_ENSURECOPY | NPY_ARRAY_ENSUREARRAY);
+    if (!rows)
+        return NULL;
+    npy_intp count = PyArray_SIZE(rows);
+    npy_intp length = count && PyArray_NDIM(rows) ? PyArray_DIM(rows, PyArray_NDIM(rows) - 1) : 0;
+    bool ok = length > 0;
+    for (npy_intp at = 0; ok && at < count; at += length)
+        ok = complete_row((double *)PyArray_DATA(rows) + at, length);
+    if (ok)
+        return (PyObject *)rows;
+    Py_DECREF(rows);
+    return PyErr_Format(PyExc_ValueError, "pvals are not probabilities");
 }
 
-/* items[:] = [items[i] for i in order], where `order` is a permutation. It overwrites `order`. */
-DEFINE(reorder_list)
+/* Replaces each of `count` words, which is a place among `items`, by the word at that place. */
+static void gather(uint64_t *words, npy_intp count, const char *items, npy_intp stride_bytes)
 {
-    PyObject *list;
-    PyArrayObject *array;
-    if (!PyArg_ParseTuple(args, "O!O!", &PyList_Type, &list, &PyArray_Type, &array) ||
-        !is_plain(array, NPY_INTP))
-        return NULL;
-    npy_intp *order = PyArray_DATA(array), count = PyArray_SIZE(array);
-    if (count != PyList_GET_SIZE(list))
-        return PyErr_Format(PyExc_ValueError, "the list changed its size during the shuffle");
-    PyObject **items = PySequence_Fast_ITEMS(list);
+#pragma GCC unroll 8
     for (npy_intp i = 0; i < count; i++)
-        memcpy(&order[i], &items[order[i]], sizeof *order);
-    memcpy(items, order, count * sizeof *order);
+        memcpy(&words[i], items + (npy_intp)words[i] * stride_bytes, sizeof *words);
+}
+
+/* The same for an array of places that are all in range, and a vector of 8-byte numbers. It is
+ * twice as fast as `take`, and needs no second array. */
+DEFINE(gather_in_place)
+{
+    PyArrayObject *places, *items;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyArray_Type, &places, &PyArray_Type, &items))
+        return NULL;
+    if (PyArray_TYPE(places) != NPY_INT64 || !PyArray_ISCARRAY(places) || PyArray_NDIM(items) != 1)
+        return PyErr_Format(PyExc_SystemError,
+                            "gather_in_place takes contiguous int64 and a vector");
+    gather(PyArray_DATA(places), PyArray_SIZE(places), PyArray_DATA(items),
+           PyArray_STRIDE(items, 0));
     Py_RETURN_NONE;
+}
+
+/* Gives a list that is not empty the order of `choose` on the next draw of a Calls. */
+DEFINE(shuffle_list)
+{
+    PyObject *calls, *list;
+    if (!PyArg_ParseTuple(args, "O!O!", &calls_type, &calls, &PyList_Type, &list))
+        return NULL;
+    static const sw_op *choose;
+    choose = choose ? choose : sw_op_find("choose");
+    Py_ssize_t count = PyList_GET_SIZE(list);
+    uint64_t *order = PyMem_Malloc(count * sizeof *order);
+    if (!order)
+        return PyErr_NoMemory();
+    sw_tensor out = sw_vector_of(order, SW_I64, count);
+    sw_call call = {.op = choose, .out = &out, .args = {sw_arg_int(count)}};
+    bool ok = calls_run_or_raise(calls, &call);
+    if (ok && count == PyList_GET_SIZE(list)) {
+        gather(order, count, (char *)PySequence_Fast_ITEMS(list), sizeof *order);
+        memcpy((void *)PySequence_Fast_ITEMS(list), order, count * sizeof *order);
+    } else if (ok) {
+        PyErr_SetString(PyExc_RuntimeError, "the list changed its size during the shuffle");
+        ok = false;
+    }
+    PyMem_Free(order);
+    return none_if(ok);
+}
+
+/* Fills the first array with a factor of the second, and returns the residual. */
+DEFINE(covariance_factor)
+{
+    PyObject *factor, *covariance;
+    view out, in;
+    double residual;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyArray_Type, &factor, &PyArray_Type, &covariance) ||
+        !view_open(&out, factor, "the factor", true) || !view_open(&in, covariance, "cov", false))
+        return NULL;
+    gil_scope t;
+    gil_scope_begin(&t, sw_tensor_count(&in.tensor) >= LEAST_ELEMENTS_WITHOUT_GIL);
+    sw_status status = sw_covariance_factor(&out.tensor, &in.tensor, &residual, &t.error);
+    return gil_scope_end(&t, status) ? PyFloat_FromDouble(residual) : NULL;
 }
 
 /* The names of an op's parameters, in order. */

@@ -54,6 +54,8 @@ typedef struct calls {
     lookahead *lookaheads; /* NULL until the first small call */
 } calls;
 
+static PyObject *op_indices; /* by name, since sw_op_find takes as long as a small call */
+
 /* ---- Taking offsets ---- */
 
 static bool claim(calls *self)
@@ -234,6 +236,13 @@ calls_outcome calls_run(PyObject *object, sw_call *call, sw_error *error)
     return outcome;
 }
 
+bool calls_run_or_raise(PyObject *object, sw_call *call)
+{
+    sw_error error;
+    calls_outcome outcome = calls_run(object, call, &error);
+    return outcome == CALLS_REFUSED ? succeeded(SW_INVALID, &error) : outcome == CALLS_DONE;
+}
+
 /* ---- The type ---- */
 
 static bool read_argument(PyObject *object, const char *name, view *input, sw_arg *out)
@@ -254,21 +263,19 @@ static bool read_argument(PyObject *object, const char *name, view *input, sw_ar
  */
 static PyObject *calls_fill(PyObject *self, PyObject *const *args, Py_ssize_t count)
 {
-    const char *name = count >= 2 && PyArray_Check(args[1]) ? PyUnicode_AsUTF8(args[0]) : NULL;
+    PyObject *index =
+        count >= 2 && PyArray_Check(args[1]) ? PyDict_GetItem(op_indices, args[0]) : NULL;
     view out, inputs[SW_MAX_ARGS];
-    sw_call call = {.op = name ? sw_op_find(name) : NULL, .out = &out.tensor};
+    sw_call call = {.op = index ? sw_op_at(PyLong_AsSize_t(index)) : NULL, .out = &out.tensor};
     if (!call.op || count - 2 > call.op->param_count)
-        return PyErr_Format(PyExc_TypeError, "fill takes an op's name, an array and its arguments");
+        return PyErr_Format(PyExc_SystemError,
+                            "fill takes an op's name, an array and its arguments");
     for (int i = 0; i < count - 2; i++)
         if (!read_argument(args[2 + i], call.op->params[i].name, &inputs[i], &call.args[i]))
             return NULL;
     if (!view_open(&out, args[1], "out", true))
         return NULL;
-    sw_error error;
-    calls_outcome outcome = calls_run(self, &call, &error);
-    if (outcome == CALLS_REFUSED)
-        succeeded(SW_INVALID, &error);
-    return outcome == CALLS_DONE ? Py_NewRef(args[1]) : NULL;
+    return calls_run_or_raise(self, &call) ? Py_NewRef(args[1]) : NULL;
 }
 
 static PyObject *calls_take(PyObject *object, PyObject *number)
@@ -334,5 +341,11 @@ PyTypeObject calls_type = {
 
 bool calls_init(PyObject *module)
 {
-    return !PyModule_AddType(module, &calls_type);
+    bool ok = (op_indices = PyDict_New()) != NULL;
+    for (size_t i = 0; ok && i < sw_op_count(); i++) {
+        PyObject *index = PyLong_FromSize_t(i);
+        ok = index && !PyDict_SetItemString(op_indices, sw_op_at(i)->name, index);
+        Py_XDECREF(index);
+    }
+    return ok && !PyModule_AddType(module, &calls_type);
 }

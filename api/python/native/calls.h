@@ -15,4 +15,7 @@ typedef enum calls_outcome {
 /* Runs a call with a CPU output on the next numbers. It sets the call's draw and threads. */
 calls_outcome calls_run(PyObject *calls, sw_call *call, sw_error *error);
 
+/* The same, with InvalidError for a refusal. */
+bool calls_run_or_raise(PyObject *calls, sw_call *call);
+
 #endif

@@ -163,29 +163,47 @@ static bool read_law(const method *self, job *j, sw_dtype *dtype)
     return !j->slots[DTYPE] || read_dtype(j, SW_DTYPE_BIT(SW_F32) | SW_DTYPE_BIT(SW_F64), dtype);
 }
 
-static bool read_bound(PyObject *object, sw_arg *out)
+/* An integer from -2^63 to 2^64. */
+static bool read_bound(PyObject *object, __int128_t *out)
 {
-    return (PyLong_Check(object) || PyArray_IsScalar(object, Integer)) &&
-           integer_read(object, out) && out->kind == SW_ARG_INT;
+    int overflow = -1;
+    if (PyLong_Check(object) || PyArray_IsScalar(object, Integer))
+        *out = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (overflow <= 0 || !PyLong_Check(object))
+        return !overflow;
+    PyObject *one = PyLong_FromLong(1), *less = one ? PyNumber_Subtract(object, one) : NULL;
+    *out = less ? (__int128_t)PyLong_AsUnsignedLongLong(less) + 1 : 0;
+    Py_XDECREF(one);
+    Py_XDECREF(less);
+    return !PyErr_Occurred();
 }
 
-/* `integers`, with bounds that are single numbers within i64. */
+static sw_arg arg_of_bound(__int128_t bound)
+{
+    if (bound > UINT64_MAX)
+        return sw_arg_real(bound - 1 == UINT64_MAX ? 0x1p64 : INFINITY);
+    return bound < 0 ? sw_arg_int((int64_t)bound) : sw_arg_uint((uint64_t)bound);
+}
+
+/* `integers`, with bounds that are single integers. */
 static bool read_integers(job *j, sw_dtype *dtype)
 {
-    PyObject *low = j->slots[0], *high = j->slots[1], *endpoint = j->slots[ENDPOINT];
-    sw_arg *args = j->call.args;
-    args[0] = sw_arg_int(0);
-    if (!low || !read_bound(is_given(high) ? high : low, &args[1]) ||
-        (is_given(high) && !read_bound(low, &args[0])) || (endpoint && !PyBool_Check(endpoint)) ||
-        __builtin_add_overflow(args[1].integer, endpoint == Py_True, &args[1].integer))
+    PyObject *first = j->slots[0], *second = j->slots[1], *endpoint = j->slots[ENDPOINT];
+    __int128_t low = 0, high = 0;
+    if (!first || !read_bound(is_given(second) ? second : first, &high) ||
+        (is_given(second) && !read_bound(first, &low)) || (endpoint && !PyBool_Check(endpoint)))
         return false;
+    high += endpoint == Py_True;
+    j->call.args[0] = arg_of_bound(low);
+    j->call.args[1] = arg_of_bound(high);
     *dtype = SW_I64;
     PyObject *named = j->slots[DTYPE];
-    if (named && !read_dtype(j, SW_INTEGER_DTYPES, dtype))
+    if (named && (!read_dtype(j, SW_INTEGER_DTYPES | SW_DTYPE_BIT(SW_BOOL), dtype) ||
+                  (*dtype == SW_BOOL && high > 2)))
         return false;
     if (!named)
         j->scalar_dtype = PyArray_DescrFromType(NPY_INT64);
-    return !named || named == (PyObject *)&PyLong_Type ||
+    return !named || named == (PyObject *)&PyLong_Type || named == (PyObject *)&PyBool_Type ||
            PyArray_DescrConverter(named, &j->scalar_dtype);
 }
 
@@ -235,12 +253,15 @@ typedef union single {
     double f64;
     float f32;
     int64_t i64;
+    uint8_t u8;
 } single;
 
 static PyObject *single_to_python(const job *j, single *value)
 {
     if (j->scalar_dtype)
         return PyArray_Scalar(value, j->scalar_dtype, NULL);
+    if (j->out.tensor.dtype == SW_U8)
+        return PyBool_FromLong(value->u8);
     if (j->out.tensor.dtype == SW_I64)
         return PyLong_FromLongLong(value->i64);
     return PyFloat_FromDouble(j->out.tensor.dtype == SW_F64 ? value->f64 : value->f32);
@@ -263,6 +284,8 @@ static calls_outcome run(const method *self, PyObject *calls, job *j, PyObject *
     } else if (!(*result = open_output(j, dtype))) {
         return CALLS_REFUSED;
     }
+    if (dtype == SW_BOOL) /* which randint does not give */
+        j->out.tensor.dtype = SW_U8;
     sw_error error;
     calls_outcome outcome = calls_run(calls, &j->call, &error);
     if (outcome != CALLS_DONE)

@@ -209,7 +209,7 @@ static bool is_long(const job *j)
 
 static bool check_job(job *j, uint64_t *increment)
 {
-    if (!j->input_count)
+    if (!j->input_count && j->out.tensor.data && sw_tensor_is_contiguous(&j->out.tensor))
         return WITH_GIL(sw_call_cost, &j->call, increment);
     gil_scope t;
     gil_scope_begin(&t, is_long(j) && !j->call.draw.engine);

@@ -44,6 +44,8 @@ from .observers import Call, Event, Observer, trace
 from .plan import Plan, read_names
 from .program import Program
 from .progress import Progress
+from .random import default_rng
+from .random_state import RandomState
 from .seeds import check_seeds, read_seeds
 from .survey import Status, status, statuses
 
@@ -54,11 +56,12 @@ __all__ = [
     "CorruptError", "Cursor", "DeviceError", "Draw", "Engine", "EngineGrant", "Error", "Event",
     "ExhaustedError", "FileError", "ForbiddenError", "Generator", "GeneratorInfo", "Grant",
     "InvalidError", "Item", "KeyMismatchError", "NoMemoryError", "NotFoundError", "Observer",
-    "OutcomeUnknownError", "Plan", "Pool", "Program", "Progress", "Reopened", "Replay", "Report",
-    "RestoreWarning", "ReuseError", "ReuseWarning", "Shard", "Source", "State", "Status", "Synced",
-    "TooLargeError", "UnauthorizedError", "UnavailableError", "UnsupportedError", "check_seeds",
-    "connect", "diff", "get_threads", "isa", "local", "ops", "overlap", "read_names", "read_seeds",
-    "replay", "set_threads", "status", "statuses", "trace", "verify",
+    "OutcomeUnknownError", "Plan", "Pool", "Program", "Progress", "RandomState", "Reopened",
+    "Replay", "Report", "RestoreWarning", "ReuseError", "ReuseWarning", "Shard", "Source", "State",
+    "Status", "Synced", "TooLargeError", "UnauthorizedError", "UnavailableError",
+    "UnsupportedError", "check_seeds", "connect", "default_rng", "diff", "get_threads", "isa",
+    "local", "ops", "overlap", "read_names", "read_seeds", "replay", "set_threads", "status",
+    "statuses", "trace", "verify",
 ]  # fmt: skip
 
 _native.library_folders.append(os.path.dirname(__file__) + os.sep)
