@@ -1,26 +1,21 @@
 """Times the Python package beside PyTorch, NumPy and our own C. See docs/python.md."""
 
 import ctypes
-import math
-import re
 import sys
 import time
-import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import report
 import torch
+import turns
+from turns import Race, Row, Timer
 
 sys.path.insert(0, str(report.BUILD / "python"))
 import seedwell  # noqa: E402
 import seedwell.torch as swt  # noqa: E402
 
-Row = dict[str, Any]
-Timer = Callable[[int], float]  # the seconds for so many repeats
-
-SAMPLE_SECONDS = 0.002
 SIZES = {"2^16": 2**16, "1000003": 1000003, "2^24": 2**24}
 NUMPY_METHODS = {"uniform": "random", "normal": "standard_normal"}
 
@@ -33,7 +28,7 @@ def new_cursor() -> seedwell.Cursor:
 
 
 def statement(text: str, **names: Any) -> Timer:
-    return timeit.Timer(text, globals=names | {"torch": torch, "np": np}).timeit
+    return turns.statement(text, torch=torch, np=np, **names)
 
 
 def in_c(op: str, out: np.ndarray) -> Timer:
@@ -45,34 +40,7 @@ def in_c(op: str, out: np.ndarray) -> Timer:
     return run
 
 
-def words(seconds: float) -> str:
-    scale, unit = (1e9, "ns") if seconds < 1e-6 else (1e6, "us") if seconds < 1e-3 else (1e3, "ms")
-    return f"{seconds * scale:.3g} {unit}"
-
-
-class Suite:
-    def __init__(self, seconds: float, only: str) -> None:
-        self.seconds, self.only = seconds, only
-
-    def race(
-        self, case: str, ours: Timer, peers: dict[str, tuple[Timer, float | None]]
-    ) -> list[Row]:
-        """In turns, so that a change in the machine's speed touches all. Best times count."""
-        if not re.search(self.only, case):
-            return []
-        timers = [ours, *(timer for timer, _ in peers.values())]
-        best = [timer(1) for timer in timers]
-        end, rounds = time.perf_counter() + self.seconds, 0
-        while rounds < 3 or time.perf_counter() < end:
-            rounds += 1
-            for i, timer in enumerate(timers):
-                repeats = math.ceil(SAMPLE_SECONDS / best[i])
-                best[i] = min(best[i], timer(repeats) / repeats)
-        return [
-            report.row(case, peer, theirs / best[0], target, f"{words(best[0])} / {words(theirs)}")
-            for (peer, (_, target)), theirs in zip(peers.items(), best[1:], strict=True)
-        ]
-
+class Suite(Race):
     def fills(self, op: str, label: str, count: int) -> Iterator[Row]:
         tensor, is_small = torch.zeros(count), count < 2**16
         names = {"t": tensor, "a": tensor.numpy(), "c": new_cursor(), "g": np.random.default_rng(1)}
