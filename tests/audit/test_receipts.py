@@ -217,10 +217,10 @@ def test_shards_replay_alone_and_as_part_of_the_whole(cli, root):
 
 
 def test_draws_under_exec_are_the_item_s(cli):
-    cli("plan", "p", "--items", 1, "--out", "p.plan")
+    cli("plan", "p", "--items", 2, "--out", "p.plan")
     command = cli.build / "seedwell", "draw", "gumbel", "--shape", 9, "--seed"
-    for seed in "{seed}", 5:
-        cli.offline("exec", "--plan", "p.plan", "--item", 0, "--", *command, seed)
+    for item, seed in enumerate(["{seed}", 5]):
+        cli.offline("exec", "--plan", "p.plan", "--item", item, "--", *command, seed)
     cli("sync", "p.plan")
     cli.export("p")
     report = cli.verify()
@@ -234,7 +234,8 @@ def test_engine_draws_under_exec_are_the_item_s(cli):
         cli("exec", "--key", "k", "--", cli.build / "seedwell", *words, "--seed", "{seed}")
     cli("sync")
     cli.export("k")
-    assert tally(cli.verify()) == [4, 0, 0, 0]
+    report = cli.verify(code=1)
+    assert tally(report) == [4, 0, 0, 0] and "two different commands" in report.fault("items")[1]
 
 
 def test_verify_names_a_job_that_also_drew_from_a_device_cursor(cli):
