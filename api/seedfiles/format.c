@@ -11,7 +11,7 @@
 #include <strings.h>
 
 enum {
-    MAX_RIVALS = 16
+    MAX_RIVALS = 64
 };
 
 static const char delimiters[] = ",\t;| ";
@@ -80,13 +80,22 @@ static void match_names(probe *p, const row *r, size_t lead, size_t end)
 
 static void match_seeds(probe *p, const row *r, size_t lead, size_t end)
 {
-    heading_fit best = FIT_RIVAL;
+    /* Beside a heading that only mentions seeds, any other column of whole numbers may hold them.
+     */
+    heading_fit best = FIT_RIVAL, best_of_all = FIT_NONE;
+    for (size_t i = lead; i < end; i++) {
+        heading_fit fit = seed_heading_fit(row_cell(r, i));
+        best_of_all = fit > best_of_all ? fit : best_of_all;
+    }
     p->rival_count = 0;
     for (size_t i = lead; i < end; i++) {
         heading_fit fit = seed_heading_fit(row_cell(r, i));
         /* What `seedwell items` prints beside a seed is that seed again. */
         bool is_copy = best == FIT_EXACT && !strcmp(row_cell(r, i), "seed32");
-        if (fit >= FIT_RIVAL && !is_copy && p->rival_count < MAX_RIVALS) {
+        bool is_rival =
+            fit >= FIT_RIVAL || (best_of_all == FIT_WEAK && fit == FIT_NONE && *row_cell(r, i) &&
+                                 !seed_heading_is_counter(row_cell(r, i)));
+        if (is_rival && !is_copy && p->rival_count < MAX_RIVALS) {
             struct rival *rival = &p->rivals[p->rival_count++];
             rival->column = i - lead;
             snprintf(rival->heading, sizeof rival->heading, "%s", row_cell(r, i));
@@ -323,10 +332,10 @@ static sw_status refuse_misfit(const probe *p, seeds_format *out, sw_error *erro
     out->is_headed = true;
     return sw_fail(
         error, SW_INVALID,
-        "line %" PRIu32 " has %zu words as its headings, but line %" PRIu32 " has %zu "
+        "line %" PRIu32 " has %zu heading%s, but line %" PRIu32 " has %zu "
         "cells: put # before a remark and quotes round a heading with a space, or choose "
         "with --column NUMBER",
-        p->heading_line, p->format.width, p->misfit_line, p->misfit_width);
+        p->heading_line, p->format.width, plural(p->format.width), p->misfit_line, p->misfit_width);
 }
 
 /* `heading` is what the search for one gave. */

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
@@ -230,6 +231,13 @@ static sw_status add_numbers(label_reader *r, const char *key, bool is_signed)
     return SW_OK;
 }
 
+static bool is_missing(const char *value)
+{
+    char word[8];
+    snprintf(word, sizeof word, "%.*s", (int)MIN(strspn(value, LETTERS), sizeof word), value);
+    return *word && seed_text_is_blank(word);
+}
+
 /* Takes the value, if any, that follows `key`. */
 static sw_status read_value(label_reader *r, const char *key, bool *has_value)
 {
@@ -246,6 +254,9 @@ static sw_status read_value(label_reader *r, const char *key, bool *has_value)
     if (!*has_value) {
         if (wanted && says_seed && is_signed && ends_line(ahead.at))
             add_doubt(r, "names seeds, and what follows is no list of them");
+        else if (!r->choice->count && says_seed && is_signed && !is_missing(ahead.at))
+            add_doubt(r, "gives a seed that is not a number: start it with #, or give --column KEY "
+                         "to read only the numbers that follow that key");
         return SW_OK;
     }
     r->found |= wanted;
@@ -285,7 +296,7 @@ static sw_status read_line(label_reader *r)
             continue; /* "Number of seeds: 4" */
         RETURN_IF_ERROR(read_value(r, key, &has_value));
         if (!r->choice->count && seed_heading_fit(key) >= FIT_STRONG)
-            is_open = !has_value && !take(&(scanner){.at = s->at}, "=None");
+            is_open = !has_value && !is_missing(s->at + strspn(s->at, "=:" BLANKS));
     }
     return SW_OK;
 }

@@ -100,7 +100,10 @@ static sw_status read_lines(const char *path, span text, const column_choice *ch
     if (!status && labels.syntax)
         status = seeds_from_document(path, &labels, choice, out, error);
     /* Labels that read well are a log's, though it began as JSON or YAML might. */
-    if (doubt->status && !had_rows && (status == SW_INVALID || !labels.syntax))
+    bool has_structure = strpbrk((const char *)text.data, "[{") ||
+                         strstr((const char *)text.data, "- ") ||
+                         strstr((const char *)text.data, "\n ");
+    if (doubt->status && has_structure && !had_rows && (status == SW_INVALID || !labels.syntax))
         status = sw_fail(error, SW_INVALID, "%s", doubt->message);
     else if (!status && !labels.syntax)
         status = sw_fail(error, SW_INVALID, "%s", why.message);

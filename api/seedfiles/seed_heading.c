@@ -70,7 +70,9 @@ heading_fit seed_heading_fit(const char *heading)
     if (seed_heading_has_value(heading) ||
         (*heading >= '0' && *heading <= '9' && strchr(heading, ' ')))
         return FIT_NONE;
-    return last[4 + is_plural] && !has_word(last, "list value values") ? FIT_WEAK : FIT_STRONG;
+    word after = {last + 4 + is_plural, 0};
+    bool goes_on = next_word(&after) || strchr(last, '#');
+    return goes_on && !is_among(after, "list value values used") ? FIT_WEAK : FIT_STRONG;
 }
 
 bool seed_heading_is_counter(const char *heading)

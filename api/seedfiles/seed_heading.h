@@ -8,8 +8,8 @@ typedef enum heading_fit {
     FIT_NONE,
     FIT_COUNT,  /* n_seeds, SeedIndex: about seeds, but its numbers are none */
     FIT_RIVAL,  /* random_state, rng: may be seeds, though it does not say so */
-    FIT_WEAK,   /* seed_used, seed_no */
-    FIT_STRONG, /* data_seed, RNG seeds */
+    FIT_WEAK,   /* seed_no, seed_offset */
+    FIT_STRONG, /* data_seed, RNG seeds, seed_2, seed used */
     FIT_EXACT   /* seed, seeds */
 } heading_fit;
 

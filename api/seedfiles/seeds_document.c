@@ -158,7 +158,8 @@ static sw_status choose_unaided(const char *path, document *d, bool *is_weak, sw
     prefer_inner_keys(d, &s);
     bool is_seed_file = file_says_seeds(path);
     *is_weak = s.least == FIT_WEAK && s.others;
-    if (s.has_counter || (s.keys_differ && (s.in_records || s.least < FIT_STRONG)) ||
+    if (s.has_counter || (s.best == FIT_WEAK && s.others > s.other_counts) ||
+        (s.keys_differ && (s.in_records || s.least < FIT_STRONG)) ||
         (s.chosen && s.best < FIT_EXACT && is_seed_file && !s.in_records &&
          s.others > s.other_counts))
         return refuse(d, "more than one key could hold the seeds", error);
