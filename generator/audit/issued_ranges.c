@@ -92,8 +92,8 @@ static void list_declared(const record *r, report *out)
                    device, r->replay_of, r->reuse);
     else if (r->kind == RECORD_NOTICE && r->reuse && !RECORD_HAS(r, seed))
         report_add(out, CHECK_DISJOINT, FINDING_REUSE, r->record,
-                   "%s took the seeds of %" PRIu64 " items of plan '%s' again, for a replay: %s",
-                   who, r->count, r->name, r->reuse);
+                   "%s took the seeds of %" PRIu64 " item%s of plan '%s' again, for a replay: %s",
+                   who, r->count, r->count == 1 ? "" : "s", r->name, r->reuse);
     else if (r->kind == RECORD_NOTICE && r->reuse)
         report_add(out, CHECK_DISJOINT, FINDING_REUSE, r->record,
                    "seed %" PRIu64 " of '%s%s%s' was taken again: %s", r->seed, r->name, slash,

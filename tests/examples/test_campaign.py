@@ -73,7 +73,9 @@ def test_two_teams_run_retry_reroll_replay_and_audit(root, env, daemon, copy_exa
     run(reroll, "bio")
     present = seeds("bio.melt.plan")
     assert [key for key in planned if planned[key] != present[key]] == [("1.6_0.70", "bath")]
-    filled = (folder / "bath.in").read_text().replace("{seed:bath}", str(present["1.6_0.70", "bath"]))
+    filled = (
+        (folder / "bath.in").read_text().replace("{seed:bath}", str(present["1.6_0.70", "bath"]))
+    )
     assert (folder / "results/1.6_0.70.dat.in").read_text() == filled
 
     run(validate, "bio-lead")
