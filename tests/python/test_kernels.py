@@ -227,3 +227,17 @@ def test_calls_leak_nothing():
     kept_bytes, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert kept_bytes < 30_000
+
+
+def test_integers_serve_as_chances_and_stay_exact_elsewhere():
+    draw = seedwell.Draw(7)
+    for op, name in (
+        ("categorical", "weights"),
+        ("categorical_logits", "logits"),
+        ("bernoulli", "p"),
+    ):
+        expected = getattr(draw, op)((9, 3), **{name: np.array([1.0, 0.0, 1.0])})
+        for given in [1, 0, 1], np.array([1, 0, 1]), np.array([True, False, True]):
+            assert np.array_equal(getattr(draw, op)((9, 3), **{name: given}), expected)
+    odd = 2**60 + 1
+    assert draw.binomial(n=[odd], p=1)[0] == draw.shuffle([odd])[0].item() == odd

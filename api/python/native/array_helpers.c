@@ -113,8 +113,9 @@ DEFINE(op_parameters)
     if (!PyArg_ParseTuple(args, "s", &name))
         return NULL;
     const sw_op *op = sw_op_find(name);
-    PyObject *names = op ? PyTuple_New(op->param_count)
-                         : PyErr_Format(PyExc_ValueError, "there is no op %s", name);
+    if (!op)
+        return PyErr_Format(PyExc_ValueError, "there is no op %s", name);
+    PyObject *names = PyTuple_New(op->param_count);
     for (int i = 0; names && i < op->param_count; i++) {
         PyObject *text = PyUnicode_FromString(op->params[i].name);
         PyTuple_SET_ITEM(names, i, text);

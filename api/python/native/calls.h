@@ -12,10 +12,11 @@ typedef enum calls_outcome {
     CALLS_RAISED
 } calls_outcome;
 
-/* Runs a call with a CPU output on the next numbers. It sets the call's draw and threads. */
-calls_outcome calls_run(PyObject *calls, sw_call *call, sw_error *error);
+/* Runs a call with a CPU output on the next numbers of a Calls. It sets the call's draw and
+ * threads. */
+calls_outcome calls_run(PyObject *object, sw_call *call, sw_error *error);
 
 /* The same, with InvalidError for a refusal. */
-bool calls_run_or_raise(PyObject *calls, sw_call *call);
+bool calls_run_or_raise(PyObject *object, sw_call *call);
 
 #endif

@@ -101,6 +101,13 @@ bool integer_read(PyObject *object, sw_arg *out)
     return ok;
 }
 
+/* The ops take these only as floats, though users often have integers or bools for them. */
+static bool holds_chances(const sw_param *param)
+{
+    return !strcmp(param->name, "weights") || !strcmp(param->name, "logits") ||
+           !strcmp(param->name, "p");
+}
+
 static bool read_param(job *j, int index, PyObject *object)
 {
     const sw_param *param = &j->call.op->params[index];
@@ -114,9 +121,16 @@ static bool read_param(job *j, int index, PyObject *object)
     }
     view *input = &j->inputs[j->input_count++];
     *arg = sw_arg_tensor(&input->tensor);
-    return PyList_Check(object) || PyTuple_Check(object)
-               ? view_open_list(input, object, param->name, j->call.op->flags & SW_OP_RANDOM)
-               : view_open(input, object, param->name, false);
+    const sw_op *op = j->call.op;
+    if (PyList_Check(object) || PyTuple_Check(object)) {
+        bool gives_floats = op->flags & SW_OP_RANDOM && op->dtypes & SW_FLOAT_DTYPES &&
+                            !(op->flags & SW_OP_REORDERS);
+        return view_open_list(input, object, param->name, gives_floats || holds_chances(param));
+    }
+    if (PyArray_Check(object) && PyArray_TYPE((PyArrayObject *)object) <= NPY_ULONGLONG &&
+        holds_chances(param))
+        return view_open_list(input, object, param->name, true);
+    return view_open(input, object, param->name, false);
 }
 
 static bool read_shard(job *j, PyObject *object)
