@@ -6,6 +6,10 @@
 
 #include <sys/param.h>
 
+enum {
+    PLACES = LAW_TILE + 4 + LAW_PAD /* with room for what listing and padding write */
+};
+
 static law_column varying(const double *values)
 {
     return (law_column){values, SIZE_MAX};
@@ -49,6 +53,15 @@ SW_INLINE void read_as(sw_dtype dtype, bool whole, const char *from, size_t coun
     }
 }
 
+/* Compilers would convert one at a time where there is no instruction for it. */
+static void read_i64(const char *from, size_t count, double *to)
+{
+    size_t n = 0;
+    for (; n < count / SW_LANES64; n++)
+        sw_lane_store64(to, n, sw_lane_bits64(sw_lane_from_signed64(sw_lane_load64(from, n))));
+    read_as(SW_I64, false, from + n * sizeof(law_word), count % SW_LANES64, to + n * SW_LANES64);
+}
+
 static void read_elements(sw_dtype dtype, bool whole, const char *restrict from, size_t count,
                           double *restrict to)
 {
@@ -56,8 +69,10 @@ static void read_elements(sw_dtype dtype, bool whole, const char *restrict from,
         read_as(SW_F64, false, from, count, to);
     else if (dtype == SW_F32 && !whole)
         read_as(SW_F32, false, from, count, to);
+    else if ((dtype == SW_I64 || dtype == SW_U64) && whole)
+        memcpy(to, from, count * sizeof *to);
     else if (dtype == SW_I64)
-        read_as(SW_I64, whole, from, count, to);
+        read_i64(from, count, to);
     else if (dtype == SW_I32)
         read_as(SW_I32, whole, from, count, to);
     else
@@ -154,11 +169,36 @@ static uint64_t index_of(const law_tile *t, size_t place)
     return t->indices ? t->indices[place] : t->first + place;
 }
 
+static void list_indices(const law_tile *t, const uint16_t *restrict places, size_t count,
+                         uint64_t *restrict indices)
+{
+    uint64_t first = t->first;
+    for (size_t k = 0; !t->indices && k < count; k++)
+        indices[k] = first + places[k];
+    for (size_t k = 0; t->indices && k < count; k++)
+        indices[k] = t->indices[places[k]];
+}
+
 /* `numbers` has room for PHILOX_PADDING more. */
 static void pick_blocks(const law_tile *t, uint64_t *numbers, size_t count, uint64_t *blocks)
 {
     memset(numbers + count, 0, PHILOX_PADDING * sizeof *numbers);
     ISA_NAME(philox_pick)(t->seed, t->offset / 4, numbers, law_padded(count), blocks);
+}
+
+/* Appends the places of the set bits among four, from `first`, with no branch to mispredict.
+ * It may spoil four places more. */
+SW_INLINE size_t list_four(unsigned bits, size_t first, uint16_t *places, size_t listed)
+{
+    static const uint16_t sets[16][4] = {
+        {0}, {0},    {1},    {0, 1},    {2},    {0, 2},    {1, 2},    {0, 1, 2},
+        {3}, {0, 3}, {1, 3}, {0, 1, 3}, {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    static const uint8_t sizes[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+    uint64_t four;
+    memcpy(&four, sets[bits], sizeof four);
+    four += first * UINT64_C(0x0001000100010001);
+    memcpy(places + listed, &four, sizeof four);
+    return listed + sizes[bits];
 }
 
 /* Lists the set bits below `count`. */
@@ -169,26 +209,48 @@ static size_t list_places(const uint64_t *marks, size_t count, uint16_t *places)
         uint64_t word = marks[at / 64];
         if (count - at < 64)
             word &= ((uint64_t)1 << (count - at)) - 1;
-        for (; word; word &= word - 1)
-            places[listed++] = (uint16_t)(at + __builtin_ctzll(word));
+        if (__builtin_popcountll(word) < 8) {
+            for (; word; word &= word - 1)
+                places[listed++] = (uint16_t)(at + __builtin_ctzll(word));
+            continue;
+        }
+        SW_UNROLL
+        for (int k = 0; k < 64; k += 4)
+            listed = list_four(word >> k & 15, at + k, places, listed);
     }
     return listed;
 }
 
+/* Repeats the last place up to a whole number of registers, so that a gather pads its column. */
+static void pad_places(uint16_t *places, size_t count)
+{
+    uint16_t last = places[count - 1];
+    for (int k = 0; k < LAW_PAD - 1; k++)
+        places[count + k] = last;
+}
+
+/* Both take padded places. */
 static law_column gather(law_tile *t, law_column column, const uint16_t *places, size_t count)
 {
     if (!column.mask)
         return column;
     double *values = law_take_room(t, law_padded(count));
-    for (size_t k = 0; k < count; k++)
-        memcpy(&values[k], &column.values[places[k]], sizeof *values);
-    return pad_column(values, count);
+    for (size_t k = 0; k < count; k += LAW_PAD) {
+        SW_UNROLL
+        for (int j = 0; j < LAW_PAD; j++)
+            memcpy(&values[k + j], &column.values[places[k + j]], sizeof *values);
+    }
+    return varying(values);
 }
 
 static void scatter(law_column column, const uint16_t *places, size_t count, double *to)
 {
-    for (size_t k = 0; k < count; k++)
-        memcpy(&to[places[k]], &column.values[k & column.mask], sizeof *to);
+    for (size_t k = law_padded(count); k;) { /* backwards, so that the padding is written over */
+        k -= LAW_PAD;
+        SW_UNROLL
+        for (int j = LAW_PAD - 1; j >= 0; j--)
+            memcpy(&to[places[k + j]], &column.values[(k & column.mask) + j], sizeof *to);
+    }
 }
 
 const double *ISA_NAME(law_settle)(law_tile *t, unsigned stage, const law_step *step,
@@ -214,11 +276,12 @@ const double *ISA_NAME(law_settle)(law_tile *t, unsigned stage, const law_step *
     if (!any)
         return all.out;
 
-    uint16_t places[LAW_TILE], again[LAW_TILE];
+    uint16_t places[PLACES], again[PLACES];
     size_t pending = list_places(marks, t->count, places);
     for (unsigned attempt = 1; pending && attempt < LAW_ATTEMPTS; attempt++) {
         law_tile scratch = *t;
         law_column packed[LAW_WIDTH];
+        pad_places(places, pending);
         for (size_t k = 0; k < pending; k++)
             numbers[k] = law_block_number(stage, attempt, index_of(t, places[k]));
         pick_blocks(t, numbers, pending, blocks);
@@ -239,24 +302,44 @@ const double *ISA_NAME(law_settle)(law_tile *t, unsigned stage, const law_step *
     return all.out;
 }
 
+/* Sets a bit for each value whose top bit is set, and returns how many those are. */
+static size_t mark_signs(const double *values, size_t count, uint64_t *marks)
+{
+    size_t marked = 0;
+    for (size_t at = 0; at < count; at += 64) {
+        uint64_t word = 0;
+        if (count - at >= 64) {
+            SW_UNROLL
+            for (int n = 0; n < 64 / SW_LANES64; n++)
+                word |= sw_lane_signs64(sw_lane_load64(values + at, n)) << n * SW_LANES64;
+        } else {
+            for (size_t k = 0; at + k < count; k += SW_LANES64)
+                word |= sw_lane_signs64(sw_lane_load64(values + at + k, 0)) << k;
+            word &= ((uint64_t)1 << (count - at)) - 1;
+        }
+        marks[at / 64] = word;
+        marked += __builtin_popcountll(word);
+    }
+    return marked;
+}
+
 law_column ISA_NAME(law_where)(law_tile *t, law_column mask, law_function *law,
                                law_column otherwise, const law_column *in)
 {
     if (!mask.mask)
         return signbit(mask.values[0]) ? law(t, in) : otherwise;
-    uint64_t marks[LAW_TILE / 64] = {0}, indices[LAW_TILE];
-    for (size_t k = 0; k < t->count; k += SW_LANES64)
-        marks[k / 64] |= sw_lane_signs64(sw_lane_load64(mask.values + k, 0)) << k % 64;
-    uint16_t places[LAW_TILE];
-    size_t count = list_places(marks, t->count, places);
+    uint64_t marks[LAW_TILE / 64], indices[LAW_TILE];
+    size_t count = mark_signs(mask.values, t->count, marks);
     if (count == 0 || count == t->count)
         return count ? law(t, in) : otherwise;
+    uint16_t places[PLACES];
+    list_places(marks, t->count, places);
+    pad_places(places, count);
 
     double *merged = spread(t, otherwise);
     law_tile part = {t->plan, t->seed, t->offset, count, 0, indices, {0}, t->free, t->end};
     law_column packed[LAW_WIDTH];
-    for (size_t k = 0; k < count; k++)
-        indices[k] = index_of(t, places[k]);
+    list_indices(t, places, count, indices);
     for (int i = 0; i < LAW_WIDTH; i++)
         packed[i] = gather(&part, in[i], places, count);
     scatter(law(&part, packed), places, count, merged);
