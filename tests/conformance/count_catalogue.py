@@ -12,7 +12,7 @@ from .law_catalogue import HUGE, INF, OFFSET, SEED, TINY, crossed
 MOST = 2**63 - 1
 FAR = (2**64 - 1, 2**64 - 8, 2**56)  # a seed, an offset and the size of a huge draw
 
-RATES = [3.7, 0, TINY, 1e-3, 0.37, 5.99, 6, 23.9, 39.99, 40, 100.3, 4097.5, 1e9]
+RATES = [3.7, 0, TINY, 1e-3, 0.37, 10.99, 11, 23.9, 39.99, 40, 100.3, 4097.5, 1e9]
 TRIALS = [100, 0, 1, 7, 39, 40, 41, 999, 10**8, 6 * 10**16 + 1, MOST]
 CHANCES = [0.3, 0, 1, 0.5, 0.51, 0.97, 1e-3, 6e-17, 1e-17, TINY, 1 - 2.0**-53]
 URNS = [(50, 70, 30), (0, 0, 0), (0, 5, 3), (5, 0, 3), (5, 7, 0), (5, 7, 12), (1, 1, 1)]

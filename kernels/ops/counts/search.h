@@ -37,10 +37,11 @@ SW_INLINE double search_inverse(int k)
 #endif
 }
 
+/* For a rate, this leaves out the factor 1 / k, whose products all lanes share. */
 SW_INLINE law_real search_ratio(search_kind kind, const law_real *terms, int k)
 {
     if (kind == SEARCH_RATE)
-        return terms[0] * search_inverse(k);
+        return terms[0];
     if (kind == SEARCH_TRIALS)
         return sw_lane_max64(sw_lane_fma64(terms[0], law_of(search_inverse(k)), -terms[1]),
                              law_of(0));
@@ -60,6 +61,7 @@ SW_INLINE law_word search_once(search_kind kind, int laws, int ways, law_real la
         chance[w] = total[w] = law[w % laws][0];
         counts[w] = sw_lane_u64_of(0);
     }
+    law_real shared = law_of(1);
     int k = 0;
     for (; k < SEARCH_END && law_any(~all_found); k += SEARCH_STRIDE) {
         all_found = sw_lane_u64_of(UINT64_MAX);
@@ -74,10 +76,14 @@ SW_INLINE law_word search_once(search_kind kind, int laws, int ways, law_real la
                 if (j == SEARCH_STRIDE)
                     all_found &= found;
             }
+            shared *= search_inverse(k + j);
             SW_UNROLL
             for (int w = 0; w < laws; w++) {
                 chance[w] *= search_ratio(kind, law[w] + 1, k + j);
-                total[w] += chance[w];
+                if (kind == SEARCH_RATE)
+                    total[w] = sw_lane_fma64(chance[w], shared, total[w]);
+                else
+                    total[w] += chance[w];
             }
         }
     }

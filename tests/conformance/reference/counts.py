@@ -1,5 +1,6 @@
 """The discrete laws of docs/counts.md. Counts are arrays of Python's own integers."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -43,13 +44,23 @@ def deviance(x, d):
     return fma(y - 0.5, logarithm, fma(s, top - 1, gap)) + stirling(y)
 
 
+def invert(stream, series):
+    u, totals = fraction(word(stream, 0)), []
+    for total in series:
+        totals.append(total)
+        if len(totals) == 128 or (u < total).all():
+            break
+    return integers(np.argmax(np.where(u < totals[-1], u, 0.5) < np.array(totals), axis=0))
+
+
 def search(stream, first, ratio):
-    u, chance, totals = fraction(word(stream, 0)), first, [first]
-    while len(totals) < 128 and (u >= totals[-1]).any():
-        chance = chance * ratio(len(totals))
-        totals.append(totals[-1] + chance)
-    u = np.where(u < totals[-1], u, 0.5)
-    return integers(np.argmax(u < np.array(totals), axis=0))
+    def series(chance, total):
+        for k in itertools.count(1):
+            yield total
+            chance = chance * ratio(k)
+            total = total + chance
+
+    return invert(stream, series(first, first))
 
 
 def either(stream, condition, if_so, if_not, *columns):
@@ -61,7 +72,13 @@ def either(stream, condition, if_so, if_not, *columns):
 
 
 def poisson_small(stream, rate):
-    return search(stream, exp(-rate), lambda k: rate * (1 / k))
+    def series(power, f, total):
+        for k in itertools.count(1):
+            yield total
+            power, f = power * rate, f * (1 / k)
+            total = fma(power, f, total)
+
+    return invert(stream, series(exp(-rate), 1, exp(-rate)))
 
 
 def poisson_large(stream, rate):
