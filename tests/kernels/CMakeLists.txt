@@ -33,7 +33,8 @@ if(avx512 IN_LIST SW_ISAS)
   set(from ${PROJECT_SOURCE_DIR}/kernels)
   add_library(sw_simulated_avx512 OBJECT
     ${from}/cpu/philox.c ${from}/ops/random/cpu.c ${from}/ops/random/tile.c
-    ${from}/ops/laws/continuous_cpu.c ${from}/ops/laws/tile.c ${from}/ops/laws/vectors_cpu.c)
+    ${from}/ops/laws/continuous_cpu.c ${from}/ops/laws/tile.c ${from}/ops/laws/vectors_cpu.c
+    ${from}/ops/counts/cpu.c ${from}/ops/order/keys.c ${from}/ops/categorical/weights.c)
   target_include_directories(sw_simulated_avx512 SYSTEM PRIVATE simde)
   target_compile_definitions(sw_simulated_avx512 PRIVATE ISA_SUFFIX=avx512 SW_LANES_AVX512)
   target_compile_options(sw_simulated_avx512 PRIVATE -O0 -fno-sanitize=all -Wno-psabi)
