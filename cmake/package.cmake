@@ -23,17 +23,23 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT SEEDWELL_SANITIZE)
   add_custom_target(seedwell_man_page ALL DEPENDS seedwell.1)
   install(FILES ${PROJECT_BINARY_DIR}/seedwell.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 
-  foreach(place bash-completion/completions/seedwell zsh/vendor-completions/_seedwell
-                fish/vendor_completions.d/seedwell.fish)
-    string(REGEX MATCH "^[a-z]+" shell ${place})
-    cmake_path(GET place PARENT_PATH folder)
-    cmake_path(GET place FILENAME name)
+  foreach(shell bash zsh fish)
     add_custom_command(OUTPUT completion.${shell}
       COMMAND seedwell_cli completion ${shell} > completion.${shell} DEPENDS seedwell_cli)
-    add_custom_target(seedwell_${shell}_completion ALL DEPENDS completion.${shell})
-    install(FILES ${PROJECT_BINARY_DIR}/completion.${shell} RENAME ${name}
-            DESTINATION ${CMAKE_INSTALL_DATADIR}/${folder})
   endforeach()
+  add_custom_target(seedwell_completion ALL DEPENDS completion.bash completion.zsh completion.fish)
+  install(FILES ${PROJECT_BINARY_DIR}/completion.bash RENAME seedwell
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  install(FILES ${PROJECT_BINARY_DIR}/completion.fish RENAME seedwell.fish
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+  # zsh looks in one folder under Debian's /usr, and in another everywhere else.
+  install(CODE "
+    set(zsh_folder site-functions)
+    if(CMAKE_INSTALL_PREFIX STREQUAL /usr AND EXISTS /etc/debian_version)
+      set(zsh_folder vendor-completions)
+    endif()")
+  install(FILES ${PROJECT_BINARY_DIR}/completion.zsh RENAME _seedwell
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/\${zsh_folder})
 endif()
 install(FILES docs/man/seedwelld.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
 install(DIRECTORY docs/ TYPE DOC USE_SOURCE_PERMISSIONS PATTERN man EXCLUDE PATTERN __pycache__ EXCLUDE)

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-#define EACH_FIELD(f, d) for (doc_field *f = NULL; ((f) = table_next((d)->fields, f));)
+#define EACH_FIELD(f, d) for (doc_field * (f) = NULL; ((f) = table_next((d)->fields, f));)
 
 /* "2024-01-31" and "0.5" start as numbers do, but are no integers. */
 static void count_numbers(document *d)

@@ -115,3 +115,15 @@ def test_the_deb_holds_the_same_files_and_names_its_needs(build, prefix, tmp_pat
         all(name in needs for name in ("libmicrohttpd", "libsqlite3", "libcurl4"))
         and "cuda" not in needs
     )
+
+
+def test_completion_and_the_user_unit_lie_where_they_are_looked_for(prefix):
+    for shell, place in {
+        "bash": "bash-completion/completions/seedwell",
+        "zsh": "zsh/site-functions/_seedwell",
+        "fish": "fish/vendor_completions.d/seedwell.fish",
+    }.items():
+        script = run(prefix / "bin" / "seedwell", "completion", shell)
+        assert (prefix / "share" / place).read_text() == script
+    unit = (prefix / "share/systemd/user/seedwell.service").read_text()
+    assert f"ExecStart={prefix}/bin/seedwelld " in unit

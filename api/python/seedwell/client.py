@@ -198,7 +198,7 @@ class Client:
         return Reopened(*_native.reopen(self._handle, *names, reason, accept_risk, handles))
 
     def create_pool(self, name: str, low: int, high: int, *, reuse: str | None = None) -> None:
-        """A pool of the seeds in [low, high), below 2**31 and apart from every other pool."""
+        """A pool of the seeds in [low, high), below 2**31. It skips what others have issued."""
         _native.pool_create(self._handle, name, low, high, (None, reuse, None))
 
     def pool(self, name: str) -> Pool:

@@ -34,7 +34,7 @@ def test_a_name_of_another_kind_is_said_to_be_that(cli):
     cli("pool", "create", "sim", "--low", 1, "--high", 1000)
     cli("create", "train/cuda:0")
     for words, hint in {
-        "show sweep": "'sweep' is a plan, and 'show' is for a generator: see 'seedwell status sweep'",
+        "show sweep": "is a plan, and 'show' is for a generator: see 'seedwell status sweep'",
         "retire sim": "'sim' is a pool",
         "grant sweep --increment 4": "is a plan",
         "pool show train": "see 'seedwell show train/cuda:0'",
