@@ -328,7 +328,7 @@ def test_odd_arguments_of_the_other_methods():
         table.astype(">i2"),
         table.astype("g"),
         np.zeros((2,) * 9),
-        np.matrix(P),
+        np.ma.array(P),
     ]
     for x, axis in itertools.product(things, [0, 1, -1, 2, 1.0, None]):
         for name in "shuffle", "permutation", "permuted":

@@ -123,13 +123,20 @@ static inline bool may_read(stream *s)
     return s->reader == forks_generation || claim_unlocked(s);
 }
 
-static uint64_t next_u64(void *state)
+__attribute__((noinline, cold)) static uint64_t next_slowly(stream *s)
 {
-    stream *s = state;
     if (!may_read(s))
         return next_noise(s);
     if (s->next == s->count)
         refill(s);
+    return s->words[s->next++];
+}
+
+static uint64_t next_u64(void *state)
+{
+    stream *s = state;
+    if (s->next == s->count || s->reader != forks_generation)
+        return next_slowly(s);
     return s->words[s->next++];
 }
 
