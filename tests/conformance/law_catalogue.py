@@ -46,7 +46,7 @@ ROWS = {
     "triangular": [(-0.3, 1.1, 7.7), (0, 0, 1), (0, 1, 1), (0, TINY, 1), (-8e307, 0, 8e307)],
     "wald": crossed([0.37, 1e9, TINY, HUGE], [1.7, 1e-9, TINY, HUGE, INF]),
     "student_t": crossed([*SHAPES, INF]),
-    "chi_square": crossed(SHAPES),
+    "chi_square": crossed(SHAPES, [1.7, 0, 8e307]),
     "noncentral_chi_square": crossed(SHAPES, NONCENTRALITIES),
     "beta": crossed(SHAPES, SHAPES),
     "f": crossed(DEGREES, DEGREES),

@@ -38,7 +38,7 @@ SCIPY = {
     ),
     "wald": lambda mean, scale: stats.invgauss(mean / scale, scale=scale),
     "student_t": stats.t,
-    "chi_square": stats.chi2,
+    "chi_square": lambda df, scale=1: stats.chi2(df, scale=scale),
     "noncentral_chi_square": stats.ncx2,
     "beta": stats.beta,
     "f": stats.f,
@@ -71,7 +71,7 @@ def spread_parameters(op, rng):
         "triangular": lambda: (loc, loc + (high - loc) * rng.random(COUNT), high),
         "wald": lambda: (scale, scale * sizes(-8, 3)),
         "student_t": lambda: (sizes(-1, 12),),
-        "chi_square": lambda: (sizes(-1, 5),),
+        "chi_square": lambda: (sizes(-1, 5), scale),
         "noncentral_chi_square": lambda: (sizes(-1, 3), sizes(-4, 4)),
         "beta": lambda: (sizes(-1, 5), sizes(-0.3, 5)),
         "f": lambda: (sizes(-1, 5), sizes(-1, 5)),
@@ -104,8 +104,8 @@ def fits_at_its_own_quantiles(sample, cdf):
 EXTREMES = [
     *(("beta", pair) for pair in [(0.001, 0.001), (0.001, 3), (3, 0.01), (0.002, 0.005), (1, 1)]),
     ("beta", (1e7, 2e7)),
-    *(("chi_square", (df,)) for df in (0.002, 2)),
-    *(("noncentral_chi_square", pair) for pair in [(0.002, 1), (1, 1e6), (0.5, 0.001)]),
+    *(("chi_square", (df,)) for df in (0.002, 2, 2.5, 200)),
+    *(("noncentral_chi_square", pair) for pair in [(0.002, 1), (1.001, 3), (1, 1e6), (0.5, 0.001)]),
     *(("f", pair) for pair in [(0.004, 0.01), (0.002, 5), (7, 0.01)]),
     ("noncentral_f", (0.01, 3, 2)),
     *(("student_t", (df,)) for df in (0.01, 1, 2, 30)),
@@ -139,6 +139,14 @@ def test_extreme_parameters(native, op, args, law):
         return law.cdf(np.clip(x, -np.pi, np.pi) if op == "von_mises" else x)
 
     assert fits_at_its_own_quantiles(native.values(op, "f64", 3 * COUNT, *args), cdf)
+
+
+@pytest.mark.parametrize("alpha", [1, 1.7, 20])
+def test_the_shortcut_in_the_gamma_test_leaves_no_trace(native, alpha):
+    """The proposals that it leaves in doubt are a few in a hundred, so this needs many values."""
+    sample = native.values("gamma", "f64", 4_000_000, f64([alpha]))
+    assert floats_fit(sample, stats.gamma(alpha), "f64")
+    assert independent(sample[::2], sample[1::2])
 
 
 def test_a_beta_made_from_gammas_that_underflow_would_not_fit(native):
@@ -192,7 +200,8 @@ def test_no_valid_parameters_give_nan_and_numbers_equal_tensors(native, op):
             assert op in HAVE_SCALAR_KERNELS
             continue
         compared += 1
-        assert op == "truncated_normal" or (alone[:, place] == together[:20, place]).all(), row
+        is_same = (alone[:, place] == together[:20, place]).all()
+        assert is_same or op in ("gamma", "truncated_normal"), row
     assert compared > len(rows) / 2
 
 

@@ -78,7 +78,7 @@ static void each_plain_function_is_its_op(void **state)
     } while (0)
     EXPECT_SAME(beta, 1, 2);
     EXPECT_SAME(cauchy, 1, 2);
-    EXPECT_SAME(chi_square, 1);
+    EXPECT_SAME(chi_square, 1, 2);
     EXPECT_SAME(noncentral_chi_square, 1, 2);
     EXPECT_SAME(f, 1, 2);
     EXPECT_SAME(noncentral_f, 1, 2, 3);

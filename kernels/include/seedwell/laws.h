@@ -14,7 +14,7 @@ SW_API sw_status sw_beta(const sw_tensor *out, double alpha, double beta, const 
 SW_API sw_status sw_cauchy(const sw_tensor *out, double loc, double scale, const sw_draw *draw,
                            const sw_exec *exec, sw_error *error);
 
-SW_API sw_status sw_chi_square(const sw_tensor *out, double df, const sw_draw *draw,
+SW_API sw_status sw_chi_square(const sw_tensor *out, double df, double scale, const sw_draw *draw,
                                const sw_exec *exec, sw_error *error);
 
 SW_API sw_status sw_noncentral_chi_square(const sw_tensor *out, double df, double noncentrality,
@@ -66,7 +66,7 @@ SW_API sw_status sw_weibull(const sw_tensor *out, double alpha, double scale, co
 /* ---- Vectors. The last axis of `out` is one draw of K elements, which no shard may cut. The other
  * axes of each parameter broadcast to the other axes of `out`. ---- */
 
-/* `alpha` is [..., K]. A share whose alpha is 0 is 0. On the CPU it allocates 24 bytes a share and
+/* `alpha` is [..., K]. A share whose alpha is 0 is 0. On the CPU it allocates 32 bytes a share and
  * some kilobytes, for each thread. */
 SW_API sw_status sw_dirichlet(const sw_tensor *out, const sw_tensor *alpha, const sw_draw *draw,
                               const sw_exec *exec, sw_error *error);

@@ -38,7 +38,9 @@ const double *ISA_NAME(law_settle)(law_tile *t, unsigned stage, const law_step *
                                    const law_column *in);
 law_column ISA_NAME(law_where)(law_tile *t, law_column mask, law_function *law,
                                law_column otherwise, const law_column *in);
-law_column ISA_NAME(law_halves)(law_tile *t, unsigned stage, bool as_normals);
+/* Gives the words, and the normals if there is a place for them. */
+law_column ISA_NAME(law_halves)(law_tile *t, uint64_t first_block, law_column *normals);
+bool ISA_NAME(law_find_any)(const law_tile *t, law_column mask);
 law_column ISA_NAME(law_repeat)(law_tile *t, double x);
 law_column ISA_NAME(law_read_whole)(law_tile *t, int param);
 
@@ -92,12 +94,22 @@ SW_INLINE law_columns law_sample(law_tile *t, unsigned stage, const law_step *st
                        SIZE_MAX);
 }
 
+SW_INLINE law_columns law_pairs(law_tile *t, unsigned stage, unsigned attempt, bool with_normals)
+{
+    law_column normals = {0};
+    law_column words = ISA_NAME(law_halves)(t, law_block_number(stage, attempt, 0),
+                                            with_normals ? &normals : NULL);
+    return LAW_LIST(normals, words);
+}
+
 #define LAW_APPLY(t, map, ...) law_apply(t, &map##_step, LAW_LIST(__VA_ARGS__))
 #define LAW_SAMPLE(t, stage, draw, ...) law_sample(t, stage, &draw##_step, LAW_LIST(__VA_ARGS__))
 #define LAW_WHERE(t, mask, law, otherwise, ...) \
     ISA_NAME(law_where)(t, mask, law##_law, otherwise, LAW_LIST(__VA_ARGS__).at)
-#define law_words(t, stage) ISA_NAME(law_halves)(t, stage, false)
-#define law_normals(t, stage) ISA_NAME(law_halves)(t, stage, true)
+#define law_words(t, stage) law_pairs(t, stage, 0, false).at[1]
+#define law_normals(t, stage) law_pairs(t, stage, 0, true).at[0]
+#define law_first(constant) ((constant).values[0])
+#define law_anywhere ISA_NAME(law_find_any)
 #define law_constant ISA_NAME(law_repeat)
 #define law_whole ISA_NAME(law_read_whole)
 

@@ -32,7 +32,8 @@ const law_spec gamma_spec = {REJECTION(gamma, LAW_NOT_NEGATIVE, LAW_NOT_NEGATIVE
 
 static const law_spec beta_spec = {REJECTION(beta, LAW_POSITIVE, LAW_POSITIVE)};
 static const law_spec cauchy_spec = {SIMPLE(cauchy, LAW_FINITE, LAW_NOT_NEGATIVE)};
-static const law_spec chi_square_spec = {REJECTION(chi_square, LAW_POSITIVE)};
+static const law_spec chi_square_spec = {
+    REJECTION(chi_square, LAW_POSITIVE, LAW_RANGE(0, DBL_MAX / 2, "from 0 to 8.98e307"))};
 static const law_spec noncentral_chi_square_spec = {
     REJECTION(noncentral_chi_square, LAW_POSITIVE, LAW_NOT_NEGATIVE)};
 static const law_spec f_spec = {REJECTION(f, F_DEGREES, F_DEGREES)};
@@ -90,7 +91,7 @@ static const sw_op ops[OP_COUNT] = {
     [BETA] = ROW(beta, "the beta distribution, from 0 to 1", 2, ALPHA,
         LAW_PARAM("beta", "the second shape parameter")),
     [CAUCHY] = ROW(cauchy, "the Cauchy distribution", 2, LOC, SCALE),
-    [CHI_SQUARE] = ROW(chi_square, "the chi-square distribution", 1, DF),
+    [CHI_SQUARE] = ROW(chi_square, "the chi-square distribution", 2, DF, SCALE),
     [NONCENTRAL_CHI_SQUARE] = ROW(noncentral_chi_square, "the noncentral chi-square distribution",
         2, DF, NONCENTRALITY),
     [F] = ROW(f, "Fisher's F distribution", 2, DF1, DF2),
@@ -138,10 +139,10 @@ sw_status sw_cauchy(const sw_tensor *out, double loc, double scale, const sw_dra
     return RUN(CAUCHY, sw_arg_real(loc), sw_arg_real(scale));
 }
 
-sw_status sw_chi_square(const sw_tensor *out, double df, const sw_draw *draw, const sw_exec *exec,
-                        sw_error *error)
+sw_status sw_chi_square(const sw_tensor *out, double df, double scale, const sw_draw *draw,
+                        const sw_exec *exec, sw_error *error)
 {
-    return RUN(CHI_SQUARE, sw_arg_real(df));
+    return RUN(CHI_SQUARE, sw_arg_real(df), sw_arg_real(scale));
 }
 
 sw_status sw_noncentral_chi_square(const sw_tensor *out, double df, double noncentrality,

@@ -153,46 +153,86 @@ LAW(gamma)
     return LAW_APPLY(t, gamma_held, x, p[0], p[1], law_constant(t, t->plan->least)).at[0];
 }
 
+SW_INLINE law_real beta_share(law_real x, law_real y)
+{
+    law_real share = sw_lane_min64(x, y) / (x + y);
+    return law_if(x < y, share, 1.0 - share);
+}
+
+LAW_MAP(beta_plain, 2, 1)
+{
+    out[0] = beta_share(in[0] * 0.5, in[1] * 0.5);
+}
+
 /* The greater logarithm is taken out of both parts, so that at most one can underflow. */
 LAW_MAP(beta_value, 4, 1)
 {
     law_real x = in[0] * 0.5, y = in[2] * 0.5, lead = (in[1] - in[3]) * GAMMA_LOG_UNIT;
-    if (law_any(sw_lane_mask64(lead != 0.0))) {
-        law_real factor = sw_lane_exp64(-law_abs(lead));
-        x = law_if(lead < 0.0, x * factor, x);
-        y = law_if(lead > 0.0, y * factor, y);
-    }
-    law_real share = sw_lane_min64(x, y) / (x + y);
-    out[0] = law_if(x < y, share, 1.0 - share);
+    law_real factor = sw_lane_exp64(-law_abs(lead));
+    out[0] = beta_share(law_if(lead < 0.0, x * factor, x), law_if(lead > 0.0, y * factor, y));
 }
 
 LAW(beta)
 {
     law_columns x = law_gamma_parts(t, 0, p[0]), y = law_gamma_parts(t, 1, p[1]);
-    return LAW_APPLY(t, beta_value, x.at[0], x.at[1], y.at[0], y.at[1]).at[0];
+    if (law_anywhere(t, x.at[1]) || law_anywhere(t, y.at[1]))
+        return LAW_APPLY(t, beta_value, x.at[0], x.at[1], y.at[0], y.at[1]).at[0];
+    return LAW_APPLY(t, beta_plain, x.at[0], y.at[0]).at[0];
 }
 
-/* ---- chi_square(df) and noncentral_chi_square(df, noncentrality) ---- */
+/* ---- chi_square(df, scale) and noncentral_chi_square(df, noncentrality) ---- */
 
-LAW_MAP(halved, 1, 1)
+LAW_MAP(chi_square_set_up, 2, 2)
 {
     out[0] = in[0] * 0.5;
+    out[1] = in[1] * 2.0;
 }
 
 LAW(chi_square)
 {
-    return law_gamma(t, 0, LAW_APPLY(t, halved, p[0]).at[0], law_constant(t, 2));
+    law_columns c = LAW_APPLY(t, chi_square_set_up, p[0], p[1]);
+    return law_gamma(t, 0, c.at[0], c.at[1]);
 }
 
-/* What noncentrality adds: two degrees for each event of a Poisson process in half that time. The
- * events from the first on make a noncentral chi-square of two degrees, which is two normals. */
-LAW_DRAW(noncentral_part, 1, 1)
+/* Above one degree, a single shifted normal carries the noncentrality. This gives the alpha of the
+ * other degrees, the shift, and a mask of the elements with too few. */
+LAW_MAP(noncentral_set_up, 2, 3)
+{
+    law_word few = sw_lane_mask64(in[0] <= 1.0);
+    out[0] = sw_lane_select64(few, in[0], in[0] - 1.0) * 0.5;
+    out[1] = sw_lane_sqrt64(in[1]);
+    out[2] = sw_lane_from_bits64(few);
+}
+
+LAW_MAP(shifted_square, 2, 1)
+{
+    out[0] = (in[0] + in[1]) * (in[0] + in[1]);
+}
+
+/* For any degrees, noncentrality adds two for each event of a Poisson process in half that time.
+ * The events from the first on make a noncentral chi-square of two degrees, which is two normals.
+ */
+LAW_DRAW(noncentral_events, 1, 1)
 {
     law_real z[2];
     law_real left = in[0] - 2.0 * sw_lane_exponential64(sw_lane_normals_and_word(a, b, z));
     law_real shifted = z[0] + sw_lane_sqrt64(sw_lane_max64(left, law_of(0)));
     out[0] = law_if(left > 0.0, sw_lane_fma64(shifted, shifted, z[1] * z[1]), law_of(0));
     return sw_lane_u64_of(0);
+}
+
+LAW(noncentral_few)
+{
+    return LAW_SAMPLE(t, 3, noncentral_events, p[0]).at[0];
+}
+
+/* The alpha of a noncentral chi-square's central part, and the rest of its value. */
+LAW_FN law_columns noncentral_parts(law_tile *t, law_column df, law_column noncentrality)
+{
+    law_columns c = LAW_APPLY(t, noncentral_set_up, df, noncentrality);
+    law_column square = LAW_APPLY(t, shifted_square, law_normals(t, 2), c.at[1]).at[0];
+    c.at[1] = LAW_WHERE(t, c.at[2], noncentral_few, square, noncentrality);
+    return c;
 }
 
 LAW_MAP(added, 2, 1)
@@ -202,16 +242,18 @@ LAW_MAP(added, 2, 1)
 
 LAW(noncentral_chi_square)
 {
-    law_column part = LAW_SAMPLE(t, 2, noncentral_part, p[1]).at[0];
-    return LAW_APPLY(t, added, chi_square_law(t, p), part).at[0];
+    law_columns parts = noncentral_parts(t, p[0], p[1]);
+    law_column central = law_gamma(t, 0, parts.at[0], law_constant(t, 2));
+    return LAW_APPLY(t, added, central, parts.at[1]).at[0];
 }
 
 /* ---- f(df1, df2) and noncentral_f(df1, df2, noncentrality) ---- */
 
-/* The two alphas, and the inverse of their ratio. */
-LAW_MAP(f_set_up, 2, 3)
+/* The two alphas, the inverse of their ratio, and a finite df1. */
+LAW_MAP(f_set_up, 2, 4)
 {
-    out[0] = sw_lane_min64(in[0], law_of(0x1p200)) * 0.5;
+    out[3] = sw_lane_min64(in[0], law_of(0x1p200));
+    out[0] = out[3] * 0.5;
     out[1] = sw_lane_min64(in[1], law_of(0x1p200)) * 0.5;
     out[2] = out[1] / out[0];
 }
@@ -227,29 +269,29 @@ LAW_MAP(f_value, 5, 1)
 /* Adds half of a noncentral part to a gamma variate's parts. */
 LAW_MAP(f_shifted, 3, 2)
 {
-    law_real sum = sw_lane_fma64(in[0], sw_lane_exp64(in[1] * GAMMA_LOG_UNIT), in[2] * 0.5);
+    law_real sum = law_gamma_beside(in[0], in[1], law_of(0)) + in[2] * 0.5;
     out[0] = law_if(in[2] > 0.0, sum, in[0]);
     out[1] = law_if(in[2] > 0.0, law_of(0), in[1]);
 }
 
-LAW_FN law_column f_ratio(law_tile *t, const law_column *p, bool is_central)
+/* `c` is the outputs of f_set_up, and `x` the numerator's parts. */
+LAW_FN law_column f_ratio(law_tile *t, law_columns c, law_columns x)
 {
-    law_columns c = LAW_APPLY(t, f_set_up, p[0], p[1]);
-    law_columns x = law_gamma_parts(t, 0, c.at[0]), y = law_gamma_parts(t, 1, c.at[1]);
-    if (!is_central)
-        x = LAW_APPLY(t, f_shifted, x.at[0], x.at[1],
-                      LAW_SAMPLE(t, 2, noncentral_part, p[2]).at[0]);
+    law_columns y = law_gamma_parts(t, 1, c.at[1]);
     return LAW_APPLY(t, f_value, x.at[0], x.at[1], y.at[0], y.at[1], c.at[2]).at[0];
 }
 
 LAW(f)
 {
-    return f_ratio(t, p, true);
+    law_columns c = LAW_APPLY(t, f_set_up, p[0], p[1]);
+    return f_ratio(t, c, law_gamma_parts(t, 0, c.at[0]));
 }
 
 LAW(noncentral_f)
 {
-    return f_ratio(t, p, false);
+    law_columns c = LAW_APPLY(t, f_set_up, p[0], p[1]), parts = noncentral_parts(t, c.at[3], p[2]);
+    law_columns x = law_gamma_parts(t, 0, parts.at[0]);
+    return f_ratio(t, c, LAW_APPLY(t, f_shifted, x.at[0], x.at[1], parts.at[1]));
 }
 
 #endif

@@ -131,12 +131,12 @@ LAW(laplace)
 
 LAW_MAP(rayleigh_value, 2, 1)
 {
-    out[0] = sw_lane_sqrt64(2.0 * in[0]) * in[1];
+    out[0] = sw_lane_sqrt64(2.0 * law_exponential(in[0])) * in[1];
 }
 
 LAW(rayleigh)
 {
-    return LAW_APPLY(t, rayleigh_value, law_exponentials(t), p[0]).at[0];
+    return LAW_APPLY(t, rayleigh_value, law_words(t, 0), p[0]).at[0];
 }
 
 LAW_MAP(weibull_value, 3, 1)

@@ -29,21 +29,21 @@ DEVICE_FN void law_block(const law_tile *t, uint64_t number, law_word *a, law_wo
     *b = block.words[2] | (uint64_t)block.words[3] << 32;
 }
 
-DEVICE_FN law_column law_words(const law_tile *t, unsigned stage)
+DEVICE_FN law_columns law_pairs(const law_tile *t, unsigned stage, unsigned attempt,
+                                bool with_normals)
 {
     law_word a, b;
-    law_block(t, law_block_number(stage, 0, t->index / 2), &a, &b);
-    return sw_f64_from_bits(t->index % 2 ? b : a);
+    law_real z[2] = {0};
+    law_block(t, law_block_number(stage, attempt, t->index / 2), &a, &b);
+    if (with_normals)
+        sw_lane_normals64(a, b, z);
+    return LAW_LIST(t->index % 2 ? z[1] : z[0], sw_f64_from_bits(t->index % 2 ? b : a));
 }
 
-DEVICE_FN law_column law_normals(const law_tile *t, unsigned stage)
-{
-    law_word a, b;
-    law_real z[2];
-    law_block(t, law_block_number(stage, 0, t->index / 2), &a, &b);
-    sw_lane_normals64(a, b, z);
-    return t->index % 2 ? z[1] : z[0];
-}
+#define law_words(t, stage) law_pairs(t, stage, 0, false).at[1]
+#define law_normals(t, stage) law_pairs(t, stage, 0, true).at[0]
+#define law_first(constant) (constant)
+#define law_anywhere(t, mask) (sw_f64_bits(mask) >> 63 != 0)
 
 DEVICE_FN law_column law_whole(const law_tile *t, int param)
 {

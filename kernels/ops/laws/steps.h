@@ -24,7 +24,11 @@
  *     LAW_WHERE(t, mask, law, otherwise, ...)  the law where the mask's top bit is set
  *     law_words(t, stage)              a random word for each element, as a real's bits
  *     law_normals(t, stage)            a standard normal for each element
+ *     law_pairs(t, stage, attempt, with_normals)  those normals, if wanted, and then those words,
+ *                                      from the blocks of an attempt that LAW_SAMPLE cannot reach
+ *     law_anywhere(t, mask)            false only if no element has its top bit set
  *     law_constant(t, x)
+ *     law_first(constant)              its x
  *     law_whole(t, k)                  parameter k modulo 2^64, as a real's bits
  *
  * No element may use a stage twice, and no stage may serve both LAW_SAMPLE and the words or

@@ -7,7 +7,8 @@
 #include <sys/param.h>
 
 enum {
-    PLACES = LAW_TILE + 4 + LAW_PAD /* with room for what listing and padding write */
+    PLACES = LAW_TILE + 4 + LAW_PAD, /* with room for what listing and padding write */
+    NORMAL_WAYS = SW_LANES64 > 1 ? 4 : 1 /* registers of normals in flight */
 };
 
 static law_column varying(const double *values)
@@ -180,7 +181,7 @@ static void list_indices(const law_tile *t, const uint16_t *restrict places, siz
 }
 
 /* `numbers` has room for PHILOX_PADDING more. */
-static void pick_blocks(const law_tile *t, uint64_t *numbers, size_t count, uint64_t *blocks)
+static void pick_blocks(const law_tile *t, uint64_t *numbers, size_t count, void *blocks)
 {
     memset(numbers + count, 0, PHILOX_PADDING * sizeof *numbers);
     ISA_NAME(philox_pick)(t->seed, t->offset / 4, numbers, law_padded(count), blocks);
@@ -346,48 +347,74 @@ law_column ISA_NAME(law_where)(law_tile *t, law_column mask, law_function *law,
     return pad_column(merged, t->count);
 }
 
-/* Replaces the two words of each block by their normals. It may spoil LAW_PAD blocks more. */
-static void make_normals(uint64_t *blocks, size_t count)
+SW_INLINE void make_normals_by(int ways, const double *restrict blocks, double *restrict normals)
 {
-    for (size_t k = 0; k < count; k += LAW_PAD, blocks += 2 * LAW_PAD) {
-        law_word a[LAW_WAYS], b[LAW_WAYS];
-        SW_UNROLL
-        for (int w = 0; w < LAW_WAYS; w++) {
-            law_real z[2];
-            sw_lane_split64(sw_lane_load64(blocks, 2 * w), sw_lane_load64(blocks, 2 * w + 1), &a[w],
-                            &b[w]);
-            sw_lane_normals64(a[w], b[w], z);
-            sw_lane_join64(sw_lane_bits64(z[0]), sw_lane_bits64(z[1]), &a[w], &b[w]);
-        }
-        SW_UNROLL
-        for (int j = 0; j < 2 * LAW_WAYS; j++)
-            sw_lane_store64(blocks, j, j % 2 ? b[j / 2] : a[j / 2]);
+    law_word a[NORMAL_WAYS], b[NORMAL_WAYS];
+    SW_UNROLL
+    for (int w = 0; w < ways; w++) {
+        law_real z[2];
+        sw_lane_split64(sw_lane_load64(blocks, 2 * w), sw_lane_load64(blocks, 2 * w + 1), &a[w],
+                        &b[w]);
+        sw_lane_normals64(a[w], b[w], z);
+        sw_lane_join64(sw_lane_bits64(z[0]), sw_lane_bits64(z[1]), &a[w], &b[w]);
     }
+    SW_UNROLL
+    for (int j = 0; j < 2 * ways; j++)
+        sw_lane_store64(normals, j, j % 2 ? b[j / 2] : a[j / 2]);
+}
+
+/* Two normals from each block, in whole registers of blocks. */
+static void make_normals(const double *blocks, size_t count, double *normals)
+{
+    size_t k = 0;
+    for (; k + NORMAL_WAYS * SW_LANES64 <= count; k += NORMAL_WAYS * SW_LANES64)
+        make_normals_by(NORMAL_WAYS, blocks + 2 * k, normals + 2 * k);
+    for (; k < count; k += SW_LANES64)
+        make_normals_by(1, blocks + 2 * k, normals + 2 * k);
+}
+
+static law_column own_halves(law_tile *t, const double *pairs)
+{
+    double *values = law_take_room(t, law_padded(t->count));
+    for (size_t k = 0; k < t->count; k++)
+        memcpy(&values[k], &pairs[2 * k + t->indices[k] % 2], sizeof *values);
+    return pad_column(values, t->count);
 }
 
 /* Two neighbours share a block. */
-law_column ISA_NAME(law_halves)(law_tile *t, unsigned stage, bool as_normals)
+law_column ISA_NAME(law_halves)(law_tile *t, uint64_t first_block, law_column *normals)
 {
     if (!t->indices) {
-        size_t skip = t->first % 2, count = law_padded((skip + law_padded(t->count) + 1) / 2);
+        size_t skip = t->first % 2,
+               count = roundup((skip + law_padded(t->count) + 1) / 2, SW_LANES64);
         double *words = law_take_room(t, 2 * (count + PHILOX_PADDING));
-        uint64_t first = law_block_number(stage, 0, t->first / 2);
+        uint64_t first = first_block + t->first / 2;
         ISA_NAME(philox_fill_padded)(t->seed, t->offset / 4, first, count, words);
-        if (as_normals)
-            make_normals((uint64_t *)words, count);
+        if (normals) {
+            double *made = law_take_room(t, 2 * count);
+            make_normals(words, count, made);
+            *normals = varying(made + skip);
+        }
         return varying(words + skip);
     }
-    _Alignas(64) uint64_t blocks[2 * (LAW_TILE + PHILOX_PADDING)];
+    _Alignas(64) double blocks[2 * (LAW_TILE + PHILOX_PADDING)], made[2 * LAW_TILE];
     uint64_t numbers[LAW_TILE + PHILOX_PADDING];
     for (size_t k = 0; k < t->count; k++)
-        numbers[k] = law_block_number(stage, 0, t->indices[k] / 2);
+        numbers[k] = first_block + t->indices[k] / 2;
     pick_blocks(t, numbers, t->count, blocks);
-    if (as_normals)
-        make_normals(blocks, t->count);
-    double *values = law_take_room(t, law_padded(t->count));
-    for (size_t k = 0; k < t->count; k++)
-        memcpy(&values[k], &blocks[2 * k + t->indices[k] % 2], sizeof *values);
-    return pad_column(values, t->count);
+    if (normals) {
+        make_normals(blocks, t->count, made);
+        *normals = own_halves(t, made);
+    }
+    return own_halves(t, blocks);
+}
+
+bool ISA_NAME(law_find_any)(const law_tile *t, law_column mask)
+{
+    for (size_t k = 0; k < (mask.mask ? t->count : 1); k += SW_LANES64)
+        if (sw_lane_signs64(sw_lane_load64(mask.values + k, 0)))
+            return true;
+    return false;
 }
 
 /* ---- From a range to tiles ---- */

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 enum {
-    ROOM = 16 * LAW_TILE, /* for the columns of one tile */
+    ROOM = 32 * LAW_TILE, /* for the columns of one tile */
     WIDEST = 16,          /* doubles in two registers of any instruction set */
     ROW_WAYS = 4          /* rows that share each load of a factor */
 };
@@ -104,7 +104,7 @@ static size_t dirichlet_column(const vector_job *job)
 
 static size_t dirichlet_scratch(const vector_job *job)
 {
-    return 3 * dirichlet_column(job);
+    return 4 * dirichlet_column(job);
 }
 
 /* Turns the parts of `rows` rows of gamma variates into shares, in `x`. */
@@ -148,7 +148,8 @@ static void dirichlet_fill(const vector_job *job, uint64_t begin, uint64_t end, 
     _Alignas(64) double room[ROOM];
     uint64_t indices[LAW_TILE];
     size_t length = job->length, column = dirichlet_column(job);
-    double *x = scratch, *logs = x + column, *spare = logs + column, *after_set_up = room;
+    double *x = scratch, *logs = x + column, *spare = logs + column, *alphas = spare + column;
+    double *after_set_up = room;
     law_tile t = {&job->plan, job->source.seed, job->source.offset, .end = room + ROOM};
     law_columns set_up = {0};
     bool repeats = is_shared(&job->rows, TRACK_IN) && length <= LAW_TILE;
@@ -159,20 +160,24 @@ static void dirichlet_fill(const vector_job *job, uint64_t begin, uint64_t end, 
         bool sets_up = row == begin || !repeats;
         for (size_t r = 0; sets_up && r < b.rows; r++)
             read_vector(job->plan.dtypes[0], b.at[TRACK_IN][r], job->steps[TRACK_IN], length,
-                        spare + r * length);
+                        alphas + r * length);
         for (size_t k = count; k % WIDEST; k++)
-            spare[k] = x[k] = logs[k] = 0;
+            alphas[k] = spare[k] = x[k] = logs[k] = 0;
         for (size_t done = 0; done < count; done += t.count) {
             aim_tile(&t, &b, length, done, indices);
+            law_column alpha = {alphas + done, SIZE_MAX};
             if (sets_up) {
                 t.free = room;
-                set_up = LAW_APPLY(&t, gamma_set_up, (law_column){spare + done, SIZE_MAX});
+                set_up = LAW_APPLY(&t, gamma_set_up, alpha);
                 after_set_up = t.free;
             }
             t.free = after_set_up;
-            law_columns parts = law_gamma_parts_from(&t, 0, set_up);
+            law_columns parts = law_gamma_parts_from(&t, 0, alpha, set_up);
             memcpy(x + done, parts.at[0].values, t.count * sizeof *x);
-            memcpy(logs + done, parts.at[1].values, t.count * sizeof *x);
+            if (parts.at[1].mask)
+                memcpy(logs + done, parts.at[1].values, t.count * sizeof *x);
+            else
+                memset(logs + done, 0, t.count * sizeof *x);
         }
         normalise(b.rows, length, x, logs, spare);
         write_rows(job, b.at[TRACK_OUT], b.rows, x, length);

@@ -1,5 +1,6 @@
 """The continuous laws of docs/laws.md. Each takes a column for every parameter."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -96,44 +97,46 @@ def student_t(stream, _, df):
     return radius * (direction * float.fromhex("0x1.6a09e667f3bcdp-1"))
 
 
-class Accepted:
-    def __init__(self, stream, stage, alpha):
-        self.d = np.where(alpha < 1, alpha + 1, alpha) - 1 / 3
-        self.c = 1 / (3 * np.sqrt(self.d))
-        self.z, root, self.near, debt = settle(stream, stage, self.attempt, self.d, self.c)
-        self.x = root * root * root * self.d
-        self.log = debt * np.where(alpha < 1, 2.0**-128 / alpha, 0)
-
-    @staticmethod
-    def attempt(a, b, d, c):
-        z, _, w = stages.split(a, b)
-        root = m.max(fma(z, c, 1), 2.0**-30)
-        y = root - 1
-        q = y * y
-        near = q < 2.0**-24
-        far = fma(y, poly(y, 1, -1 / 2, 1 / 3), -log(root))
-        debt = fma(np.where(near, q * q * poly(y, 1 / 4, -1 / 5, 1 / 6), far) * d, 3, -E(w))
-        return z, root, near, debt, debt > 0
+def debt(root, d, w):
+    y = root - 1
+    q = y * y
+    far = fma(y, poly(y, 1, -1 / 2, 1 / 3), -log(root))
+    return fma(np.where(q < 2.0**-24, q * q * poly(y, 1 / 4, -1 / 5, 1 / 6), far) * d, 3, -E(w))
 
 
 def parts(stream, stage, alpha):
-    g = Accepted(stream, stage, alpha)
-    return g.x, m.max(g.log, -MAX)
+    d = np.where(alpha < 1, alpha + 1, alpha) - 1 / 3
+    c = 1 / (3 * np.sqrt(d))
+    z, u = stages.normal(stream, stage, 63), word(stream, stage, 63) >> 1 & 0xFFFFF
+    root = m.max(fma(z, c, 1), 2.0**-30)
+    p = z * z * c
+    doubtful = m.real(u ^ 0xFFFFF) * (12 * 2.0**-20) * m.min(root, 1) <= p * p
+    attempts = itertools.count()
+
+    def attempt(a, b, d, c, first, u):
+        fresh, _, w = stages.split(a, b)
+        stands = (debt(first, d, u << 44 | w & 2**44 - 1) <= 0) & (next(attempts) == 0)
+        other = m.max(fma(fresh, c, 1), 2.0**-30)
+        return np.where(stands, first, other), ~stands & (debt(other, d, w) > 0)
+
+    if doubtful.any():
+        columns = (column[doubtful] for column in (d, c, root, u))
+        [root[doubtful]] = settle(stages.only(stream, doubtful), stage, attempt, *columns)
+    boost = m.max(E(word(stream, stage, 62)) * -(2.0**-128) / alpha, -MAX)
+    return root * root * root * d, np.where(alpha < 1, boost, 0)
 
 
 def variate(stream, stage, alpha, scale):
-    g = Accepted(stream, stage, alpha)
-    centre, y = g.d * scale, g.z * g.c
-    close = fma(y * poly(y, 3, 3, 1), centre, 0) + centre
-    other = m.min(g.x * exp(g.log * LOG_UNIT), MAX) * scale
-    return np.where((alpha >= 1) & g.near & (centre <= MAX), close, other)
+    x, logarithm = parts(stream, stage, alpha)
+    return x * exp(logarithm * LOG_UNIT) * scale
 
 
-def extra(stream, noncentrality):
-    z0, z1, w = settle(stream, 2, lambda a, b: (*stages.split(a, b), False))
+def noncentral(stream, df, noncentrality):
+    z0, z1, w = settle(stream, 3, lambda a, b: (*stages.split(a, b), False))
     left = noncentrality - 2 * E(w)
-    y = z0 + np.sqrt(left)
-    return np.where(left > 0, fma(y, y, z1 * z1), 0)
+    y, shifted = z0 + np.sqrt(left), stages.normal(stream, 2) + np.sqrt(noncentrality)
+    rest = np.where(df > 1, shifted * shifted, np.where(left > 0, fma(y, y, z1 * z1), 0))
+    return np.where(df > 1, df - 1, df) * 0.5, rest
 
 
 def gamma(stream, dtype, alpha, scale):
@@ -141,12 +144,13 @@ def gamma(stream, dtype, alpha, scale):
     return np.where((alpha == 0) | (scale == 0), 0, x)
 
 
-def chi_square(stream, _, df):
-    return variate(stream, 0, df * 0.5, 2)
+def chi_square(stream, _, df, scale=1):
+    return variate(stream, 0, df * 0.5, scale * 2)
 
 
 def noncentral_chi_square(stream, _, df, noncentrality):
-    return chi_square(stream, _, df) + extra(stream, noncentrality)
+    alpha, rest = noncentral(stream, df, noncentrality)
+    return variate(stream, 0, alpha, 2) + rest
 
 
 def beta(stream, _, alpha, beta):
@@ -156,17 +160,21 @@ def beta(stream, _, alpha, beta):
     return np.where(x < y, x / (x + y), 1 - y / (x + y))
 
 
-def noncentral_f(stream, _, df1, df2, noncentrality):
+def f_ratio(stream, df1, df2, x, lx):
     first, second = (m.min(df, 2.0**200) * 0.5 for df in (df1, df2))
-    (x, lx), (y, ly) = parts(stream, 0, first), parts(stream, 1, second)
-    more = extra(stream, noncentrality)
-    x = np.where(more > 0, fma(x, exp(lx * LOG_UNIT), more * 0.5), x)
-    lx = np.where(more > 0, 0, lx)
+    y, ly = parts(stream, 1, second)
     return m.min(x / y * (second / first), MAX) * exp((lx - ly) * LOG_UNIT)
 
 
 def f(stream, _, df1, df2):
-    return noncentral_f(stream, _, df1, df2, 0)
+    return f_ratio(stream, df1, df2, *parts(stream, 0, m.min(df1, 2.0**200) * 0.5))
+
+
+def noncentral_f(stream, _, df1, df2, noncentrality):
+    alpha, rest = noncentral(stream, m.min(df1, 2.0**200), noncentrality)
+    x, lx = parts(stream, 0, alpha)
+    x = np.where(rest > 0, x * exp(lx * LOG_UNIT) + rest * 0.5, x)
+    return f_ratio(stream, df1, df2, x, np.where(rest > 0, 0, lx))
 
 
 def von_mises(stream, _, loc, kappa):

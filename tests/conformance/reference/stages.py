@@ -33,13 +33,17 @@ def words(stream, numbers):
     return stream.blocks(numbers).copy().view("<u8").T
 
 
-def word(stream, stage):
-    a, b = words(stream, (stream.indices >> 1) + np.uint64(stage << 62))
+def shared_words(stream, stage, t):
+    return words(stream, (stream.indices >> 1) + np.uint64((ATTEMPTS * stage + t) << 56))
+
+
+def word(stream, stage, t=0):
+    a, b = shared_words(stream, stage, t)
     return np.where(stream.indices & 1, b, a)
 
 
-def normal(stream, stage):
-    first, second = m.normals(*words(stream, (stream.indices >> 1) + np.uint64(stage << 62)))
+def normal(stream, stage, t=0):
+    first, second = m.normals(*shared_words(stream, stage, t))
     return np.where(stream.indices & 1, second, first)
 
 
