@@ -1,7 +1,7 @@
 """The work that is timed: one case for each kernel and dtype, with its targets."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 HALVES = ("f16", "bf16")
 FLOATS = (*HALVES, "f32", "f64")
@@ -22,6 +22,7 @@ class Input:
     count: int | None = None
     stride: int = 1
     spread: tuple[float, float] | None = None  # of log-uniform values
+    is_even: bool = False  # the values of that spread are uniform instead
     is_square: bool = False  # the count is that of a lower triangular matrix
 
 
@@ -134,5 +135,32 @@ def law_cases() -> Iterator[Case]:
         yield Case("multivariate_normal", dtype, (vector, factor), f"{dtype} of 4", row=4)
 
 
+def count_cases() -> Iterator[Case]:
+    fills = {
+        "binomial": [(10, 0.3), (100, 0.3), (10000, 0.3)],
+        "negative_binomial": [(5, 0.3)],
+        "geometric": [(0.3,)],
+        "hypergeometric": [(50, 70, 30), (500, 700, 300)],
+        "zipf": [(2.0,)],
+        "logseries": [(0.6,)],
+    }
+    for op, rows in fills.items():
+        for args in rows:
+            yield Case(op, "i64", args, " ".join(f"{arg:g}" for arg in args))
+    wholes = Input("i64", spread=(1, 1000), is_even=True)
+    chances = Input("f64", spread=(0, 1), is_even=True)
+    yield Case("poisson", "i64", (Input("f64", spread=(0.1, 100)),), "tensors", (PYTORCH, 5.0))
+    yield Case("binomial", "i64", (wholes, chances), "tensors", (FASTEST, 5.0))
+    yield Case("randint", "i64", (0, wholes), "tensors")
+    yield Case("multinomial", "i64", (replace(chances, count=8), 100), "of 8", row=8)
+    colors = Input("i64", 8, spread=(20, 100))
+    yield Case("multivariate_hypergeometric", "i64", (colors, 100), "of 8", row=8)
+    yield Case("categorical_logits", "i64", (Input("f32", 1000),), "of 1000")
+    yield Case("choose", "i64", (2**22,), "of 2^22")
+    yield Case("choose_weighted", "i64", (replace(chances, count=2**18),), "of 2^18")
+    yield Case("shuffle", "i64", (Input("i64"), 0))
+
+
 CASES = [*random_cases(), *tensor_cases()]
 LAW_CASES = list(law_cases())
+COUNT_CASES = list(count_cases())

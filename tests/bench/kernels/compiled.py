@@ -41,7 +41,7 @@ class OneMklJob(ctypes.Structure):
     _fields_ = [
         ("routine", c_int),
         ("method", c_int),
-        ("parameters", c_double * 2),
+        ("parameters", c_double * 3),
         ("vectors", c_void_p * 2),
         ("streams", c_void_p * 2),
         ("out", c_void_p),
@@ -129,13 +129,21 @@ ROUTINES = (
         for op in ("beta", "cauchy", "chi_square", "laplace", "rayleigh", "weibull")
     ),
     (("multivariate_normal",), ("f32",), ("BOXMULLER", "BOXMULLER2", "ICDF")),
+    *(
+        ((op,), ("i64",), ("",))
+        for op in ("binomial", "negative_binomial", "geometric", "hypergeometric", "multinomial")
+    ),
+    (("poisson tensors",), ("i64",), ("POISNORM",)),
 )
 
 
 def bind_onemkl(generator: int, routine: int, method: int, threads: int, work: Work) -> Repeat:
     numbers, vectors = work.args, ()
-    if work.case.row:
-        numbers, vectors = (work.case.row,), tuple(arg.data_ptr() for arg in work.args)
+    if work.case.op == "multinomial":
+        work.args[0].div_(work.args[0].sum())
+    if work.case.row or work.case.name == "poisson tensors":
+        numbers = (work.case.row, *(arg for arg in work.args if not torch.is_tensor(arg)))
+        vectors = tuple(arg.data_ptr() for arg in work.args if torch.is_tensor(arg))
     out = work.out
     job = OneMklJob(routine, method, numbers, vectors, (), out.data_ptr(), len(out), threads)
     checked(onemkl, "onemkl_open", POINTER(OneMklJob), c_int)(job, generator)
@@ -145,10 +153,11 @@ def bind_onemkl(generator: int, routine: int, method: int, threads: int, work: W
 def peers(case: Case, threads: int) -> Iterator[Contender]:
     if case.op == "mt19937_64" and threads == 1:  # it cannot jump ahead to share a fill
         yield Contender(LIBSTDCXX, "", 1, bind_libstdcxx)
-    if not onemkl or any(isinstance(arg, Input) and not case.row for arg in case.args):
+    if not onemkl:
         return
+    has_tensors = any(isinstance(arg, Input) and not case.row for arg in case.args)
     for routine, (ops, dtypes, methods) in enumerate(ROUTINES):
-        if case.op in ops and case.dtype in dtypes:
+        if case.op + " tensors" * has_tensors in ops and case.dtype in dtypes:
             for generator, library in enumerate(GENERATORS[: 3 if threads == 1 else 1]):
                 for method, name in enumerate(methods):
                     bind = partial(bind_onemkl, generator, routine, method, threads)

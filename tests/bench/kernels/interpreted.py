@@ -102,7 +102,20 @@ TORCH: dict[str, dict[str, Method]] = {
             mean, out.normal_().view(-1, len(mean)), factor.T
         )
     },
-    "poisson": {"poisson": lambda out, rate: torch.poisson(torch.tensor(rate).expand(len(out)))},
+    "poisson": {"poisson": lambda out, rate: torch.poisson(torch.as_tensor(rate).expand(len(out)))},
+    "binomial": {
+        "binomial": lambda out, *args: torch.binomial(
+            *(torch.as_tensor(arg, dtype=torch.float64).expand(len(out)) for arg in args)
+        )
+    },
+    "geometric": {"geometric_": torch.Tensor.geometric_},
+    "categorical_logits": {
+        "softmax.multinomial": lambda out, x: torch.multinomial(
+            x.softmax(0), len(out), True, out=out
+        )
+    },
+    "choose_weighted": {"multinomial": lambda out, w: torch.multinomial(w, len(out), out=out)},
+    "shuffle": {"randperm.take": lambda out, x, _: torch.take(x, torch.randperm(len(x)), out=out)},
     "randint": {"random_": torch.Tensor.random_},
     "bernoulli": {
         "bernoulli_": torch.Tensor.bernoulli_,
@@ -170,6 +183,8 @@ NUMPY_LAWS = {
     "von_mises": "vonmises",
     **{op: op for op in ("beta", "f", "noncentral_f", "laplace", "logistic", "pareto", "power")},
     **{op: op for op in ("rayleigh", "triangular", "wald", "weibull")},
+    **{op: op for op in ("binomial", "negative_binomial", "geometric", "hypergeometric")},
+    **{op: op for op in ("zipf", "logseries")},
 }
 
 
@@ -197,6 +212,19 @@ NUMPY: dict[str, dict[str, Method]] = {
             numpy_normal(rng, out).reshape(-1, len(mean)) @ factor.T + mean
         )
     },
+    "multinomial": {
+        "multinomial": lambda rng, out, w, n: rng.multinomial(n, w / w.sum(), len(out) // len(w))
+    },
+    "multivariate_hypergeometric": {
+        "marginals": lambda rng, out, colors, n: rng.multivariate_hypergeometric(
+            colors, n, len(out) // len(colors)
+        )
+    },
+    "choose": {"choice": lambda rng, out, n: rng.choice(n, len(out), replace=False)},
+    "choose_weighted": {
+        "choice": lambda rng, out, w: rng.choice(len(w), len(out), False, w / w.sum())
+    },
+    "shuffle": {"permuted": lambda rng, out, x, _: rng.permuted(x, out=out)},
     "poisson": {"poisson": lambda rng, out, rate: rng.poisson(rate, len(out))},
     "randint": {"integers": lambda rng, out, *ends: rng.integers(*ends, len(out), out.dtype)},
     "bernoulli": {
@@ -236,6 +264,8 @@ RANDOMPACK: dict[str, tuple[str, ...]] = {
     "weibull": ("weibull", "shape"),
     "pareto": ("pareto", "alpha"),
 }
+
+UNDIVIDED = ("randperm", "choose", "choose_weighted", "shuffle")  # two halves would not be one
 
 POOL = ThreadPoolExecutor(1)
 
@@ -289,14 +319,15 @@ def bind_randompack(name: str, keywords: list[str], threads: int, work: Work) ->
 def peers(case: Case, threads: int) -> Iterator[Contender]:
     op = case.op.removesuffix("_packed")
     is_fill = not any(isinstance(arg, Input) for arg in case.args)
-    for place, (name, method) in enumerate(TORCH.get(op, {}).items()):
+    lacks_tensors = op == "randint" and not is_fill
+    for place, (name, method) in enumerate({} if lacks_tensors else TORCH.get(op, {}).items()):
         yield Contender(PYTORCH, name, threads, partial(bind_torch, method, threads), place == 0)
         if is_fill and case.dtype in HALVES:
             bind = partial(bind_torch, partial(torch_via_f32, method), threads)
             yield Contender(PYTORCH, f"{name} via f32", threads, bind, is_own_op=False)
 
     dtypes = {case.dtype} | {arg.dtype for arg in case.args if isinstance(arg, Input)}
-    if "bf16" in dtypes or (is_fill and "f16" in dtypes) or (op == "randperm" and threads > 1):
+    if "bf16" in dtypes or (is_fill and "f16" in dtypes) or (op in UNDIVIDED and threads > 1):
         return
     if is_fill and op in RANDOMPACK:
         name, *keywords = RANDOMPACK[op]

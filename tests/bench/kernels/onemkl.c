@@ -28,14 +28,20 @@ typedef enum routine {
     LAPLACE,
     RAYLEIGH,
     WEIBULL,
-    MULTIVARIATE_NORMAL
+    MULTIVARIATE_NORMAL,
+    BINOMIAL,
+    NEGATIVE_BINOMIAL,
+    GEOMETRIC,
+    HYPERGEOMETRIC,
+    MULTINOMIAL,
+    POISSON_TENSOR
 } routine;
 
 typedef struct job {
     routine routine;
     int method;
-    double a, b;                /* the distribution's parameters */
-    const float *mean, *factor; /* of a multivariate normal, whose length is `a` */
+    double a, b, c;              /* the distribution's parameters */
+    const void *vector, *matrix; /* tensor parameters; the length of a row is `a` */
     VSLStreamStatePtr streams[MAX_THREADS];
     char *out;
     int count;
@@ -106,7 +112,19 @@ static int fill(const job *work, VSLStreamStatePtr stream, int first, int count)
         return vsRngWeibull(method, stream, count, out, a, 0, 1);
     case MULTIVARIATE_NORMAL:
         return vsRngGaussianMV(method, stream, count / (int)a, out, (int)a, VSL_MATRIX_STORAGE_FULL,
-                               work->mean, work->factor);
+                               work->vector, work->matrix);
+    case BINOMIAL:
+        return viRngBinomial(method, stream, count, out, (int)a, work->b);
+    case NEGATIVE_BINOMIAL:
+        return viRngNegbinomial(method, stream, count, out, work->a, work->b);
+    case GEOMETRIC:
+        return viRngGeometric(method, stream, count, out, work->a);
+    case HYPERGEOMETRIC:
+        return viRngHypergeometric(method, stream, count, out, (int)(a + b), (int)work->c, (int)a);
+    case MULTINOMIAL:
+        return viRngMultinomial(method, stream, count / (int)a, out, (int)b, (int)a, work->vector);
+    case POISSON_TENSOR:
+        return viRngPoissonV(method, stream, count, out, (const double *)work->vector + first);
     }
     return VSL_ERROR_BADARGS;
 }

@@ -25,7 +25,7 @@ import awkward  # noqa: E402
 import compiled  # noqa: E402
 import interpreted  # noqa: E402
 import numpy as np  # noqa: E402
-from cases import CASES, FASTEST, LAW_CASES, MEMORY, Case  # noqa: E402
+from cases import CASES, COUNT_CASES, FASTEST, LAW_CASES, MEMORY, Case  # noqa: E402
 from race import CORES, Contender, fastest, race  # noqa: E402
 from work import prepare  # noqa: E402
 
@@ -98,6 +98,7 @@ def means(rows: list[Row]) -> Iterator[Row]:
         "random": [case for case in CASES if case.is_random],
         "tensor": [case for case in CASES if not case.is_random],
         "laws": LAW_CASES,
+        "counts": COUNT_CASES,
     }
     for label in ("2^16", "2^26"):
         for threads in (1, 2):
@@ -145,7 +146,7 @@ def main() -> None:
     for label in options.sizes:
         print(f"timing {label} elements", file=sys.stderr)
         rounds = 2 if SIZES[label] >= BEYOND_CACHE else 5
-        for case in CASES + LAW_CASES * (label in LAW_SIZES):
+        for case in CASES + (LAW_CASES + COUNT_CASES) * (label in LAW_SIZES):
             if re.search(options.only, case.name):
                 rows += measure(case, label, options.threads, rounds)
     if "2^16" in options.sizes and not options.quick:

@@ -69,10 +69,14 @@ def filled(slot: int, spec: Input, size: int) -> torch.Tensor:
     pattern = torch.rand(min(len(tensor), PATTERN_COUNT), generator=generator)
     if spec.spread:
         least, greatest = spec.spread
-        pattern = least * (greatest / least) ** pattern
+        if spec.is_even:
+            pattern = least + (greatest - least) * pattern
+        else:
+            pattern = least * (greatest / least) ** pattern
     elif not spec.count:
         pattern = (2 * pattern - 1).clamp(min=0)
-    pattern = (pattern if spec.dtype[0] in "fc" or spec.dtype == "bf16" else pattern > 0).to(tensor)
+    keeps_values = spec.spread or spec.dtype[0] in "fc" or spec.dtype == "bf16"
+    pattern = (pattern if keeps_values else pattern > 0).to(tensor)
     for piece in tensor.split(PATTERN_COUNT):
         piece.copy_(pattern[: len(piece)])
     if spec.is_square:
