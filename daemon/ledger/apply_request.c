@@ -19,6 +19,8 @@ static void append(ledger *l, const caller *who, record *r)
 {
     if (*who->name)
         RECORD_SET(r, caller, who->name);
+    if (who->record)
+        RECORD_SET(r, caller_record, who->record);
     ledger_append(l, r);
 }
 

@@ -64,7 +64,10 @@ static sw_status ensure(const folder *f, ledger *l, bool reopens, sw_error *erro
     uint64_t restores = rules_restores(sa, SUBJECT_TOKEN);
     /* One that the ledger does not know may be of its lost records. */
     bool is_sealed = token ? rules_is_sealed(token, restores) : restores;
-    if (size < SECRET_LEAST_BYTES || (token && token->retired) || (is_sealed && !reopens))
+    /* Its name may have gone to another token since. */
+    bool is_revoked =
+        token && (token->retired || memcmp(&token->token.sha256, &hash, sizeof hash) != 0);
+    if (size < SECRET_LEAST_BYTES || is_revoked || (is_sealed && !reopens))
         return replace_token(f, l, error);
     if (!token)
         return register_token(l, &hash, error);

@@ -38,6 +38,10 @@ void tokens_read(ledger *l, buffer *list)
             token valid = {s->token.sha256, {.rights = (rights)s->token.rights}};
             memcpy(valid.who.name, s->name, sizeof s->name);
             memcpy(valid.who.prefix, s->token.prefix, sizeof s->token.prefix);
+            record made;
+            if (s->records > 1 && tokens_find_record(ledger_access(l), &valid.sha256, &made) &&
+                made.record != s->id)
+                valid.who.record = made.record;
             buffer_add(list, &valid, sizeof valid);
         }
         after = page[count - 1].subject;

@@ -115,7 +115,8 @@ const statement_info statements[SQL_COUNT] = {
     [SQL_PLAN_LIST] = {"ttti", PLAN, LIST("plans")},
 
     [SQL_TOKEN_PUT] = {TOKEN, "",
-        "INSERT INTO tokens " VALUES_7 ", $8, $9, $10, $11)" UPDATE_SUBJECT SET("seeds")},
+        "INSERT INTO tokens " VALUES_7 ", $8, $9, $10, $11)" UPDATE_SUBJECT SET("seeds")
+        SET("prefix") SET("rights") SET("sha256")},
     [SQL_TOKEN_GET] = {"t", TOKEN, "SELECT * FROM tokens WHERE name = $1"},
     [SQL_TOKEN_LIST] = {"ttti", TOKEN, LIST("tokens")},
 

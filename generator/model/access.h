@@ -22,6 +22,7 @@ typedef struct caller {
     char name[NAME_BYTES + 1];
     char prefix[NAME_BYTES + 1]; /* the names that it may touch start with this word; "" for all */
     rights rights;
+    uint64_t record; /* that made the token, if a revoked one had its name before; else 0 */
 } caller;
 
 /* An admin with no prefix. */

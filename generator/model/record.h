@@ -56,65 +56,66 @@ typedef uint64_t field_WIDE, field_SMALL, field_TIME, field_FLAG;
 typedef const char *field_TEXT;
 typedef span field_BYTES, field_ENGINE, field_LIST, field_TEXTS;
 
-#define RECORD_FIELDS(X)                                                           \
-    X(record, WIDE)   /* its number in the ledger, from 0 */                       \
-    X(sequence, WIDE) /* its number within its subject, from 0 */                  \
-    X(previous, WIDE) /* the subject's record before it */                         \
-    X(skip, WIDE)     /* an earlier record of the subject: see subject_stride */   \
-    X(time, TIME)                                                                  \
-    X(caller, TEXT) /* the token's name */                                         \
-    X(name, TEXT)                                                                  \
-    X(device, TEXT)                                                                \
-    X(key, TEXT)                                                                   \
-    X(fingerprint, BYTES) /* of the request that the key names */                  \
-    X(state_index, SMALL)                                                          \
-    X(seed, WIDE)                                                                  \
-    X(offset, WIDE)                                                                \
-    X(increment, WIDE)                                                             \
-    X(draws, WIDE)    /* the engine's position */                                  \
-    X(count, WIDE)    /* of engine draws, a run's items, or an export's records */ \
-    X(engine, ENGINE) /* words of unknown position, from which `draws` counts */   \
-    X(reuse, TEXT)                                                                 \
-    X(restore, SMALL) /* how many restores came before; absent for none */         \
-    X(reason, TEXT)                                                                \
-    X(parent, TEXT) /* what a branched cursor came from, or "refill" */            \
-    X(pool, TEXT)                                                                  \
-    X(low, SMALL)                                                                  \
-    X(high, SMALL)                                                                 \
-    X(pool_key, WIDE)                                                              \
-    X(position, SMALL)  /* in the pool's permutation */                            \
-    X(skips, LIST)      /* positions that a run passes over, ascending */          \
-    X(high_bits, SMALL) /* bits 32 and up of a run's seeds */                      \
-    X(item, SMALL)                                                                 \
-    X(items, SMALL)                                                                \
-    X(seeds, LIST) /* excluded, mod 2^32 */                                        \
-    X(excluded, SMALL)                                                             \
-    X(clashes, SMALL)                                                              \
-    X(grant, WIDE) /* the record that a receipt speaks of */                       \
-    X(exit_status, SMALL)                                                          \
-    X(address, TEXT)                                                               \
-    X(digest, TEXT)                                                                \
-    X(detail, TEXT)                                                                \
-    X(flag, TEXT)                                                                  \
-    X(rights, TEXT)                                                                \
-    X(prefix, TEXT)                                                                \
-    X(sha256, BYTES)                                                               \
-    X(origin, TEXT)                                                                \
-    X(public_key, BYTES)                                                           \
-    X(accept_risk, FLAG)                                                           \
-    X(generator, TEXT) /* an export's scope, as are `pool`, `plan` and `prefix` */ \
-    X(plan, TEXT)                                                                  \
-    X(until, WIDE)       /* an export counts the records below this number */      \
-    X(first, SMALL)      /* the number of a plan's first item */                   \
-    X(names, TEXTS)      /* of a run's items */                                    \
-    X(seed_names, TEXTS) /* of the seeds that each item of the plan has */         \
-    X(seed_name, TEXT)   /* the one of them that a reroll or a receipt is for */   \
-    X(max_seed, WIDE)                                                              \
-    X(replay_of, TEXT) /* the plan or generator whose numbers are taken again */   \
-    X(replayed, BYTES) /* a replay's seeds, as little-endian 64-bit numbers */     \
-    X(metered, FLAG)   /* a pool's seeds count against tokens' quotas */           \
-    X(command, BYTES)  /* a digest that tells one job from another */              \
-    X(outputs, TEXTS)  /* each a file's SHA-256 in hexadecimal, two spaces and its path */
+#define RECORD_FIELDS(X)                                                                       \
+    X(record, WIDE)   /* its number in the ledger, from 0 */                                   \
+    X(sequence, WIDE) /* its number within its subject, from 0 */                              \
+    X(previous, WIDE) /* the subject's record before it */                                     \
+    X(skip, WIDE)     /* an earlier record of the subject: see subject_stride */               \
+    X(time, TIME)                                                                              \
+    X(caller, TEXT) /* the token's name */                                                     \
+    X(name, TEXT)                                                                              \
+    X(device, TEXT)                                                                            \
+    X(key, TEXT)                                                                               \
+    X(fingerprint, BYTES) /* of the request that the key names */                              \
+    X(state_index, SMALL)                                                                      \
+    X(seed, WIDE)                                                                              \
+    X(offset, WIDE)                                                                            \
+    X(increment, WIDE)                                                                         \
+    X(draws, WIDE)    /* the engine's position */                                              \
+    X(count, WIDE)    /* of engine draws, a run's items, or an export's records */             \
+    X(engine, ENGINE) /* words of unknown position, from which `draws` counts */               \
+    X(reuse, TEXT)                                                                             \
+    X(restore, SMALL) /* how many restores came before; absent for none */                     \
+    X(reason, TEXT)                                                                            \
+    X(parent, TEXT) /* what a branched cursor came from, or "refill" */                        \
+    X(pool, TEXT)                                                                              \
+    X(low, SMALL)                                                                              \
+    X(high, SMALL)                                                                             \
+    X(pool_key, WIDE)                                                                          \
+    X(position, SMALL)  /* in the pool's permutation */                                        \
+    X(skips, LIST)      /* positions that a run passes over, ascending */                      \
+    X(high_bits, SMALL) /* bits 32 and up of a run's seeds */                                  \
+    X(item, SMALL)                                                                             \
+    X(items, SMALL)                                                                            \
+    X(seeds, LIST) /* excluded, mod 2^32 */                                                    \
+    X(excluded, SMALL)                                                                         \
+    X(clashes, SMALL)                                                                          \
+    X(grant, WIDE) /* the record that a receipt speaks of */                                   \
+    X(exit_status, SMALL)                                                                      \
+    X(address, TEXT)                                                                           \
+    X(digest, TEXT)                                                                            \
+    X(detail, TEXT)                                                                            \
+    X(flag, TEXT)                                                                              \
+    X(rights, TEXT)                                                                            \
+    X(prefix, TEXT)                                                                            \
+    X(sha256, BYTES)                                                                           \
+    X(origin, TEXT)                                                                            \
+    X(public_key, BYTES)                                                                       \
+    X(accept_risk, FLAG)                                                                       \
+    X(generator, TEXT) /* an export's scope, as are `pool`, `plan` and `prefix` */             \
+    X(plan, TEXT)                                                                              \
+    X(until, WIDE)       /* an export counts the records below this number */                  \
+    X(first, SMALL)      /* the number of a plan's first item */                               \
+    X(names, TEXTS)      /* of a run's items */                                                \
+    X(seed_names, TEXTS) /* of the seeds that each item of the plan has */                     \
+    X(seed_name, TEXT)   /* the one of them that a reroll or a receipt is for */               \
+    X(max_seed, WIDE)                                                                          \
+    X(replay_of, TEXT)     /* the plan or generator whose numbers are taken again */           \
+    X(replayed, BYTES)     /* a replay's seeds, as little-endian 64-bit numbers */             \
+    X(metered, FLAG)       /* a pool's seeds count against tokens' quotas */                   \
+    X(command, BYTES)      /* a digest that tells one job from another */                      \
+    X(outputs, TEXTS)      /* each a file's SHA-256 in hexadecimal, two spaces and its path */ \
+    X(caller_record, WIDE) /* made the caller's token, if a revoked one had its name before */
 
 #define FIELD_ENUM(name, type) FIELD_##name,
 typedef enum field {

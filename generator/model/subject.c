@@ -65,7 +65,7 @@ const char *subject_check_links(const subject *s, const record *r)
     bool makes = record_is(r, TRAIT_MAKES);
     if (!s->records)
         return makes ? NULL : "comes before its subject was made";
-    if (makes && r->kind != RECORD_ORIGIN)
+    if (makes && r->kind != RECORD_ORIGIN && !(r->kind == RECORD_TOKEN && s->retired))
         return "makes its subject a second time";
     unsigned level = level_of(s->records);
     if (r->record <= s->links[0] || r->previous != s->links[0] ||

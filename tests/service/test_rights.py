@@ -134,9 +134,6 @@ def test_no_token_a_wrong_one_and_a_revoked_one_get_only_the_public_routes(daemo
         for (method, route), (least, _, _) in ROUTES.items():
             assert call(client, method, route, "a.", teams).code == (401 if least else 200)
         assert client.call("GET", "/nowhere").code == 401
-    assert (
-        daemon.http.call("PUT", "/v1/tokens/t", {"rights": "read", "sha256": "1" * 64}).code == 409
-    )
 
 
 def test_a_team_learns_no_name_of_another(daemon, teams):
