@@ -2,6 +2,7 @@
 #include "api/cli/commands/plans.h"
 #include "api/cli/commands/items.h"
 #include "api/cli/commands/plan_target.h"
+#include "api/cli/framework/progress.h"
 #include "generator/base/files.h"
 #include "generator/model/plan.h"
 
@@ -190,8 +191,10 @@ static sw_status plan(cli *c, sw_error *error)
     sw_status status = read_options(c, &o, error);
     if (!status)
         status = check_out_is_ours(c, t.path, error);
+    stopwatch_start("planning");
     if (!status)
         status = sw_plan_make(cli_online(c), name, &o.spec, cli_request(c), &t.plan, error);
+    stopwatch_stop();
     if (!status && o.names)
         compare_with_file(t.plan, o.names);
     if (!status)

@@ -1,5 +1,6 @@
 /* seedwell reopen: going on after a restore. */
 #include "api/cli/framework/cli.h"
+#include "api/cli/framework/progress.h"
 
 #include <seedwell/reopen.h>
 
@@ -19,7 +20,10 @@ static sw_status warn_if_off(void *user, const char *json, sw_error *error)
 static sw_status reopen_all(cli *c, const sw_reopening *how, sw_error *error)
 {
     sw_reopen_counts counts;
-    RETURN_IF_ERROR(sw_reopen_all(cli_online(c), how, &counts, error));
+    stopwatch_start("reopening");
+    sw_status status = sw_reopen_all(cli_online(c), how, &counts, error);
+    stopwatch_stop();
+    RETURN_IF_ERROR(status);
     /* Only an admin with no prefix may list them. */
     sw_list(cli_online(c), "tokens", NULL, warn_if_off, NULL, NULL);
     return cli_show(c,

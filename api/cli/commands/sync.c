@@ -3,6 +3,7 @@
 
 #include "api/cli/commands/receipts_folder.h"
 #include "api/cli/commands/withdrawn.h"
+#include "api/cli/framework/progress.h"
 #include "api/receipts/receipts.h"
 #include "generator/base/files.h"
 
@@ -10,6 +11,16 @@
 
 #include <stdlib.h>
 #include <unistd.h>
+
+static sw_status upload(cli *c, const char *folder, json_t *plans, sw_sync_counts *counts,
+                        sw_error *error)
+{
+    stopwatch_start("uploading receipts");
+    sw_status status =
+        receipts_sync(cli_online(c), folder, cli_has(c, "again"), plans, counts, error);
+    stopwatch_stop();
+    return status;
+}
 
 /* Syncs the receipts that belong with a plan's file. A plan that has not run yet has none. */
 static sw_status sync_beside(cli *c, const char *plan_path, json_t *plans, sw_sync_counts *counts,
@@ -20,7 +31,7 @@ static sw_status sync_beside(cli *c, const char *plan_path, json_t *plans, sw_sy
         return sw_fail_no_memory(error);
     sw_status status = SW_OK;
     if (cli_has(c, "receipts") || access(folder, F_OK) == 0)
-        status = receipts_sync(cli_online(c), folder, cli_has(c, "again"), plans, counts, error);
+        status = upload(c, folder, plans, counts, error);
     else if (!plan_path)
         cli_warn("there is no folder %s: name a plan's file, or a folder of receipts", folder);
     free(folder);
@@ -62,7 +73,7 @@ static sw_status sync_receipts(cli *c, sw_error *error)
     sw_sync_counts counts = {0};
     json_t *plans = json_object();
     if (!status && word && !t.path)
-        status = receipts_sync(cli_online(c), word, cli_has(c, "again"), plans, &counts, error);
+        status = upload(c, word, plans, &counts, error);
     else if (!status)
         status = sync_beside(c, t.path, plans, &counts, error);
     if (counts.receipts)
