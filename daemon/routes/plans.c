@@ -119,6 +119,7 @@ sw_status route_item(request *r)
 sw_status route_named_item(request *r)
 {
     const char *name = request_text(r, "item_name");
-    RETURN_IF_ERROR(names_check_short_text("the query's 'item_name'", name ? name : "", &r->job.error));
+    RETURN_IF_ERROR(
+        names_check_short_text("the query's 'item_name'", name ? name : "", &r->job.error));
     return route_item(r);
 }

@@ -1,6 +1,5 @@
 """The status page, in headless Chromium. SEEDWELL_SCREENSHOTS names a folder for pictures of it."""
 
-
 from campaigns import digest, receipt, seeds_of
 from chromium import HOSTILE
 

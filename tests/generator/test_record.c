@@ -37,7 +37,8 @@ static void fill_at_random(record *r, uint64_t *random, const uint8_t *engine)
         else if (type == TYPE_TEXT)
             *(const char **)record_member(r, f) = &"a\"\\\n\1</b>\xC3\xA9"[word % 9];
         else if (type == TYPE_TEXTS)
-            *(span *)record_member(r, f) = (span){(const uint8_t *)"a\"\0\xC3\xA9\0\\\n", word % 4 * 3};
+            *(span *)record_member(r, f) =
+                (span){(const uint8_t *)"a\"\0\xC3\xA9\0\\\n", word % 4 * 3};
         else
             *(span *)record_member(r, f) =
                 (span){engine, type == TYPE_ENGINE ? ENGINE_BYTES : word % 5 * 4};

@@ -166,7 +166,8 @@ static void end_task(cli *c, run *r, ending *how)
                           .cause = *cause ? cause : NULL,
                           .program = how->start_errno ? NULL : cli_arguments(c)[0]};
     sw_error error;
-    sw_status status = sw_task_end(r->task, &end, cli_has(c, "plan") ? NULL : cli_online(c), &error);
+    sw_status status =
+        sw_task_end(r->task, &end, cli_has(c, "plan") ? NULL : cli_online(c), &error);
     meter_stop(&r->terminal);
     tell_warnings(r->task);
     if (end.exit_status != how->code)

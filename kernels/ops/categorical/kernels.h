@@ -27,8 +27,9 @@ typedef struct weights_job {
     uint64_t *sums;   /* the sampler's table for each row */
 } weights_job;
 
-#define FAULT_OF_ROW (UINT64_C(1) << 62) /* plus its number; a lesser fault is an element's index \
-                                          */
+#define FAULT_OF_ROW                                                             \
+    (UINT64_C(1) << 62) /* plus its number; a lesser fault is an element's index \
+                         */
 
 /* The first pass counts the values above `zero` in each run, and the second judges each row. */
 typedef struct weights_check_job {

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 enum {
-    PLACES = LAW_TILE + 4 + LAW_PAD, /* with room for what listing and padding write */
+    PLACES = LAW_TILE + 4 + LAW_PAD,     /* with room for what listing and padding write */
     NORMAL_WAYS = SW_LANES64 > 1 ? 4 : 1 /* registers of normals in flight */
 };
 
