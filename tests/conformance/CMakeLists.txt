@@ -13,7 +13,7 @@ if(SEEDWELL_TEST_ORACLES AND avx512 IN_LIST SW_ISAS)
   add_executable(conformance_driver_avx512 driver.c on_cpu.c)
   target_link_libraries(conformance_driver_avx512 PRIVATE sw_simulated_avx512)
   foreach(name native_bind law_driver simple_laws_table rejection_laws_table dirichlet_law
-               multivariate_normal_law count_laws_table split_run keys_make logits_sum)
+               multivariate_normal_law bartlett_law count_laws_table split_run keys_make logits_sum)
     target_link_options(conformance_driver_avx512 PRIVATE LINKER:--wrap=${name}_scalar
                         LINKER:--defsym=__wrap_${name}_scalar=${name}_avx512)
   endforeach()

@@ -92,13 +92,31 @@ def multivariate_normal_calls():
     yield (5, 2), ramp("bf16", 2), ramp("f64", 2, 301)
 
 
+def wishart_calls():
+    yield (3, 3), 4.7
+    yield (17, 17), Tensor("f64", np.array([16.001, 1e9, HUGE, *[17.5] * 14]))
+    yield (1, 1), TINY
+
+
+def lkj_calls():
+    yield (3, 3), 1
+    yield (17, 17), Tensor("f64", np.array([*[0.37] * 14, 1e9, 1e290, TINY]))
+    yield (1, 1), TINY
+
+
 def vector_draws(op, dtype, calls):
     """Then the first again, as rows far into a huge draw."""
     draws = [Draw(op, dtype, shape, tuple(args), SEED, OFFSET) for shape, *args in calls]
-    return [*draws, replace(draws[0], whole=3 * 2**50, start=3 * (2**33 - 2))]
+    whole = 9 * 2**50 if draws[0].shape == (3, 3) else 3 * 2**50
+    return [*draws, replace(draws[0], whole=whole, start=3 * (2**33 - 2))]
 
 
-VECTOR_CALLS = {"dirichlet": dirichlet_calls, "multivariate_normal": multivariate_normal_calls}
+VECTOR_CALLS = {
+    "dirichlet": dirichlet_calls,
+    "multivariate_normal": multivariate_normal_calls,
+    "wishart_factor": wishart_calls,
+    "lkj_cholesky": lkj_calls,
+}
 
 GROUPS = {
     f"{op} {dtype}{' tensors' * (op in HAVE_SCALAR_KERNELS)}": list(draws(op, dtype))

@@ -310,3 +310,52 @@ def test_every_projection_of_a_multivariate_normal_is_normal(native, length, nor
         law = stats.norm(mean @ direction, np.linalg.norm(direction @ factor))
         assert floats_fit(projected, law, "f64")
         assert independent(projected[::2], projected[1::2])
+
+
+def matrices(native, op, size, param):
+    """The driver's shapes have two axes, so the matrices come as the rows of a flat shard."""
+    factors = native.values(op, "f64", (COUNT * size, size), param, whole=COUNT * size**2)
+    factors = factors.reshape(COUNT, size, size)
+    assert not np.triu(factors, 1).any()
+    return factors @ factors.transpose(0, 2, 1)
+
+
+@pytest.mark.parametrize("df", [3.2, 50])
+def test_every_quadratic_form_of_a_wishart_matrix_is_a_chi_square(native, df):
+    sample = matrices(native, "wishart_factor", 4, df)
+    for direction in np.random.default_rng(1).normal(size=(4, 4)):
+        assert floats_fit(
+            sample @ direction @ direction, stats.chi2(df, 0, direction @ direction), "f64"
+        )
+
+
+@pytest.mark.parametrize(("size", "concentration"), [(2, 0.7), (4, 1), (5, 30)])
+def test_every_lkj_correlation_is_the_same_beta(native, size, concentration):
+    sample, shape = (
+        matrices(native, "lkj_cholesky", size, concentration),
+        concentration - 1 + size / 2,
+    )
+    assert abs(sample.diagonal(axis1=1, axis2=2) - 1).max() < 1e-15 * size
+    for i, j in zip(*np.tril_indices(size, -1), strict=True):
+        assert floats_fit(sample[:, i, j], stats.beta(shape, shape, -1, 2), "f64")
+
+
+@pytest.mark.parametrize(
+    ("op", "shape", "param", "message"),
+    [
+        (
+            "wishart_factor",
+            (3, 3),
+            2,
+            "df must be finite and above the matrix's size less 1, not 2",
+        ),
+        ("wishart_factor", (3, 3), f64([3, 3, 1.5]), "but df[2] is 1.5"),
+        ("lkj_cholesky", (3, 3), f64([0]), "but concentration[0] is 0"),
+        ("lkj_cholesky", (6, 3), 1, "last two axes must have one length"),
+        ("lkj_cholesky", 3, 1, "last two axes must have one length"),
+    ],
+)
+def test_bad_matrices_are_refused_on_both_devices(native, stepped, op, shape, param, message):
+    for driver in (native, stepped):
+        with pytest.raises(Refused, match=re.escape(message)):
+            driver.values(op, "f32", shape, param)

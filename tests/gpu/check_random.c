@@ -204,7 +204,8 @@ static void compare_in_every_dtype(const example *e, const setting *s)
 
 /* ---- Ops that fill rows ---- */
 
-static const char *const row_ops[] = {"dirichlet", "multivariate_normal"};
+static const char *const row_ops[] = {"dirichlet", "multivariate_normal", "wishart_factor",
+                                      "lkj_cholesky"};
 
 static bool was_compared_by_rows(const sw_op *op)
 {
@@ -226,14 +227,20 @@ static void compare_rows(const sw_op *op, sw_dtype dtype, const setting *s)
         shard.start[shard.ndim - 1] = shard.ndim == 1 ? shard.start[0] * length : 0;
         shard.shape[shard.ndim - 1] = shard.ndim == 1 ? shard.shape[0] * length : length;
     }
+    bool is_square = op->params[0].flags & SW_PARAM_NUMBER; /* so the rows are a flat shard */
+    if (is_square)
+        shard = (sw_shard){1, {(length * length) << 24}, {s->shard.start[0] % 1000 * length}};
     sw_tensor out = harness_tensor(dtype, (int)s->ndim, s->shape, s->how), inputs[SW_MAX_ARGS];
     sw_call call = {.op = op, .out = &out, .draw = {7, 8, shard.ndim ? &shard : NULL}};
     call.exec.threads = 8;
     for (int i = 0; i < op->param_count; i++) {
         inputs[i] = op->params[i].flags & SW_PARAM_MATRIX
                         ? harness_tensor(dtype, 2, (int64_t[]){length, 5}, s->how)
-                        : harness_tensor(dtype, out.ndim, out.shape, s->how);
-        harness_fill(&inputs[i], 0, 3, (double[]){0, 1e-3}, 2);
+                        : harness_tensor(dtype, out.ndim - is_square, out.shape, s->how);
+        if (is_square)
+            harness_fill(&inputs[i], 1.1 * (double)length + 1, 2.0 * (double)length + 2, NULL, 0);
+        else
+            harness_fill(&inputs[i], 0, 3, (double[]){0, 1e-3}, 2);
         call.args[i] = sw_arg_tensor(&inputs[i]);
     }
     harness_compare(&call);

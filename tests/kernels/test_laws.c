@@ -8,7 +8,7 @@
 
 enum {
     TRIALS = 200000,
-    COUNT = 12
+    COUNT = 9
 };
 
 static double ulps(double got, long double exact)
@@ -68,7 +68,7 @@ static void each_plain_function_is_its_op(void **state)
     do {                                                                                     \
         sw_call call = {.op = sw_op_find(#name), .out = &other, .draw = draw};               \
         for (int i = 0; i < call.op->param_count; i++)                                       \
-            call.args[i] = call.op->flags & SW_OP_FILLS_ROWS                                 \
+            call.args[i] = !(call.op->params[i].flags & SW_PARAM_NUMBER)                     \
                                ? sw_arg_tensor(i ? &matrix : &vector)                        \
                                : sw_arg_int(i + 1);                                          \
         assert_int_equal(sw_call_run(&call, NULL), SW_OK);                                   \
@@ -92,8 +92,12 @@ static void each_plain_function_is_its_op(void **state)
     EXPECT_SAME(von_mises, 1, 2);
     EXPECT_SAME(wald, 1, 2);
     EXPECT_SAME(weibull, 1, 2);
+    EXPECT_SAME(lkj_cholesky, 1);
     EXPECT_SAME(dirichlet, &vector);
     EXPECT_SAME(multivariate_normal, &vector, &matrix);
+    out = sw_tensor_of(got, SW_F64, 3, (int64_t[]){COUNT, 1, 1});
+    other = sw_tensor_of(expected, SW_F64, 3, out.shape);
+    EXPECT_SAME(wishart_factor, 1);
 }
 
 static void a_bad_element_leaves_a_cursor_where_it_was(void **state)

@@ -37,7 +37,9 @@ OWN_ARGUMENTS = {
     "multinomial": {"n": 30},
     "multivariate_hypergeometric": {"colors": "c", "sample": 9},
     "choose": {"n": 30},
+    "wishart_factor": {"df": 9},
 }
+SQUARE = ("wishart_factor", "lkj_cholesky")
 
 
 def test_every_op_in_the_help_can_be_drawn_and_equals_its_one_line_program(seedwell):
@@ -58,13 +60,14 @@ def test_every_op_in_the_help_can_be_drawn_and_equals_its_one_line_program(seedw
         ]
         arguments = "".join(f"{p}={v}, " for p, v in given.items())
         is_random = "draws nothing" not in seedwell.refuses("draw", op, *SEED, "--dtype", "none")
-        drawn = seedwell.draw(op, *flags, "--shape", "3,8", *(SEED if is_random else ()))
-        line = f"{op}({arguments}shape=[3, 8])"
+        rows = 8 if op in SQUARE else 3
+        drawn = seedwell.draw(op, *flags, "--shape", f"{rows},8", *(SEED if is_random else ()))
+        line = f"{op}({arguments}shape=[{rows}, 8])"
         if op == "dropout_backward":
             line = "dropout(x)"
         inputs = "x = input('x.npy')\nm = input('m.npy')\nc = input('c.npy')"
         ran = seedwell.program(f"{inputs}\ny = {line}\noutput y", *SEED)["y"]
-        assert drawn.shape == (3, 8) and drawn.tobytes() == ran.tobytes(), op
+        assert drawn.shape == (rows, 8) and drawn.tobytes() == ran.tobytes(), op
 
 
 # Each is several pieces long.

@@ -57,6 +57,10 @@ static sw_status stream_inside(const sw_op *op, sw_device device, buffer *out, s
             call.args[a] = sw_arg_tensor(&matrix);
     const sw_tensor wholes = sw_tensor_of(counts, SW_U8, 2, input.shape);
     give_whole_numbers(&call, &wholes);
+    if (op == sw_op_find("wishart_factor") || op == sw_op_find("lkj_cholesky")) {
+        whole.shape[0] = COLUMNS;
+        call.args[0] = sw_arg_int(COLUMNS);
+    }
     assert_ok(sw_call_infer(&call, &whole, &error));
     whole.device = device;
     return sw_call_stream(&call, 1, ROWS * COLUMNS - 1, keep_piece, out, why);

@@ -78,6 +78,17 @@ def test_shards_of_rows_are_parts_of_the_whole(op, params):
         draw(shard=Shard((37, 5, 62), (0, 0, 1)), **full)
 
 
+@pytest.mark.parametrize(
+    ("op", "name"), [("wishart_factor", "df"), ("lkj_cholesky", "concentration")]
+)
+def test_each_matrix_has_its_own_parameter_and_may_be_sharded(op, name):
+    draw, shape, values = getattr(DRAW, op), (300, 7, 7), 6 + sizes(300, 1)
+    whole = draw(shape, threads=3, **{name: values})
+    assert np.array_equal(whole[123], draw(shape, **{name: values[123, 0]})[123])
+    part = draw((90, 3, 7), shard=Shard(shape, (200, 2, 0)), **{name: values[200:290]})
+    assert np.array_equal(part, whole[200:290, 2:5])
+
+
 def test_a_parameter_may_be_the_output():
     values = sizes(1001)
     expected = DRAW.beta(alpha=values, beta=values, dtype="f64")

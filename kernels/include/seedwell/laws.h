@@ -77,6 +77,15 @@ SW_API sw_status sw_multivariate_normal(const sw_tensor *out, const sw_tensor *m
                                         const sw_tensor *factor, const sw_draw *draw,
                                         const sw_exec *exec, sw_error *error);
 
+/* `out` is [..., K, K], and each matrix A is lower triangular. A A' is Wishart with the identity as
+ * its scale matrix. `df` is above K - 1. */
+SW_API sw_status sw_wishart_factor(const sw_tensor *out, double df, const sw_draw *draw,
+                                   const sw_exec *exec, sw_error *error);
+
+/* Likewise, and A A' is a correlation matrix with the density det^(concentration - 1). */
+SW_API sw_status sw_lkj_cholesky(const sw_tensor *out, double concentration, const sw_draw *draw,
+                                 const sw_exec *exec, sw_error *error);
+
 /* A factor F of a K x K covariance, with the same bits on every machine. Both are on the CPU, and
  * `factor` is contiguous f64. The covariance may be singular, and F need not be triangular.
  *

@@ -72,6 +72,8 @@ enum {
     WEIBULL,
     DIRICHLET,
     MULTIVARIATE_NORMAL,
+    WISHART_FACTOR,
+    LKJ_CHOLESKY,
     OP_COUNT
 };
 
@@ -120,6 +122,14 @@ static const sw_op ops[OP_COUNT] = {
         2, {ARRAY("mean", SW_PARAM_VECTOR, "the mean vector"),
             ARRAY("factor", SW_PARAM_MATRIX, "a matrix F, for the covariance F F'")},
         &(const op_methods){.prepare = prepare_multivariate_normal, .infer = infer_vectors}},
+    [WISHART_FACTOR] = {"wishart_factor", "triangular factors of standard Wishart matrices", ROWS,
+        SW_FLOAT_DTYPES, SW_F32,
+        1, {DF},
+        &(const op_methods){.prepare = prepare_wishart_factor, .infer = infer_matrices}},
+    [LKJ_CHOLESKY] = {"lkj_cholesky", "Cholesky factors of correlation matrices", ROWS,
+        SW_FLOAT_DTYPES, SW_F32,
+        1, {LAW_DEFAULT("concentration", 1, "how near the identity they are")},
+        &(const op_methods){.prepare = prepare_lkj_cholesky, .infer = infer_matrices}},
 };
 // clang-format on
 
@@ -234,4 +244,16 @@ sw_status sw_multivariate_normal(const sw_tensor *out, const sw_tensor *mean,
                                  sw_error *error)
 {
     return RUN(MULTIVARIATE_NORMAL, sw_arg_tensor(mean), sw_arg_tensor(factor));
+}
+
+sw_status sw_wishart_factor(const sw_tensor *out, double df, const sw_draw *draw,
+                            const sw_exec *exec, sw_error *error)
+{
+    return RUN(WISHART_FACTOR, sw_arg_real(df));
+}
+
+sw_status sw_lkj_cholesky(const sw_tensor *out, double concentration, const sw_draw *draw,
+                          const sw_exec *exec, sw_error *error)
+{
+    return RUN(LKJ_CHOLESKY, sw_arg_real(concentration));
 }

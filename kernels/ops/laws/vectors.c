@@ -16,10 +16,15 @@ enum {
 
 ISA_DECLARE(const vector_law, dirichlet_law);
 ISA_DECLARE(const vector_law, multivariate_normal_law);
+ISA_DECLARE(const vector_law, bartlett_law);
 
 /* The bound keeps the sum of any number of variates finite. */
-static const law_spec dirichlet_spec = {.ranges = {LAW_RANGE(0, 1e290, "from 0 to 1e290")}};
-static const law_spec multivariate_normal_spec = {.ranges = {LAW_FINITE, LAW_FINITE}};
+static const law_spec dirichlet_spec = {.number = VECTOR_DIRICHLET,
+                                        .ranges = {LAW_RANGE(0, 1e290, "from 0 to 1e290")}};
+static const law_spec multivariate_normal_spec = {.number = VECTOR_NORMAL,
+                                                  .ranges = {LAW_FINITE, LAW_FINITE}};
+static const law_spec lkj_spec = {
+    .number = VECTOR_LKJ, .ranges = {LAW_RANGE(DBL_TRUE_MIN, 1e290, "above 0 and at most 1e290")}};
 
 static int64_t from_end(const sw_tensor *tensor, int back)
 {
@@ -41,6 +46,13 @@ static void make_job(const kernel *self, const sw_call *call, vector_job *job)
     row_map_follow_output(&job->rows, call, &shape);
     job->length = from_end(call->out, 1);
     job->steps[TRACK_OUT] = step_from_end(call->out, 1);
+    if (job->plan.number >= VECTOR_WISHART) {
+        job->size = divisor_of((uint64_t)job->length);
+        if (job->plan.dtypes[0])
+            row_map_follow(&job->rows, TRACK_IN, &shape, 0, (uintptr_t)call->args[0].tensor->data,
+                           (int64_t)dtype_size(job->plan.dtypes[0]));
+        return;
+    }
     for (int i = 0; i < job->plan.param_count; i++) {
         const sw_tensor *input = call->args[i].tensor;
         int track = i ? TRACK_FACTOR : TRACK_IN;
@@ -50,11 +62,6 @@ static void make_job(const kernel *self, const sw_call *call, vector_job *job)
         job->normals = from_end(input, 1);
         job->normal_step = step_from_end(input, 1);
     }
-}
-
-static bool is_dirichlet(const law_plan *plan)
-{
-    return plan->spec == &dirichlet_spec;
 }
 
 /* ---- On the CPU, each thread takes a share of the rows ---- */
@@ -83,8 +90,9 @@ static sw_status execute_cpu(const kernel *self, const sw_call *call, sw_error *
         return kernel_take_offset(self, call, &source->seed, &source->offset, error);
     RETURN_IF_ERROR(kernel_check_inputs(self, call, error));
     make_job(self, call, &s.job);
-    s.law =
-        is_dirichlet(&s.job.plan) ? ISA_CHOOSE(dirichlet_law) : ISA_CHOOSE(multivariate_normal_law);
+    s.law = s.job.plan.number == VECTOR_DIRICHLET ? ISA_CHOOSE(dirichlet_law)
+            : s.job.plan.number == VECTOR_NORMAL  ? ISA_CHOOSE(multivariate_normal_law)
+                                                  : ISA_CHOOSE(bartlett_law);
     int64_t worthwhile = MIN(count / SHARE_ELEMENTS, (int64_t)s.job.rows.items);
     uint64_t shares = MAX(MIN(MIN(call->exec.threads, MOST_SHARES), worthwhile), 1);
     s.rows_each = howmany(s.job.rows.items, shares);
@@ -105,8 +113,10 @@ static sw_status launch(const kernel *self, const sw_call *call, const cuda_targ
 {
     vector_job job = {.source = draw_source_of(call, self->cost)};
     make_job(self, call, &job);
-    if (is_dirichlet(&job.plan))
-        return cuda_target_launch(target, &draw_dirichlet, job.rows.items, &job, error);
+    if (job.plan.number != VECTOR_NORMAL)
+        return cuda_target_launch(
+            target, job.plan.number == VECTOR_DIRICHLET ? &draw_dirichlet : &draw_bartlett,
+            job.rows.items, &job, error);
     job.groups = divisor_of(howmany(job.length, VECTOR_GROUP));
     return cuda_target_launch(target, &draw_multivariate_normal, job.rows.items * job.groups.value,
                               &job, error);
@@ -158,4 +168,57 @@ sw_status prepare_multivariate_normal(const sw_call *call, kernel *out, sw_error
                        "multivariate_normal: a factor must have fewer than 2^40 elements, and a "
                        "draw at most 2^56 normals");
     return prepare(&multivariate_normal_spec, call, out, error);
+}
+
+sw_status infer_matrices(const sw_call *call, sw_tensor *result, sw_error *error)
+{
+    return result->ndim == -1 ? sw_fail(error, SW_INVALID, "%s needs a shape", call->op->name)
+                              : SW_OK;
+}
+
+/* A shard of flat indices does not say what shape the whole has, so only its size can be checked.
+ */
+static sw_status prepare_matrices(const law_spec *spec, const sw_call *call, kernel *out,
+                                  sw_error *error)
+{
+    const sw_shard *shard = call->draw.shard;
+    int ndim = call->out->ndim;
+    const int64_t *shape = shard ? shard->shape : call->out->shape;
+    int64_t size = from_end(call->out, 1);
+    if (shard && shard->ndim == 1 ? size && shape[0] / size % size
+                                  : ndim < 2 || shape[ndim - 2] != size)
+        return sw_fail(error, SW_INVALID, "%s: the output's last two axes must have one length",
+                       call->op->name);
+    out->check_inputs = law_has_tensors(call) ? law_check_inputs : NULL;
+    out->execute = call->out->device.type == SW_CUDA ? execute_cuda : execute_cpu;
+    return law_plan_call(spec, call, (law_plan *)out->constants, error);
+}
+
+static law_spec wishart_spec(const sw_call *call)
+{
+    double least = nextafter((double)from_end(call->out, 1) - 1, INFINITY);
+    return (law_spec){
+        .number = VECTOR_WISHART,
+        .ranges = {LAW_RANGE(least, DBL_MAX, "finite and above the matrix's size less 1")}};
+}
+
+static sw_status check_degrees(const kernel *self, const sw_call *call, sw_error *error)
+{
+    (void)self;
+    law_spec spec = wishart_spec(call);
+    return law_check(&spec, call, error);
+}
+
+sw_status prepare_wishart_factor(const sw_call *call, kernel *out, sw_error *error)
+{
+    law_spec spec = wishart_spec(call);
+    sw_status status = prepare_matrices(&spec, call, out, error);
+    ((law_plan *)out->constants)->spec = NULL; /* which is about to end */
+    out->check_inputs = law_has_tensors(call) ? check_degrees : NULL;
+    return status;
+}
+
+sw_status prepare_lkj_cholesky(const sw_call *call, kernel *out, sw_error *error)
+{
+    return prepare_matrices(&lkj_spec, call, out, error);
 }

@@ -82,3 +82,36 @@ DEVICE_KERNEL(draw_multivariate_normal, vector_job)
                           sums[k]);
     }
 }
+
+/* A thread takes a row. For an LKJ factor it draws the normals twice, first for the row's length.
+ */
+DEVICE_KERNEL(draw_bartlett, vector_job)
+{
+    law_tile t = {&job->plan, 0, 0, 0, {0}};
+    if (!draw_source_read(&job->source, &t.seed, &t.offset))
+        return;
+    bool is_lkj = job->plan.number == VECTOR_LKJ;
+    for (uint64_t item = thread.index; item < job->rows.items; item += thread.count) {
+        row_place place = row_locate(&job->rows, item);
+        uint64_t number = t.index = row_number(job, &place);
+        int64_t row = bartlett_row(job, number);
+        double param = job->plan.reals[0];
+        if (job->plan.dtypes[0])
+            param = load(element_address(job, &place, TRACK_IN, 0), job->plan.dtypes[0]);
+        double square = law_gamma(&t, 1, bartlett_alpha(job, param, row), 2), sum = square;
+        DEVICE_ROLLED
+        for (int64_t k = 0; is_lkj && k < row; k++) {
+            t.index = number * job->length + k;
+            double z = law_normals(&t, 0);
+            sum += z * z;
+        }
+        DEVICE_ROLLED
+        for (int64_t k = 0; k < job->length; k++) {
+            t.index = number * job->length + k;
+            double x = k < row ? law_normals(&t, 0) : k == row ? sqrt(square) : 0;
+            if (is_lkj && k <= row)
+                x = row ? x / sqrt(sum) : 1;
+            law_store(element_address(job, &place, TRACK_OUT, k), job->plan.dtype, x);
+        }
+    }
+}

@@ -90,6 +90,19 @@ static void aim_tile(law_tile *t, const batch *b, size_t length, size_t done, ui
         indices[k] = numbers[(done + k) / length] * length + (done + k) % length;
 }
 
+/* `length` for each row, from stage 0. */
+static void draw_normals(const vector_job *job, const batch *b, size_t length, double *z)
+{
+    _Alignas(64) double room[ROOM];
+    uint64_t indices[LAW_TILE];
+    law_tile t = {&job->plan, job->source.seed, job->source.offset, .end = room + ROOM};
+    for (size_t done = 0; done < b->rows * length; done += t.count) {
+        aim_tile(&t, b, length, done, indices);
+        t.free = room;
+        memcpy(z + done, law_normals(&t, 0).values, t.count * sizeof *z);
+    }
+}
+
 /* ---- Dirichlet ---- */
 
 static size_t dirichlet_rows(const vector_job *job)
@@ -220,8 +233,7 @@ SW_INLINE void apply_factor(int rows, size_t width, size_t normals, const double
 
 static void normal_fill(const vector_job *job, uint64_t begin, uint64_t end, double *scratch)
 {
-    _Alignas(64) double room[ROOM];
-    uint64_t indices[LAW_TILE], loaded = 0;
+    uint64_t loaded = 0;
     size_t length = job->length, normals = job->normals, width = roundup(length, 2 * SW_LANES64);
     double *factor = scratch, *mean = factor + normals * width, *sums = mean + width;
     double *z = sums + ROW_WAYS * width;
@@ -233,15 +245,10 @@ static void normal_fill(const vector_job *job, uint64_t begin, uint64_t end, dou
     for (int w = 0; w < ROW_WAYS; w++)
         means[w] = has_one_mean ? mean : sums + w * width;
 
-    law_tile t = {&job->plan, job->source.seed, job->source.offset, .end = room + ROOM};
     batch b;
     for (uint64_t row = begin; row < end; row += b.rows) {
         list_rows(&job->rows, row, MIN(end - row, rows_in_batch(job->normals)), &b);
-        for (size_t done = 0; done < b.rows * normals; done += t.count) {
-            aim_tile(&t, &b, normals, done, indices);
-            t.free = room;
-            memcpy(z + done, law_normals(&t, 0).values, t.count * sizeof *z);
-        }
+        draw_normals(job, &b, normals, z);
         for (size_t r = 0, ways; r < b.rows; r += ways) {
             const uint64_t *factors = b.at[TRACK_FACTOR] + r;
             for (size_t m = 0; *factors != loaded && m < normals; m++)
@@ -264,3 +271,51 @@ static void normal_fill(const vector_job *job, uint64_t begin, uint64_t end, dou
 }
 
 const vector_law ISA_NAME(multivariate_normal_law) = {normal_scratch, normal_fill};
+
+/* ---- Wishart and LKJ factors ---- */
+
+static size_t bartlett_scratch(const vector_job *job)
+{
+    return roundup(rows_in_batch(job->length) * job->length, WIDEST);
+}
+
+/* Turns K normals and a chi-square variate into one row of a factor. */
+static void finish_row(const vector_job *job, int64_t row, double square, double *x)
+{
+    x[row] = sqrt(square);
+    memset(x + row + 1, 0, (job->length - 1 - row) * sizeof *x);
+    if (job->plan.number != VECTOR_LKJ)
+        return;
+    for (int64_t k = 0; k < row; k++)
+        square += x[k] * x[k];
+    double length = sqrt(square);
+    for (int64_t k = 0; k <= row; k++)
+        x[k] = row ? x[k] / length : 1;
+}
+
+static void bartlett_fill(const vector_job *job, uint64_t begin, uint64_t end, double *z)
+{
+    _Alignas(64) double room[ROOM], alphas[LAW_TILE] = {0};
+    uint64_t indices[LAW_TILE];
+    law_tile t = {&job->plan, job->source.seed, job->source.offset, .end = room + ROOM};
+    batch b;
+    for (uint64_t row = begin; row < end; row += b.rows) {
+        list_rows(&job->rows, row, MIN(end - row, rows_in_batch(job->length)), &b);
+        const uint64_t *numbers = b.at[TRACK_INDEX];
+        for (size_t r = 0; r < b.rows; r++) {
+            double param = job->plan.reals[0];
+            if (job->plan.dtypes[0])
+                read_vector(job->plan.dtypes[0], b.at[TRACK_IN][r], 0, 1, &param);
+            alphas[r] = bartlett_alpha(job, param, bartlett_row(job, numbers[r]));
+        }
+        aim_tile(&t, &b, 1, 0, indices);
+        t.free = room;
+        law_column squares = law_gamma(&t, 1, (law_column){alphas, SIZE_MAX}, law_constant(&t, 2));
+        draw_normals(job, &b, job->length, z);
+        for (size_t r = 0; r < b.rows; r++)
+            finish_row(job, bartlett_row(job, numbers[r]), squares.values[r], z + r * job->length);
+        write_rows(job, b.at[TRACK_OUT], b.rows, z, job->length);
+    }
+}
+
+const vector_law ISA_NAME(bartlett_law) = {bartlett_scratch, bartlett_fill};

@@ -240,6 +240,27 @@ def multivariate_normal(stream, shape, mean, factor):
     return x
 
 
+def bartlett(stream, shape, param, alpha_of):
+    """The factor's rows, each one's place in its matrix, and the square of its diagonal."""
+    size = shape[-1]
+    rows = replace(stream, indices=stream.indices[::size] // size)
+    i, k = (rows.indices % size).astype(int)[:, None], np.arange(size)
+    square = variate(rows, 1, alpha_of(stages.column(param, shape[:-1]), i[:, 0]), 2)[:, None]
+    z = stages.normal(stream, 0).reshape(-1, size)
+    return np.select([k < i, k == i], [z, np.sqrt(square)], 0), i, square
+
+
+def wishart_factor(stream, shape, df):
+    return bartlett(stream, shape, df, lambda df, i: (df - i) * 0.5)[0]
+
+
+def lkj_cholesky(stream, shape, concentration):
+    k = np.arange(shape[-1])
+    x, i, square = bartlett(stream, shape, concentration, lambda c, i: c + (k[-1] - i) * 0.5)
+    total = np.cumsum(np.hstack([square, np.where(k < i, x * x, 0)]), axis=1)[:, -1:]
+    return np.where(i == 0, k == 0, x / np.sqrt(total))
+
+
 def covariance_factor(C):
     size = len(C)
     F, left, unused = np.zeros((size, size)), C.diagonal().copy(), list(range(size))
@@ -257,7 +278,9 @@ def covariance_factor(C):
     return F
 
 
-VECTORS = {law.__name__: law for law in (dirichlet, multivariate_normal)}
+VECTORS = {
+    law.__name__: law for law in (dirichlet, multivariate_normal, wishart_factor, lkj_cholesky)
+}
 LAWS = VECTORS | {
     law.__name__: law
     for law in (
@@ -279,6 +302,6 @@ def replaces_scalar_op(op, args):
 
 def values(stream, draw):
     if draw.op in VECTORS:
-        return VECTORS[draw.op](stream, tuple(np.atleast_1d(draw.shape)), *draw.args)
+        return VECTORS[draw.op](stream, np.atleast_1d(draw.shape).tolist(), *draw.args)
     columns = (stages.column(arg, draw.shape) for arg in draw.args)
     return LAWS[draw.op](stream, draw.dtype, *columns)
