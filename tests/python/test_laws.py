@@ -1,5 +1,8 @@
 """Tensor parameters in every arrangement of memory, and through every way of drawing."""
 
+from decimal import Decimal
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from seedwell import Draw, InvalidError, Shard
@@ -19,7 +22,7 @@ ELEMENTWISE = {
     "uniform": {"low": -sizes(61), "high": sizes(*SHAPE)},
     "wald": {"mean": sizes(37, 1, 1), "scale": sizes(5, 61).astype("f4")},
     "noncentral_f": {"df1": sizes(*SHAPE), "df2": 3, "noncentrality": np.arange(61)},
-    "truncated_normal": {"mean": sizes(*SHAPE), "std": sizes(), "low": -sizes(5, 1)},
+    "truncated_normal": {"mean": sizes(*SHAPE), "std": sizes(1), "low": -sizes(5, 1)},
 }
 # Each parameter, and how many of its axes belong to one row.
 ROWS = [
@@ -87,6 +90,22 @@ def test_each_matrix_has_its_own_parameter_and_may_be_sharded(op, name):
     assert np.array_equal(whole[123], draw(shape, **{name: values[123, 0]})[123])
     part = draw((90, 3, 7), shard=Shard(shape, (200, 2, 0)), **{name: values[200:290]})
     assert np.array_equal(part, whole[200:290, 2:5])
+
+
+class TensorWithNoAxes:
+    ndim = 0
+
+    def __float__(self):
+        return 2.0
+
+
+@pytest.mark.parametrize(
+    "two", [np.array(2.0), np.array(2), Fraction(2), Decimal(2), TensorWithNoAxes()]
+)
+def test_whatever_is_one_number_gives_the_bits_of_a_number(two):
+    for op, name in ("normal", "std"), ("gamma", "alpha"), ("poisson", "rate"):
+        draw = getattr(DRAW, op)
+        assert np.array_equal(draw(99, **{name: two}), draw(99, **{name: 2}))
 
 
 def test_a_parameter_may_be_the_output():

@@ -108,6 +108,34 @@ static bool holds_chances(const sw_param *param)
            !strcmp(param->name, "p");
 }
 
+/* Whether it is a fraction, a tensor with no axes or the like. Some ops give other values for a
+ * tensor than for a number, and these have always counted as numbers. */
+static bool is_one_number(PyObject *object)
+{
+    if (PyArray_Check(object))
+        return PyArray_NDIM((PyArrayObject *)object) == 0;
+    if (!PyNumber_Check(object))
+        return false;
+    PyObject *axes = PyObject_GetAttrString(object, "ndim");
+    bool has_axes = axes && PyObject_IsTrue(axes) != 0;
+    Py_XDECREF(axes);
+    PyErr_Clear();
+    return !has_axes;
+}
+
+static bool read_number(PyObject *object, sw_arg *out)
+{
+    PyObject *whole = PyIndex_Check(object) ? PyNumber_Index(object) : NULL;
+    if (whole) {
+        bool ok = integer_read(whole, out);
+        Py_DECREF(whole);
+        return ok;
+    }
+    PyErr_Clear();
+    *out = sw_arg_real(PyFloat_AsDouble(object));
+    return out->real != -1 || !PyErr_Occurred();
+}
+
 static bool read_param(job *j, int index, PyObject *object)
 {
     const sw_param *param = &j->call.op->params[index];
@@ -119,9 +147,12 @@ static bool read_param(job *j, int index, PyObject *object)
         *arg = sw_arg_real(PyFloat_AsDouble(object));
         return arg->real != -1 || !PyErr_Occurred();
     }
+    const sw_op *op = j->call.op;
+    if (op->flags & SW_OP_RANDOM && param->flags & SW_PARAM_NUMBER && !holds_chances(param) &&
+        is_one_number(object))
+        return read_number(object, arg);
     view *input = &j->inputs[j->input_count++];
     *arg = sw_arg_tensor(&input->tensor);
-    const sw_op *op = j->call.op;
     if (PyList_Check(object) || PyTuple_Check(object)) {
         bool gives_floats = op->flags & SW_OP_RANDOM && op->dtypes & SW_FLOAT_DTYPES &&
                             !(op->flags & SW_OP_REORDERS);

@@ -1,4 +1,4 @@
-"""The native algorithms in NumPy, written from docs/algorithms.md without sight of the C."""
+"""The native algorithms in NumPy, written from the specification and sharing no code with the C."""
 
 import numpy as np
 
