@@ -3,7 +3,7 @@
 #ifndef SW_DAEMON_ROUTES_PLAN_READER_H
 #define SW_DAEMON_ROUTES_PLAN_READER_H
 
-#include "daemon/service/worker.h"
+#include "daemon/service/service.h"
 #include "generator/model/outcome.h"
 #include "generator/model/plan.h"
 #include "generator/model/state_access.h"
