@@ -24,7 +24,10 @@ URNS += [(2**62, 2**62 - 1, 2**62 + 5)]
 ROWS = {
     "poisson": (["f64"], crossed([*RATES, 1e16, 9.223372006484771e18])),
     "binomial": (["i64", "f64"], crossed(TRIALS, CHANCES)),
-    "negative_binomial": (["f64", "f64"], crossed([5, TINY, 0.37, 1e6], [0.3, 1, 0.999, 1e-12])),
+    "negative_binomial": (
+        ["f64", "f64"],
+        crossed([5, TINY, 0.37, 1e6], [0.3, 0.1, 1, 0.999, 1e-12]),
+    ),
     "hypergeometric": (["i64"] * 3, URNS),
     "geometric": (["f64"], crossed([0.3, 1, 0.999, 1e-5, 1e-11, 1e-14, 2.0**-57])),
     "logseries": (["f64"], crossed([0.6, 0, TINY, 1e-9, 0.999, 1 - 1e-13, 1 - 2.0**-53])),

@@ -98,7 +98,10 @@ FIXED = [
     ("hypergeometric", [2**60, 3 * 2**60, 400], stats.binom(400, 0.25)),
     ("hypergeometric", [2**33, 2**62, 2**33], stats.poisson(16)),
     ("hypergeometric", [2**34, 2**62, 2**34], stats.poisson(64)),
-    ("negative_binomial", [0.01, 0.002], stats.nbinom(0.01, 0.002)),
+    *(
+        ("negative_binomial", [n, p], stats.nbinom(n, p))
+        for n, p in [(0.01, 0.002), (0.01, 0.2), (4.9, 0.2), (5.1, 0.2)]
+    ),
     ("geometric", [0.3], stats.geom(0.3)),
 ]
 

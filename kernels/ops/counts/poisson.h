@@ -64,15 +64,42 @@ LAW(poisson)
     return LAW_WHERE(t, sorted.at[3], poisson_series, counts, p[0]);
 }
 
-LAW_MAP(odds_against, 1, 1)
+/* From n and p to the odds against, and masks of where the mean and the tail are short enough for
+ * a search, and where not. */
+LAW_MAP(negative_binomial_sort, 2, 3)
 {
-    out[0] = (1.0 - in[0]) / in[0];
+    out[0] = (1.0 - in[1]) / in[1];
+    law_word is_short =
+        sw_lane_mask64(in[1] >= 0.2) & sw_lane_mask64(in[0] * out[0] < COUNT_SEARCH_LIMIT);
+    out[1] = as_real(is_short);
+    out[2] = as_real(~is_short);
+}
+
+LAW_MAP(negative_binomial_terms, 2, 3)
+{
+    out[0] = sw_lane_exp64(in[0] * sw_lane_log64(in[1]));
+    out[1] = (in[0] - 1.0) * (1.0 - in[1]);
+    out[2] = in[1] - 1.0;
+}
+
+LAW(negative_binomial_search)
+{
+    law_columns c = LAW_APPLY(t, negative_binomial_terms, p[0], p[1]);
+    return LAW_APPLY(t, search_trials, law_words(t, 0), c.at[0], c.at[1], c.at[2]).at[0];
+}
+
+/* From n and the odds against. */
+LAW(negative_binomial_mixture)
+{
+    law_column rate = law_gamma(t, 2, p[0], p[1]);
+    return poisson_law(t, &rate);
 }
 
 LAW(negative_binomial)
 {
-    law_column rate = law_gamma(t, 2, p[0], LAW_APPLY(t, odds_against, p[1]).at[0]);
-    return poisson_law(t, &rate);
+    law_columns s = LAW_APPLY(t, negative_binomial_sort, p[0], p[1]);
+    law_column counts = LAW_WHERE(t, s.at[1], negative_binomial_search, p[0], p[0], p[1]);
+    return LAW_WHERE(t, s.at[2], negative_binomial_mixture, counts, p[0], s.at[0]);
 }
 
 /* No gamma variate passes n + 10 sqrt(n) + 100, since no normal one passes 10. */

@@ -18,7 +18,7 @@ typedef enum search_kind {
 
 enum {
     SEARCH_STRIDE = 4, /* counts between looks at whether all lanes are done */
-    SEARCH_END = 128,
+    SEARCH_END = 256,
     SEARCH_MOST_WAYS = 8
 };
 
@@ -32,9 +32,16 @@ SW_INLINE double search_inverse(int k)
 #define INVERSES_16(k) INVERSES_4(k), INVERSES_4((k) + 4), INVERSES_4((k) + 8), INVERSES_4((k) + 12)
 #define INVERSES_64(k) \
     INVERSES_16(k), INVERSES_16((k) + 16), INVERSES_16((k) + 32), INVERSES_16((k) + 48)
-    static const double inverses[SEARCH_END] = {INVERSES_64(1), INVERSES_64(65)};
+    static const double inverses[SEARCH_END] = {INVERSES_64(1), INVERSES_64(65), INVERSES_64(129),
+                                                INVERSES_64(193)};
     return inverses[k - 1];
 #endif
+}
+
+/* A rate's powers would overflow before SEARCH_END. */
+SW_INLINE int search_end(search_kind kind)
+{
+    return kind == SEARCH_RATE ? SEARCH_END / 2 : SEARCH_END;
 }
 
 /* For a rate, this leaves out the factor 1 / k, whose products all lanes share. */
@@ -63,7 +70,7 @@ SW_INLINE law_word search_once(search_kind kind, int laws, int ways, law_real la
     }
     law_real shared = law_of(1);
     int k = 0;
-    for (; k < SEARCH_END && law_any(~all_found); k += SEARCH_STRIDE) {
+    for (; k < search_end(kind) && law_any(~all_found); k += SEARCH_STRIDE) {
         all_found = sw_lane_u64_of(UINT64_MAX);
         SW_UNROLL
         for (int j = 1; j <= SEARCH_STRIDE; j++) {
@@ -101,7 +108,7 @@ SW_INLINE void search(search_kind kind, int laws, int ways, law_real law[][4], l
          again++) {
         SW_UNROLL
         for (int w = 0; w < ways; w++)
-            uniforms[w] = law_if(counts[w] == SEARCH_END, law_of(0.5), uniforms[w]);
+            uniforms[w] = law_if(counts[w] == (uint64_t)search_end(kind), law_of(0.5), uniforms[w]);
     }
 }
 

@@ -44,11 +44,11 @@ def deviance(x, d):
     return fma(y - 0.5, logarithm, fma(s, top - 1, gap)) + stirling(y)
 
 
-def invert(stream, series):
+def invert(stream, series, end):
     u, totals = fraction(word(stream, 0)), []
     for total in series:
         totals.append(total)
-        if len(totals) == 128 or (u < total).all():
+        if len(totals) == end or (u < total).all():
             break
     return integers(np.argmax(np.where(u < totals[-1], u, 0.5) < np.array(totals), axis=0))
 
@@ -60,7 +60,7 @@ def search(stream, first, ratio):
             chance = chance * ratio(k)
             total = total + chance
 
-    return invert(stream, series(first, first))
+    return invert(stream, series(first, first), 256)
 
 
 def either(stream, condition, if_so, if_not, *columns):
@@ -78,7 +78,7 @@ def poisson_small(stream, rate):
             power, f = power * rate, f * (1 / k)
             total = fma(power, f, total)
 
-    return invert(stream, series(exp(-rate), 1, exp(-rate)))
+    return invert(stream, series(exp(-rate), 1, exp(-rate)), 128)
 
 
 def poisson_large(stream, rate):
@@ -92,8 +92,18 @@ def poisson(stream, rate):
     return either(stream, rate < 40, poisson_small, poisson_large, rate)
 
 
-def negative_binomial(stream, n, p):
+def negative_binomial_short(stream, n, p):
+    q = 1 - p
+    return search(stream, exp(n * log(p)), lambda k: m.max(fma((n - 1) * q, 1 / k, q), 0))
+
+
+def negative_binomial_long(stream, n, p):
     return poisson(stream, variate(stream, 2, n, (1 - p) / p))
+
+
+def negative_binomial(stream, n, p):
+    is_short = (p >= 0.2) & (n * ((1 - p) / p) < 20)
+    return either(stream, is_short, negative_binomial_short, negative_binomial_long, n, p)
 
 
 def binomial_small(stream, n, p):
