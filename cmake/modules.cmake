@@ -22,7 +22,7 @@ module(kernels/core
   EXPORTS contiguous cursor dlpack element float_mode floats geometry heap kernel tensor)
 module(kernels/tracing USES kernels/core)
 module(kernels/cpu USES kernels/core EXPORTS interleave lanes parallel per_isa philox strided_copy)
-module(kernels/cuda USES kernels/core EXPORTS access cursor device input_check rows target)
+module(kernels/cuda USES kernels/core EXPORTS access cursor device input_check kernel rows target)
 module(kernels/ops/laws
   USES kernels/core kernels/cpu kernels/cuda
   EXPORTS columns cuda functions gamma law plan single specs steps tile)
