@@ -9,7 +9,8 @@ add_library(sw_wire STATIC ${sources})
 target_link_libraries(sw_wire PUBLIC sw_generator PkgConfig::jansson)
 
 file(GLOB sources CONFIGURE_DEPENDS
-  client/*.c client/net/*.c cursor/*.c launchers/*.c receipts/*.c rng/*.c seedfiles/*.c tasks/*.c)
+  client/*.c client/net/*.c cursor/*.c launchers/*.c receipts/*.c rng/*.c seedfiles/*.c steps/*.c
+  tasks/*.c)
 add_library(sw_client STATIC ${sources})
 target_include_directories(sw_client PUBLIC include PRIVATE ${curl_INCLUDE_DIRS})
 target_link_libraries(sw_client

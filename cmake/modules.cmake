@@ -58,6 +58,7 @@ module(api/client
   USES generator/proofs generator/model generator/rules api/wire api/client/net
   EXPORTS batches call file_frame plans queries)
 module(api/cursor USES api/client EXPORTS python shared_word)
+module(api/steps EXPORTS places steps)
 module(api/rng USES kernels/rng)
 module(api/launchers
   USES generator/proofs generator/model api/client/net
@@ -84,7 +85,7 @@ module(api/cli/commands
        api/cli/framework api/cli/process api/cli/statistics
   EXPORTS draw_source)
 module(api/cli USES api/cli/framework api/cli/commands)
-module(api/python/native USES kernels/core kernels/cuda api/wire api/cursor)
+module(api/python/native USES kernels/core kernels/cuda api/wire api/cursor api/steps)
 module(api)
 
 module(daemon/system USES generator/model api/wire EXPORTS file_system log priority state_folder)

@@ -13,8 +13,20 @@ from . import init
 from .data import Sampler, SeededDataset
 from .dropout import Dropout, dropout
 from .generators import Tracker, generator
+from .run import Run, current_run, enable
 
-__all__ = ["Dropout", "Sampler", "SeededDataset", "Tracker", "dropout", "generator", "init"]
+__all__ = [
+    "Dropout",
+    "Run",
+    "Sampler",
+    "SeededDataset",
+    "Tracker",
+    "current_run",
+    "dropout",
+    "enable",
+    "generator",
+    "init",
+]
 
 if not hasattr(torch.Tensor, "__dlpack_c_exchange_api__"):
     raise UnsupportedError(

@@ -1,0 +1,17 @@
+#ifndef SW_API_PYTHON_NATIVE_HUGE_PAGES_H
+#define SW_API_PYTHON_NATIVE_HUGE_PAGES_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/mman.h>
+
+/* Faulting in a large new tensor takes several times as long as filling it. NumPy asks likewise. */
+static inline void ask_for_huge_pages(char *data, size_t size_bytes)
+{
+    const size_t page_bytes = 2 << 20;
+    size_t lead_bytes = -(uintptr_t)data % page_bytes;
+    if (size_bytes >= lead_bytes + page_bytes)
+        madvise(data + lead_bytes, size_bytes - lead_bytes, MADV_HUGEPAGE);
+}
+
+#endif

@@ -1,0 +1,227 @@
+"""enable(): every draw from PyTorch's default generators comes from one cursor."""
+
+import contextlib
+import operator
+import os
+import warnings
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch.optim.optimizer import register_optimizer_step_pre_hook
+
+from .. import _native
+from ..cursor import Cursor
+from ..errors import ConflictError, InvalidError, ReuseError
+from ..notices import ReuseWarning
+from . import coverage, leaves, loading, masks, positions
+from .patches import Patches
+from .positions import Area, ranks
+
+_NO_NUMBERS = (0, 0, 0, 0, 1)  # an area without draws
+
+_current: "Run | None" = None
+_patches: Patches | None = None  # those of the run, or of a worker that was not forked
+_child_area: Area = _NO_NUMBERS
+
+
+def current_run() -> "Run | None":
+    """The run that is enabled, if any."""
+    return _current
+
+
+def enable(cursor: Cursor, *, strict: bool = False) -> "Run":
+    """Takes over PyTorch's default generators, on the CPU and on CUDA, until run.disable().
+
+    Every rank passes the same cursor. With `strict`, attention with dropout takes the math backend,
+    and any other draw that PyTorch would make itself raises UnsupportedError.
+    """
+    return Run(cursor, strict)
+
+
+def _take_over(strict: bool) -> Patches:
+    global _patches
+    positions.find_generator_memory()
+    patches = Patches()
+    with contextlib.ExitStack() as on_failure:
+        on_failure.callback(patches.close)
+        positions.install(patches)
+        coverage.install(patches, strict)
+        leaves.install(patches)
+        masks.install(patches)
+        loading.install(patches)
+        on_failure.pop_all()
+    _patches = patches
+    return patches
+
+
+def take_over_worker(area: Area | None, strict: bool) -> None:
+    """In a loader's worker that was not forked. Between its batches it draws from `area`."""
+    if _patches is None:
+        _take_over(strict)
+    elif area is None:
+        return
+    _native.steps_fork_into(area or _NO_NUMBERS)
+
+
+def _reserve_for_child() -> None:
+    global _child_area
+    _child_area = _NO_NUMBERS
+    if _patches is not None:
+        ranks.update()
+        _child_area = _native.steps_reserve(True)
+
+
+def _enter_child() -> None:
+    if _patches is not None:
+        _native.steps_fork_into(_child_area)
+
+
+os.register_at_fork(before=_reserve_for_child, after_in_child=_enter_child)
+
+
+class _Step:
+    """What Run.step returns. As a context manager it ends the step."""
+
+    def __init__(self, run: "Run") -> None:
+        self._run = run
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self._run.end_step()
+
+
+class Run:
+    """What enable() returns. As a context manager it is disabled at the end of the block."""
+
+    def __init__(self, cursor: Cursor, strict: bool) -> None:
+        global _current
+        from . import compiling
+
+        if not isinstance(cursor, Cursor):
+            raise TypeError(f"enable takes a Cursor, not {type(cursor).__name__}")
+        if _patches is not None:
+            raise ConflictError("a run is enabled already: disable it first")
+        self._process = os.getpid()
+        self._namings = 0
+        self._namings_at_update: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+        self._patches, _current = _take_over(strict), self
+        self._uncovered = coverage.counts
+        try:
+            _native.steps_enable(cursor._for_only("run"))
+            ranks.update()
+            compiling.install(self._patches)
+            if torch.distributed.is_available():
+                from . import parallel
+
+                parallel.install(self._patches)
+            self._patches.enter_context(register_optimizer_step_pre_hook(self._check_update))
+        except BaseException:
+            self.disable()
+            raise
+
+    def disable(self) -> None:
+        """Gives the draws back to PyTorch."""
+        global _current, _patches
+        if _current is self:
+            _current = _patches = None
+            self._patches.close()
+            _native.steps_disable()
+
+    def __enter__(self) -> "Run":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.disable()
+
+    def _position(self) -> positions.Position:
+        if _current is not self:
+            raise ConflictError("this run has been disabled")
+        ranks.update()
+        return positions.describe()
+
+    def step(self, step: int, samples: range | None = None, *, again: bool = False) -> _Step:
+        """Names the step that the next forward pass belongs to, and the rows of the step's global
+        batch that it holds along axis 0. Without `samples`, the rank has numbers of its own.
+
+        The step lasts until the next one, end_step() or the end of a `with` block. An earlier step
+        raises ReuseError, unless `again` says that its numbers are meant to repeat.
+        """
+        if samples is not None and not (isinstance(samples, range) and samples.step == 1):
+            raise InvalidError(f"samples must be a range of consecutive rows, not {samples!r}")
+        self._position()
+        if self._process != os.getpid():
+            self._become_a_rank(samples)
+        has_early_areas = positions.describe().has_early_areas
+        rows = samples or range(0)
+        _native.steps_begin(step, rows.start, len(rows), again)
+        self._namings += 1
+        if has_early_areas and operator.index(step) > 1:
+            warnings.warn(
+                f"seedwell: the first step is {step}, but the batches that were loaded before it got "
+                "the numbers of the run's first batches: call run.resume(step) before the loader",
+                ReuseWarning,
+                stacklevel=2,
+            )
+        return _Step(self)
+
+    def _become_a_rank(self, samples: range | None) -> None:
+        if samples is None and ranks.world_size == 1:
+            raise ReuseError(
+                "this process was forked from the run's, so its steps would repeat those of the "
+                "others: call init_process_group first, or name its samples"
+            )
+        _native.steps_fork_into(None)
+        self._process = os.getpid()
+
+    def end_step(self) -> None:
+        """From here to the next step, ranks draw alike."""
+        self._position()
+        _native.steps_end()
+
+    def resume(self, step: int) -> None:
+        """Says that an earlier process finished the steps below `step`. Call it once the model is
+        built, so that no draw before the next step repeats one of the set-up's."""
+        self._position()
+        _native.steps_resume(step)
+
+    @contextlib.contextmanager
+    def evaluation(self) -> Iterator[None]:
+        """In the block each rank has numbers of its own, and no step's calls are counted."""
+        before = self._position().is_evaluating
+        _native.steps_evaluate(True)
+        try:
+            yield
+        finally:
+            if _current is self:
+                _native.steps_evaluate(before)
+
+    @property
+    def next_step(self) -> int:
+        """The first step that has not been named."""
+        return self._position().next_step
+
+    @property
+    def steps(self) -> int:
+        """How many steps the cursor has room for."""
+        return self._position().steps
+
+    @property
+    def uncovered(self) -> dict[str, int]:
+        """How many draws of each kind PyTorch has made itself in this process."""
+        return dict(self._uncovered)
+
+    def _check_update(self, optimizer: Any, *_: object) -> None:
+        if torch.compiler.is_compiling():
+            return
+        is_in_step = self._position().is_in_step
+        is_named = is_in_step or self._namings_at_update.get(optimizer, 0) != self._namings
+        if ranks.world_size > 1 and not is_named:
+            raise ReuseError(
+                "outside a step all ranks draw alike, so their samples would share numbers: call "
+                "run.step(n) before each forward pass"
+            )
+        self._namings_at_update[optimizer] = self._namings
