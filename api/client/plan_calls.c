@@ -22,7 +22,8 @@ sw_status sw_plan_fetch(sw_client *client, const char *name, sw_plan **out, sw_e
     call c = {.method = "GET", .subject = SUBJECT_PLAN, .name = name};
     reply r;
     RETURN_IF_ERROR(call_send(client, &c, NULL, &r, error));
-    const json_t *listed = json_object_get(r.json, "runs");
+    const json_t *named = json_object_get(r.json, "named_runs");
+    const json_t *listed = named ? named : json_object_get(r.json, "runs");
     size_t count = json_array_size(listed);
     record *runs = calloc(count + 1, sizeof *runs);
     sw_status status = runs ? SW_OK : sw_fail_no_memory(error);

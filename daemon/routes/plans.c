@@ -24,13 +24,19 @@ void plans_scan(request *r, worker *w, index_kind kind, entry_visitor *visit, vo
     }
 }
 
+/* A client that knows no names would skip them in `runs`, and give one seed to two pieces of work.
+ */
 static bool write_run(request *r, worker *w, const index_entry *entry, void *context)
 {
-    (void)context;
+    bool *is_open = context;
     record run;
     if (entry->record > r->subject.links[0] ||
         !record_log_read(&w->record_log, entry->record, &run))
         return false;
+    if (!*is_open)
+        json_out_open(&r->answer, run.names.size || run.seed_names.size ? "named_runs" : "runs",
+                      '[');
+    *is_open = true;
     request_write_record(r, NULL, &run, 0);
     return true;
 }
@@ -38,9 +44,9 @@ static bool write_run(request *r, worker *w, const index_entry *entry, void *con
 static sw_status answer_runs(job *j, worker *w)
 {
     request *r = request_of(j);
-    json_out_open(&r->answer, "runs", '[');
-    plans_scan(r, w, INDEX_PLAN_RUN, write_run, NULL);
-    buffer_add_text(&r->answer, "]}");
+    bool is_open = false;
+    plans_scan(r, w, INDEX_PLAN_RUN, write_run, &is_open);
+    buffer_add_text(&r->answer, is_open ? "]}" : "}");
     return SW_OK;
 }
 

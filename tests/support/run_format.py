@@ -34,7 +34,8 @@ def run_seeds(run):
 def plan_table(http, name):
     """Each present seed, by its item's name or number and its own name."""
     table, names = {}, {}
-    for run in http.get(f"/v1/plans/{name}")["runs"]:
+    plan = http.get(f"/v1/plans/{name}")
+    for run in plan.get("named_runs") or plan["runs"]:
         items = range(run["item"], run["item"] + int(run["count"]))
         names.update(zip(items, run.get("names", []), strict=False))
         keys = [(names.get(item, item), seed) for seed in seed_names(run) for item in items]
