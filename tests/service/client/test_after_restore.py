@@ -217,3 +217,19 @@ def test_a_replay_stays_one_after_a_restore(cli, lose):
     cli("reopen", "--all", "--reason", "r")
     again = cli.json("grant", "check", "--increment", 4, "--key", "k")
     assert (again["seed"], again["offset"]) == (first["seed"], first["offset"])
+
+
+@pytest.mark.parametrize("is_reopened", [False, True])
+def test_status_counts_the_receipts_that_a_restore_lost(cli, lose, is_reopened):
+    cli("plan", "p", "--items", 3)
+    restore = lose()
+    for item in 0, 2:
+        cli("exec", "--plan", "p.plan", "--item", item, "true")
+    assert cli("status", "p.plan", "--missing") == "1\n"
+    restore()
+    if is_reopened:
+        cli("reopen", "--all", "--reason", "r")
+    assert cli.run("status", "p.plan", "--missing").stdout == "1\n"
+    if is_reopened:
+        shutil.rmtree(cli.folder / "p.plan.receipts")
+        assert cli("status", "p.plan", "--missing") == "1\n"
