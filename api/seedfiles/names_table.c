@@ -49,6 +49,7 @@ typedef struct name_reader {
     names_layout layout;
     name_list *list;
     size_t comments;
+    buffer heading;      /* its cells, each followed by a zero */
     uint32_t total_line; /* of the last row so far, if it is labelled as a total */
     sw_status status;
     sw_error *error;
@@ -86,13 +87,48 @@ static sw_status add_cell(name_reader *r, const row *cells, size_t index)
     return name_list_add_part(r->list, cell, r->layout.labels[index], cells->line, r->error);
 }
 
-/* Tables that were joined have a heading at each joint. */
-static bool repeats_heading(const names_layout *l, const row *cells)
+static void keep_heading(name_reader *r, const row *cells)
 {
-    for (size_t i = 0; i < l->count; i++)
-        if (strcasecmp(row_cell(cells, l->columns[i]), l->labels[i]) != 0)
+    for (size_t i = 0; i < cells->width; i++)
+        buffer_add(&r->heading, row_cell(cells, i), strlen(row_cell(cells, i)) + 1);
+    if (r->heading.failed)
+        r->status = sw_fail_no_memory(r->error);
+}
+
+/* Tables that were joined have a heading at each joint. */
+static bool repeats_heading(const name_reader *r, const row *cells)
+{
+    size_t at = 0;
+    for (size_t i = 0; i < cells->width; at += strlen(row_cell(cells, i++)) + 1)
+        if (at >= r->heading.size ||
+            strcasecmp(row_cell(cells, i), (char *)r->heading.data + at) != 0)
             return false;
-    return l->heading_line && l->width > 1;
+    return at == r->heading.size && r->layout.width > 1;
+}
+
+static bool has_cell(const row *cells, const char *text)
+{
+    for (size_t i = 0; i < cells->width; i++)
+        if (!strcasecmp(row_cell(cells, i), text))
+            return true;
+    return false;
+}
+
+/* Whether a row may be the heading of a table with other columns, or the same in another order. */
+static bool may_be_heading(const name_reader *r, const row *cells)
+{
+    const names_layout *l = &r->layout;
+    if (!r->heading.size || l->width < 2)
+        return false;
+    for (size_t i = 0; i < l->count; i++)
+        if (!has_cell(cells, l->labels[i]))
+            return false;
+    if (l->count > 1 || !strcasecmp(row_cell(cells, l->columns[0]), l->labels[0]))
+        return true;
+    const char *heading = (const char *)r->heading.data, *end = heading + r->heading.size;
+    while (heading < end && (!*heading || has_cell(cells, heading)))
+        heading += strlen(heading) + 1;
+    return heading == end;
 }
 
 static sw_status add_row(name_reader *r, const row *cells)
@@ -103,6 +139,12 @@ static sw_status add_row(name_reader *r, const row *cells)
                        "line %" PRIu32 " could be a comment or not: put a space after the '#' of "
                        "a comment, and quotes round a cell that starts with one",
                        cells->line);
+    if (may_be_heading(r, cells))
+        return sw_fail(
+            r->error, SW_INVALID,
+            "line %" PRIu32 " may be a heading, with other columns than line %" PRIu32
+            ": give joined tables the same columns in the same order, or rename the item",
+            cells->line, l->heading_line);
     /* Between spaces an empty cell leaves no trace, and the cells after it move up. */
     if (cells->width > l->width || (l->delimiter == ' ' && cells->width < l->width))
         return sw_fail(r->error, SW_INVALID,
@@ -118,8 +160,10 @@ static sw_status add_row(name_reader *r, const row *cells)
 static bool visit_row(void *user, const row *cells)
 {
     name_reader *r = user;
-    if (cells->line <= r->layout.heading_line || repeats_heading(&r->layout, cells))
-        return true;
+    if (cells->line == r->layout.heading_line)
+        keep_heading(r, cells);
+    if (cells->line <= r->layout.heading_line || repeats_heading(r, cells))
+        return !r->status;
     if (names_is_remark(cells) && !cell_is_spreadsheet_error(row_cell(cells, 0)))
         r->comments += *row_cell(cells, 0) == '#';
     else
@@ -133,7 +177,9 @@ sw_status names_from_table(const char *path, span text, const column_choice *cho
     name_reader r = {.list = out, .error = error};
     const names_layout *l = &r.layout;
     RETURN_IF_ERROR(names_find_layout(path, text, choice, &r.layout, error));
-    RETURN_IF_ERROR(table_walk(text, l->delimiter, visit_row, &r, error));
+    sw_status status = table_walk(text, l->delimiter, visit_row, &r, error);
+    buffer_free(&r.heading);
+    RETURN_IF_ERROR(status);
     if (!r.status && r.total_line)
         return sw_fail(error, SW_INVALID,
                        "line %" PRIu32 " looks like a total: remove it, or move it up if it is an "

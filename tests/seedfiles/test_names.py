@@ -177,3 +177,20 @@ def test_what_python_writes_is_read_back(read, seed):
     writer.writerows(rows)
     for text in (table.getvalue(), json.dumps(rows, indent=rng.choice([None, 2]))):
         assert read(text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"])))[0] == names
+
+
+@pytest.mark.parametrize(
+    "content, columns",
+    [
+        ("T,N\n1,10\nN,T\n20,2\n", "T,N"),
+        ("T,N,x\n1,10,a\nN,y,T\n20,b,2\n", "T,N"),
+        ("name,T\na,1\nT,name\n2,b\n", None),
+        ("name,T\na,1\nname,2\nb,3\n", None),
+    ],
+)
+def test_a_later_row_that_may_be_another_heading_is_refused(read, content, columns):
+    assert "line 3 may be a heading" in read(content, columns, fails=True)
+
+
+def test_a_cell_of_another_column_may_equal_the_heading(read):
+    assert read("T,hot\n1,T\nt,HOT\n2,F\n", "T")[0] == ["1", "2"]
