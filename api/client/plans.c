@@ -224,6 +224,21 @@ sw_status sw_plan_save(const sw_plan *plan, const char *path, sw_error *error)
     return status ? status : file_write(path, 0, buffer_span(&plan->file), error);
 }
 
+sw_status plans_check_not_replaced(const char *path, sw_error *error)
+{
+    char start[sizeof plan_file.magic + 1];
+    FILE *file = file_is_regular(path) ? fopen(path, "rbe") : NULL;
+    bool is_plan = file && fread(start, sizeof start, 1, file) == 1 &&
+                   !memcmp(start, plan_file.magic, sizeof plan_file.magic) &&
+                   start[sizeof plan_file.magic] < ' ';
+    if (file)
+        fclose(file);
+    return is_plan ? sw_fail(error, SW_INVALID,
+                             "%s is a plan's file, whose seeds would be lost: choose another file",
+                             path)
+                   : SW_OK;
+}
+
 /* ---- Items ---- */
 
 const record *plans_runs(const sw_plan *plan, size_t *count)

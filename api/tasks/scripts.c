@@ -103,17 +103,37 @@ bool scripts_is_formatted(span text, const char *at)
 
 /* ---- Users' text ---- */
 
-bool scripts_is_script(const char *before, const char *word)
+/* A shell's c may stand anywhere among its other letters, as in -cx. */
+static bool takes_script(const char *option)
 {
-    size_t size = strlen(before);
-    bool takes_script = *before == '-' && size >= 2 && size <= 5 && before[1] != '-' &&
-                        strchr("ce", before[size - 1]);
-    return (takes_script || !strcmp(before, "--wrap") || names_has_prefix(word, "--wrap=")) &&
-           strpbrk(word, " \n(;|<>");
+    size_t size = strlen(option);
+    if (*option == '-' && size >= 2 && size <= 5 && option[1] != '-')
+        return strchr(option, 'c') || option[size - 1] == 'e';
+    return !strcmp(option, "--wrap") || !strcmp(option, "--command") || !strcmp(option, "--eval");
+}
+
+bool scripts_is_script(const char *const *words, size_t index)
+{
+    if (!index || !strpbrk(words[index], " \n(;|<>`"))
+        return false;
+    /* Further options may stand between, as in `sh -c -x -- SCRIPT`. */
+    for (size_t i = index;
+         --i && *words[i] == '-' && (i + 1 == index || strlen(words[i + 1]) == 2);)
+        if (takes_script(words[i]))
+            return true;
+    return names_has_prefix(words[index], "--wrap=");
+}
+
+bool scripts_is_script_file(span text)
+{
+    return names_has_prefix((const char *)text.data, "#!");
 }
 
 bool scripts_is_inert(span text, const char *at, const char *value)
 {
-    const char *special = opening_quote(text, at) ? "'\"`$\\" : "'\"`$\\ ;&|<>(){}[]*?#!~";
+    /* A command that is substituted between double quotes is not itself in quotes. */
+    const char *quote = opening_quote(text, at);
+    bool is_quoted = quote && !holds(quote, at, "$(") && !holds(quote, at, "`");
+    const char *special = is_quoted ? "'\"`$\\" : "'\"`$\\ ;&|<>(){}[]*?#!~";
     return !strpbrk(value, special);
 }

@@ -106,7 +106,7 @@ static sw_status settle_seeds(sw_task *t, const sw_task_spec *spec, filling *f, 
 static sw_status fill_command(sw_task *t, const char *const *words, filling *f, sw_error *error)
 {
     for (size_t i = 0; words && words[i]; i++) {
-        text_kind kind = i && scripts_is_script(words[i - 1], words[i]) ? TEXT_SCRIPT : TEXT_PLAIN;
+        text_kind kind = scripts_is_script(words, i) ? TEXT_SCRIPT : TEXT_PLAIN;
         RETURN_IF_ERROR(placeholders_fill_text(f, words[i], kind, &t->command[i], error));
     }
     return SW_OK;

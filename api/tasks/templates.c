@@ -1,7 +1,9 @@
 #include "api/tasks/templates.h"
 
+#include "api/client/plans.h"
 #include "api/launchers/lease.h"
 #include "api/tasks/identity.h"
+#include "api/tasks/scripts.h"
 #include "generator/base/fail.h"
 #include "generator/base/files.h"
 
@@ -16,7 +18,8 @@ enum {
 static sw_status fill(template_file *t, span text, filling *f, sw_error *error)
 {
     filling own = {.item = f->item, .usable = f->usable};
-    sw_status status = placeholders_fill(&own, text, TEXT_PLAIN, &t->filled, error);
+    sw_status status = placeholders_fill(
+        &own, text, scripts_is_script_file(text) ? TEXT_SCRIPT : TEXT_PLAIN, &t->filled, error);
     if (status == SW_INVALID && error)
         error_set(error, status, "%s, line %zu: %s", t->in, own.line, error->message);
     if (!status && !own.has_filled)
@@ -46,20 +49,20 @@ sw_status templates_read(template_file *t, const char *in, filling *f, sha256_st
 static sw_status check_out(const char *out, const template_file *each, size_t count,
                            sw_error *error)
 {
-    struct stat old, in;
+    struct stat old;
     bool exists = stat(out, &old) == 0;
     if (!*out || out[strlen(out) - 1] == '/' || (exists && !S_ISREG(old.st_mode)))
         return sw_fail(error, SW_INVALID, "a template needs a file to write, and '%s' is none",
                        out);
     for (size_t i = 0; i < count; i++) {
-        if (exists && !stat(each[i].in, &in) && in.st_dev == old.st_dev && in.st_ino == old.st_ino)
+        if (file_is_same(out, each[i].in))
             return sw_fail(error, SW_INVALID,
                            "writing %s would destroy the template %s: choose another file", out,
                            each[i].in);
         if (each[i].out != out && !strcmp(each[i].out, out))
             return sw_fail(error, SW_INVALID, "two templates would write %s", out);
     }
-    return SW_OK;
+    return plans_check_not_replaced(out, error);
 }
 
 static sw_status take_lease(template_file *t, sw_error *error)

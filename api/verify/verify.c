@@ -1,4 +1,5 @@
 /* A scan of a bundle that also replays its receipts and traces files. */
+#include "api/client/plans.h"
 #include "api/verify/meter.h"
 #include "api/verify/redraw.h"
 #include "api/verify/report_page.h"
@@ -130,6 +131,7 @@ static sw_status open_page(const sw_audit_request *r, file_draft *out, sw_error 
         return sw_fail(error, SW_INVALID,
                        "the report would replace %s, which is being verified: choose another file",
                        r->html);
+    RETURN_IF_ERROR(plans_check_not_replaced(r->html, error));
     return file_draft_open(r->html, 0, out, error);
 }
 

@@ -36,6 +36,12 @@ bool file_is_regular(const char *path)
     return stat(path, &about) == 0 && S_ISREG(about.st_mode);
 }
 
+bool file_is_same(const char *a, const char *b)
+{
+    struct stat x, y;
+    return !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
 /* Taking a large file's memory in one call, and not in a fault for each page, halves the time that
  * reading it takes. */
 static void make_room(int fd, size_t limit_bytes, buffer *out)

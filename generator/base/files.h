@@ -11,6 +11,9 @@ char *path_join(const char *folder, const char *name);
 
 bool file_is_regular(const char *path);
 
+/* Whether both exist and are one file, by any link. */
+bool file_is_same(const char *a, const char *b);
+
 /* Appends the file to `out` and follows it with a zero that `size` does not count. The path "-" is
  * standard input. SW_NOT_FOUND if there is no such file, and SW_TOO_LARGE past `limit_bytes`. */
 sw_status file_read(const char *path, size_t limit_bytes, buffer *out, sw_error *error);

@@ -2,6 +2,7 @@
 #include "api/cli/commands/plans.h"
 #include "api/cli/commands/items.h"
 #include "api/cli/commands/plan_target.h"
+#include "api/cli/commands/sync.h"
 #include "api/cli/framework/progress.h"
 #include "generator/base/files.h"
 #include "generator/model/plan.h"
@@ -60,6 +61,8 @@ static sw_status read_names(cli *c, sw_names **out, sw_error *error)
         return cli_misuse(c, error, "give either --items or --names");
     if (!cli_has(c, "names"))
         return cli_has(c, "column") ? cli_misuse(c, error, "--column goes with --names") : SW_OK;
+    if (cli_has(c, "out") && file_is_same(cli_text(c, "out"), cli_text(c, "names")))
+        return cli_misuse(c, error, "--out would replace the file of names: choose another file");
     RETURN_IF_ERROR(sw_names_read(cli_text(c, "names"), cli_text(c, "column"), out, error));
     cli_warn("%s", (*out)->source);
     return SW_OK;
@@ -242,6 +245,8 @@ static sw_status reroll_target(cli *c, plan_target *t, sw_error *error)
     uint64_t item = sw_plan_first(t->plan);
     if (plan_target_has_item(c) || sw_plan_items(t->plan) > 1)
         RETURN_IF_ERROR(plan_target_item(c, t->plan, &item, error));
+    if (t->path)
+        sync_before_reroll(c, t->path);
     RETURN_IF_ERROR(sw_plan_reroll_seed(cli_online(c), t->plan, item, cli_text(c, "seed"),
                                         cli_text(c, "reason"), cli_request(c), error));
     RETURN_IF_ERROR(store(c, t, &path, error));

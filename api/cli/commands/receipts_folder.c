@@ -5,7 +5,6 @@
 
 #include <libgen.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* What `exec` made SEEDWELL_RECEIPTS, and what the user had there before. */
@@ -45,12 +44,6 @@ static char *folder_beside(const char *path)
     return asprintf(&folder, "%s.receipts", path) < 0 ? NULL : folder;
 }
 
-static bool are_one_file(const char *a, const char *b)
-{
-    struct stat x, y;
-    return !stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
-
 /* Every link to a plan shares the file's own folder, unless the file is in a read-only store. */
 static char *folder_of_plan(const char *path)
 {
@@ -58,7 +51,7 @@ static char *folder_of_plan(const char *path)
     char *shared = real ? folder_beside(real) : NULL;
     if (own && shared && strcmp(own, shared) != 0 &&
         (!access(shared, F_OK) || !access(dirname(real), W_OK))) {
-        if (!access(own, F_OK) && !are_one_file(own, shared))
+        if (!access(own, F_OK) && !file_is_same(own, shared))
             cli_warn("%s is a link, so its receipts are in %s: move those in %s there, and remove "
                      "that folder",
                      path, shared, own);

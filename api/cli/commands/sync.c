@@ -51,6 +51,13 @@ sw_status sync_renew_file(cli *c, plan_target *t, sw_error *error)
     return SW_OK;
 }
 
+void sync_before_reroll(cli *c, const char *plan_path)
+{
+    sw_error why;
+    if (sync_beside(c, plan_path, NULL, &(sw_sync_counts){0}, &why))
+        cli_warn("%s", why.message);
+}
+
 /* The receipts are safe by now, so a plan that cannot be read fails nothing. */
 static void report_withdrawn(cli *c, json_t *plans)
 {
