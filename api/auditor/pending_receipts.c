@@ -1,6 +1,7 @@
 #include "api/auditor/pending_receipts.h"
 
 #include "generator/base/fail.h"
+#include "generator/base/forks.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -30,8 +31,32 @@ entry *entry_new(const draw_info *info, const holder *whose, size_t source_bytes
     return e;
 }
 
+static void entry_free(entry *e)
+{
+    buffer_free(&e->text.detail);
+    free(e);
+}
+
+/* The child of a fork cannot call CUDA, even to free. The parent still has these entries. */
+static void forget_inherited_devices(pending_receipts *pending)
+{
+    if (pending->generation == forks_generation)
+        return;
+    pending->generation = forks_generation;
+    table_free(&pending->devices, NULL);
+    size_t kept = 0;
+    for (size_t i = 0; i < pending->count; i++) {
+        if (pending->entries[i]->is_on_device)
+            entry_free(pending->entries[i]);
+        else
+            pending->entries[kept++] = pending->entries[i];
+    }
+    pending->count = kept;
+}
+
 static device_sums *sums_for(pending_receipts *pending, const sw_tensor *tensor)
 {
+    forget_inherited_devices(pending);
     return table_get(&pending->devices, TABLE_KEY(tensor->device.index), sizeof(device_sums));
 }
 
@@ -79,12 +104,6 @@ sw_receipt pending_receipts_receipt_of(const holder *whose)
                         .seed = whose->seed};
 }
 
-static void entry_free(entry *e)
-{
-    buffer_free(&e->text.detail);
-    free(e);
-}
-
 bool entry_receipt(entry *e, sw_receipt *out)
 {
     if (!*e->text.address)
@@ -101,6 +120,7 @@ bool entry_receipt(entry *e, sw_receipt *out)
 sw_status pending_receipts_pack(pending_receipts *pending, receipt_batch *out, sw_error *error)
 {
     *out = (receipt_batch){0};
+    forget_inherited_devices(pending);
     if (!pending->count)
         return SW_OK;
     sw_status status = SW_OK;
@@ -139,6 +159,7 @@ static void release_device(void *sums)
 
 void pending_receipts_release(pending_receipts *pending)
 {
+    forget_inherited_devices(pending);
     while (pending->count)
         entry_free(pending->entries[--pending->count]);
     table_free(&pending->devices, release_device);

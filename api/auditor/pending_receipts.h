@@ -25,7 +25,8 @@ typedef struct entry {
 typedef struct pending_receipts {
     entry *entries[MAX_PENDING_RECEIPTS];
     size_t count;
-    table devices; /* of device_sums, by index */
+    table devices;       /* of device_sums, by index */
+    uint32_t generation; /* of the process that opened them */
 } pending_receipts;
 
 /* Copies the description and its texts; `source` need not end in a NUL. NULL if memory ran out. */

@@ -41,6 +41,16 @@ bool auditor_is_first(table *seen, uint64_t key)
     return !table_find(*seen, TABLE_KEY(key)) && table_get(seen, TABLE_KEY(key), 0);
 }
 
+/* A capture forbids the allocations and the waits that a digest needs. */
+static bool is_captured(const sw_call *call)
+{
+    const device_api *api;
+    device_stream stream = {call->out->device.index, call->exec.stream};
+    bool is_capturing = false;
+    return call->out->device.type != SW_CPU && !device_open(stream.device, &api, NULL) &&
+           !api->is_capturing(stream, &is_capturing, NULL) && is_capturing;
+}
+
 bool auditor_pick(void *user, const sw_event *event)
 {
     sw_auditor *a = user;
@@ -63,12 +73,15 @@ bool auditor_pick(void *user, const sw_event *event)
         return false;
 
     holder whose;
+    bool is_in_graph = is_captured(event->call);
     pthread_mutex_lock(&auditors_lock);
     bool is_held = auditor_locate(a, draw, &whose, &offset);
-    bool is_picked =
-        is_held && (auditor_is_first(&a->sites, site) || is_sampled(a, whose.seed, offset));
+    bool is_picked = is_held && !is_in_graph &&
+                     (auditor_is_first(&a->sites, site) || is_sampled(a, whose.seed, offset));
     pthread_mutex_unlock(&auditors_lock);
-    if (is_held)
+    if (is_held && is_in_graph)
+        auditor_count_device_cursor(a);
+    else if (is_held)
         atomic_store_explicit(recent, site, memory_order_relaxed);
     return is_picked;
 }

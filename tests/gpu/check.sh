@@ -13,7 +13,7 @@ stop() {
     exit 1
 }
 
-# step NAME COMMAND... runs the command in what is left of the time.
+# step NAME COMMAND... runs the command in what is left of the time. Status 77 is a skip.
 step() {
     local status=124 left=$((limit_s - SECONDS))
     echo "== $1"
@@ -21,7 +21,11 @@ step() {
         timeout "$left" "${@:2}" && return
         status=$?
     fi
-    if ((status == 124)); then failed+=("$1 (out of time)"); else failed+=("$1"); fi
+    case $status in
+    77) skipped+=("$1: its output above says why") ;;
+    124) failed+=("$1 (out of time)") ;;
+    *) failed+=("$1") ;;
+    esac
 }
 
 if [[ $# -gt 1 || ${1:---quick} != --quick ]]; then

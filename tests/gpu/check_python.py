@@ -3,6 +3,7 @@
 Usage: python3 check_python.py BUILD_DIR. It checks the package that python3 has installed.
 """
 
+import multiprocessing
 import os
 import sys
 import tempfile
@@ -10,12 +11,17 @@ import tempfile
 import torch
 from torch.utils.checkpoint import checkpoint
 
+SKIPPED = 77
+
 try:
     import seedwell
-    import seedwell.torch as swt
 except ImportError:
-    print("skipped: the Python package is not installed; run `pip install .` on this machine")
-    sys.exit(0)
+    print("skipped: the Python package is not installed; run `pip install .`, or bring a wheel")
+    sys.exit(SKIPPED)
+if not seedwell.has_cuda():
+    sys.exit("the installed Python package was built without CUDA: build it with nvcc on the PATH")
+
+import seedwell.torch as swt  # noqa: E402
 
 DRAW = seedwell.Draw(2**40 + 7, 2**34 - 4)
 SECOND_OF_CYCLES = 10**9
@@ -44,6 +50,39 @@ def check_work_goes_on_the_current_stream() -> None:
         assert not side.query(), "the call waited for the stream"
     torch.cuda.synchronize()
     assert torch.equal(x.cpu(), torch.from_numpy(DRAW.uniform(2**20)))
+
+
+def check_a_named_stream_follows_the_current_one() -> None:
+    x, side = torch.zeros(2**20, device="cuda"), torch.cuda.Stream()
+    torch.cuda._sleep(SECOND_OF_CYCLES)
+    x.fill_(1)
+    y = DRAW.dropout(x, stream=side.cuda_stream)
+    assert torch.equal(y.cpu(), DRAW.dropout(torch.ones(2**20)))
+    assert y.untyped_storage().resizable(), "record_stream would ignore this memory"
+
+
+def check_a_capture_refuses_draws() -> None:
+    cursor = seedwell.Grant("g", 1, 0, 400, 1).cursor()
+    x, graph, refused = torch.ones(8, device="cuda"), torch.cuda.CUDAGraph(), 0
+    with torch.cuda.graph(graph):
+        x.add_(1)
+        for call in lambda: cursor.normal(out=x), lambda: swt.dropout(x, DRAW):
+            try:
+                call()
+            except seedwell.UnsupportedError:
+                refused += 1
+    graph.replay()
+    assert (refused, cursor.offset, x.tolist()) == (2, 0, [2] * 8)
+
+
+def check_a_forked_worker_leaves_the_auditors_device_alone() -> None:
+    cursor = seedwell.Grant("g/cuda:0", 1, 0, 400, 1).cursor()
+    with tempfile.TemporaryDirectory() as folder, seedwell.Auditor(folder, cursor):
+        cursor.normal(out=torch.empty(8, device="cuda"))
+        worker = multiprocessing.get_context("fork").Process(daemon=True)
+        worker.start()
+        worker.join(30)
+        assert worker.exitcode == 0
 
 
 def check_dropout_under_checkpointing() -> None:

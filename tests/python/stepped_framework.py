@@ -15,6 +15,9 @@ device = ctypes.CDLL(seedwell._native.__file__)
 device.framework_allocate.restype = device.framework_stream_new.restype = c_void_p
 device.framework_allocate.argtypes, device.framework_pause.argtypes = [c_size_t], [c_bool]
 device.framework_stream_finish.argtypes = [c_void_p]
+device.framework_capture_begin.argtypes = device.framework_capture_replay.argtypes = [c_void_p]
+device.framework_captured_draw.argtypes = [c_void_p, c_void_p, ctypes.c_uint64, ctypes.c_uint64]
+device.framework_captured_draw.restype = c_bool
 
 capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)

@@ -161,3 +161,15 @@ def test_two_tasks_do_not_run_one_inferred_item_at_once(client, cli, monkeypatch
         assert "another task" in twin[0].fails(*twin[1:])
     twin[0](*twin[1:])
     assert plan.mine() == plan[1]
+
+
+def test_an_exclusion_that_was_cut_short_can_be_given_up(client, daemon):
+    client.create_pool("sim", 0, 3)
+    part = {"seeds": [0, 1], "reason": "old", "sha256": "ab" * 32, "low": 2, "high": 3}
+    client.call("POST", "/v1/pools/sim/exclusions", part)
+    assert "exclusion" in daemon.http.call("POST", "/v1/pools/sim/claims", {"key": "k"})["detail"]
+    for _ in range(2):
+        client.abandon_exclusions("sim", "the wrong file", key="once")
+    assert client.claim("k", pool="sim").seed == 2
+    with pytest.raises(seedwell.ConflictError, match="no unfinished"):
+        client.abandon_exclusions("sim", "again")

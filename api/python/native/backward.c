@@ -6,6 +6,7 @@ static PyObject *ask;
 static long answer_outside;
 
 static PyObject *torch_name;
+static Py_ssize_t modules_seen; /* so that a program without PyTorch pays for no look-up */
 
 DEFINE(watch_backward)
 {
@@ -28,7 +29,13 @@ int backward_is_running(void)
 
 int backward_look_afresh(void)
 {
-    PyObject *torch = ask ? NULL : PyDict_GetItem(PyImport_GetModuleDict(), torch_name);
+    if (ask)
+        return backward_is_running();
+    PyObject *modules = PyImport_GetModuleDict();
+    if (PyDict_GET_SIZE(modules) == modules_seen)
+        return 0;
+    modules_seen = PyDict_GET_SIZE(modules);
+    PyObject *torch = PyDict_GetItem(modules, torch_name);
     if (torch && PyModule_Check(torch)) {
         PyObject *watcher = PyImport_ImportModule("seedwell._pytorch");
         if (!watcher)
@@ -36,6 +43,24 @@ int backward_look_afresh(void)
         Py_DECREF(watcher);
     }
     return backward_is_running();
+}
+
+bool backward_lets_move(bool *is_set_back, const char *what)
+{
+    int is_running = backward_look_afresh();
+    if (is_running <= 0 || *is_set_back) {
+        *is_set_back &= is_running > 0;
+        return is_running >= 0;
+    }
+    PyObject *answer = package_call("seedwell._pytorch", "is_recomputing", "()");
+    bool may_move = answer == Py_False;
+    if (answer == Py_True)
+        raise_status(SW_CONFLICT,
+                     "a recomputed block would get other numbers from this %s than it had: draw "
+                     "outside the block, or from at(step) or child(step) inside it",
+                     what);
+    Py_XDECREF(answer);
+    return may_move;
 }
 
 bool backward_init(PyObject *Py_UNUSED(module))

@@ -1,4 +1,5 @@
 /* Each row of the op table as a Python callable. Random ops become methods of Source. */
+#include "api/python/native/cuda_streams.h"
 #include "api/python/native/sources.h"
 #include "api/python/native/tensors.h"
 
@@ -273,17 +274,43 @@ static bool take_numbers(job *j, source *from)
     return source_take(from, increment, draw);
 }
 
+static bool open_streams(const job *j, cuda_streams *streams)
+{
+    sw_device device = j->out.tensor.device;
+    device_stream own = {device.index, j->call.exec.stream};
+    if (!WITH_GIL(cuda_streams_open, streams, own))
+        return false;
+    cuda_streams_add(streams, j->out.stream);
+    for (int i = 0; i < j->input_count; i++) {
+        sw_device theirs = j->inputs[i].tensor.device;
+        if (theirs.type == device.type && theirs.index == device.index)
+            cuda_streams_add(streams, j->inputs[i].stream);
+    }
+    bool is_captured = false;
+    if (j->call.op->flags & SW_OP_RANDOM && !WITH_GIL(cuda_streams_capture, streams, &is_captured))
+        return false;
+    if (is_captured)
+        raise_status(SW_UNSUPPORTED,
+                     "%s: a captured CUDA graph would give the same numbers at every replay: draw "
+                     "into a tensor before each replay, and let the graph read that",
+                     j->call.op->name);
+    return !is_captured;
+}
+
 static bool run(job *j, source *from, PyObject *stream)
 {
     uint64_t handle = (uintptr_t)j->out.stream;
     if (stream && !to_u64(stream, &handle))
         return false;
     j->call.exec.stream = (void *)(uintptr_t)handle; // NOLINT(performance-no-int-to-ptr)
-    if (from && !take_numbers(j, from))
+    cuda_streams streams;
+    bool is_on_cuda = j->out.tensor.device.type != SW_CPU;
+    if ((is_on_cuda && !open_streams(j, &streams)) || (from && !take_numbers(j, from)))
         return false;
     gil_scope t;
     gil_scope_begin(&t, is_long(j));
-    bool ok = gil_scope_end(&t, sw_call_run(&j->call, &t.error));
+    bool ok = gil_scope_end(&t, is_on_cuda ? cuda_streams_run(&streams, &j->call, &t.error)
+                                           : sw_call_run(&j->call, &t.error));
     if (from)
         source_release(from);
     return ok;

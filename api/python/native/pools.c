@@ -1,6 +1,7 @@
 /* Pools, and the seeds of earlier work. */
 #include "api/python/native/native.h"
 
+#include <seedwell/exclusions.h>
 #include <seedwell/plan.h>
 #include <seedwell/seeds.h>
 
@@ -40,6 +41,16 @@ DEFINE(pool_exclude)
         !WITHOUT_GIL(sw_pool_exclude, client, name, seeds, size / sizeof *seeds, reason, key, &out))
         return NULL;
     return Py_BuildValue("KK", out.excluded, out.clashes);
+}
+
+DEFINE(pool_abandon)
+{
+    sw_client *client;
+    const char *name, *reason;
+    request r;
+    return none_if(
+        PyArg_ParseTuple(args, "O&ssO&", to_client, &client, &name, &reason, to_request, &r) &&
+        WITHOUT_GIL(sw_pool_abandon_exclusions, client, name, reason, &r.fields));
 }
 
 DEFINE(seeds_read)

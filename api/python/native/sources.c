@@ -82,7 +82,10 @@ static PyObject *engine_construct(PyTypeObject *type, PyObject *args, PyObject *
         return NULL;
     self->base.kind = SOURCE_ENGINE;
     self->base.generation = forks_generation;
-    if (!PyArg_ParseTuple(args, "O&O&", to_engine, &self->engine, to_u64, &self->draws_left))
+    int is_in_backward = backward_look_afresh();
+    self->is_from_backward = is_in_backward;
+    if (is_in_backward < 0 ||
+        !PyArg_ParseTuple(args, "O&O&", to_engine, &self->engine, to_u64, &self->draws_left))
         Py_CLEAR(self);
     return (PyObject *)self;
 }
@@ -155,6 +158,8 @@ static bool take_engine(engine_source *self, uint64_t increment, sw_draw *draw)
         raise_status(SW_INVALID, "an engine has no offsets: it serves only the layout paddle-cpu");
         return false;
     }
+    if (!backward_lets_move(&self->is_from_backward, "engine"))
+        return false;
     if (self->base.generation != forks_generation || self->is_busy) {
         raise_status(SW_REUSE, "this engine crossed a fork, or another thread is drawing from it: "
                                "give each worker an engine grant of its own");

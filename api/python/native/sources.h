@@ -36,6 +36,7 @@ typedef struct engine_source {
     source base;
     sw_engine engine;
     uint64_t draws_left;
+    bool is_from_backward;
     bool is_busy; /* a kernel is drawing from it without the GIL */
 } engine_source;
 
@@ -57,6 +58,10 @@ int backward_is_running(void);
 
 /* The same, and it first looks whether PyTorch has been imported since the last time. */
 int backward_look_afresh(void);
+
+/* Raises ConflictError if a checkpointed block is being recomputed, unless the generator `what` was
+ * opened or set back during that backward pass. Outside one, it clears `is_set_back`. */
+bool backward_lets_move(bool *is_set_back, const char *what);
 
 PyObject *draw_new(const sw_draw *draw, uint64_t increment);
 

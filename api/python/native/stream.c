@@ -4,7 +4,7 @@
  * leave the grant. NumPy takes the stream as its lock, which is where a copy is refused. That
  * happens at the release, if words were read, since NumPy also locks to build or pickle a sampler.
  * Numba and parts of SciPy call the function pointers with no lock, so those have a guard too. */
-#include "api/python/native/native.h"
+#include "api/python/native/sources.h"
 
 #include "api/cursor/shared_word.h"
 #include "generator/base/forks.h"
@@ -34,8 +34,9 @@ typedef struct stream {
     PyObject *refusal;           /* the exception for a copy; None if copies may draw */
     uint64_t noise;              /* the state behind what a refused caller reads */
     uint32_t noise_generation;
-    unsigned trial_depth; /* acquisitions by a process that has not taken it */
+    unsigned trial_depth; /* acquisitions whose reads may yet be refused */
     place before_trial;
+    bool is_set_back; /* during a backward pass */
     bool has_half;
     uint32_t half; /* the high part of a word whose low part was handed out */
     uint64_t seed, offset;
@@ -228,6 +229,10 @@ static PyObject *stream_seek(PyObject *object, PyObject *args)
         raise_status(SW_EXHAUSTED, "a stream's position is at most 2**55");
         return NULL;
     }
+    int is_in_backward = backward_look_afresh();
+    if (is_in_backward < 0)
+        return NULL;
+    s->is_set_back = is_in_backward;
     s->seed = draw.seed;
     s->offset = draw.offset;
     move_to(s, (place){position, half.given, (uint32_t)half.value});
@@ -259,6 +264,8 @@ static PyObject *stream_renew(PyObject *object, PyObject *Py_UNUSED(args))
 bool stream_claim(PyObject *object)
 {
     stream *s = (stream *)object;
+    if (s->refusal != Py_None && !backward_lets_move(&s->is_set_back, "NumPy generator"))
+        return false;
     if (s->generation == forks_generation)
         return true;
     if (take_to_draw(s))
@@ -276,8 +283,13 @@ static PyObject *stream_acquire(PyObject *object, PyObject *const *args, Py_ssiz
                                 PyObject *keywords)
 {
     stream *s = (stream *)object;
+    int is_in_backward = backward_look_afresh();
+    if (is_in_backward < 0)
+        return NULL;
+    s->is_set_back &= is_in_backward;
     PyObject *is_held = PyObject_Vectorcall(s->acquire, args, count, keywords);
-    if (is_held == Py_True && (s->trial_depth || s->generation != forks_generation) &&
+    if (is_held == Py_True &&
+        (s->trial_depth || is_in_backward || s->generation != forks_generation) &&
         !s->trial_depth++) {
         s->before_trial = place_of(s);
         s->reader = forks_generation;

@@ -4,6 +4,8 @@
 
 #include <sys/mman.h>
 
+#define LARGEST_STORAGE_BYTES (UINT64_C(1) << 44)
+
 enum {
     HUGE_PAGE_BYTES = 2 << 20
 };
@@ -149,6 +151,7 @@ PyObject *array_copy(const sw_tensor *tensor)
 typedef struct framework {
     const dl_exchange *exchange;
     PyObject *gradient_getter, *gradient_value, *check_lazy, *note_write;
+    PyObject *storage_offset, *check_memory, *allocate;
 } framework;
 
 static PyObject *frameworks; /* from a type to None, or to the bytes of its framework */
@@ -159,8 +162,9 @@ static PyObject *framework_new(PyTypeObject *type)
     if (!found || found == Py_None)
         return found;
     framework f;
-    if (!PyArg_ParseTuple(found, "OOOOO", &table, &f.gradient_getter, &f.gradient_value,
-                          &f.check_lazy, &f.note_write) ||
+    if (!PyArg_ParseTuple(found, "OOOOOOOO", &table, &f.gradient_getter, &f.gradient_value,
+                          &f.check_lazy, &f.note_write, &f.storage_offset, &f.check_memory,
+                          &f.allocate) ||
         !(f.exchange = PyCapsule_GetPointer(table, "dlpack_exchange_api"))) {
         Py_DECREF(found);
         return NULL;
@@ -211,6 +215,44 @@ static void release_managed(PyObject *capsule)
         managed->release(managed);
 }
 
+static bool check_memory(const view *v, const char *name)
+{
+    PyObject *result = PyObject_CallFunction(v->framework->check_memory, "Os", v->object, name);
+    Py_XDECREF(result);
+    return result;
+}
+
+/* A tensor with no memory, such as a wrapper or one whose storage was freed, gives as its address
+ * NULL plus its place in the storage. Real memory seldom lies that low. */
+static bool has_memory(const view *v, const dlpack_tensor *t, const char *name)
+{
+    const framework *f = v->framework;
+    uint64_t address = (uintptr_t)t->data + t->byte_offset;
+    if (f->storage_offset == Py_None || address >= LARGEST_STORAGE_BYTES)
+        return true;
+    PyObject *offset = PyObject_CallOneArg(f->storage_offset, v->object);
+    uint64_t elements;
+    bool ok = offset && to_u64(offset, &elements);
+    Py_XDECREF(offset);
+    return ok && (address > elements * (t->bits / 8) || check_memory(v, name));
+}
+
+/* Puts our own words in the place of the framework's, which may hold a stack trace, if we know the
+ * cause. */
+static bool explain_failure(const view *v, const char *name)
+{
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    if (v->framework->check_memory == Py_None || check_memory(v, name)) {
+        PyErr_Restore(type, value, traceback);
+    } else {
+        Py_XDECREF(type);
+        Py_XDECREF(value);
+        Py_XDECREF(traceback);
+    }
+    return false;
+}
+
 static bool view_framework(view *v, const char *name, bool is_written)
 {
     const framework *f = v->framework;
@@ -226,8 +268,12 @@ static bool view_framework(view *v, const char *name, bool is_written)
     dlpack_tensor plain;
     dl_managed *managed;
     if (f->exchange->view) {
-        if (f->exchange->view(v->object, &plain) || !view_dl_tensor(v, &plain))
+        if (f->exchange->view(v->object, &plain))
+            return explain_failure(v, name);
+        if (!has_memory(v, &plain, name))
             return false;
+        if (!view_dl_tensor(v, &plain))
+            return explain_failure(v, name);
     } else {
         if (f->exchange->export_managed(v->object, &managed) ||
             !(v->keeper = PyCapsule_New(managed, NULL, release_managed)) ||
@@ -263,11 +309,32 @@ static void keep_message(void *error, const char *Py_UNUSED(kind), const char *m
 }
 
 /* Faulting in a large new tensor takes several times as long as filling it. NumPy asks likewise. */
-static void ask_for_huge_pages(char *data, size_t size_bytes)
+static void ask_for_huge_pages(char *data, const sw_tensor *model)
 {
+    size_t size_bytes = sw_tensor_count(model) * sw_dtype_size(model->dtype);
     size_t lead_bytes = -(uintptr_t)data % HUGE_PAGE_BYTES;
     if (size_bytes >= lead_bytes + HUGE_PAGE_BYTES)
         madvise(data + lead_bytes, size_bytes - lead_bytes, MADV_HUGEPAGE);
+}
+
+/* Memory that has been through DLPack is foreign to PyTorch, whose allocator then ignores
+ * record_stream, and may hand it out again while another stream reads it. */
+static PyObject *framework_allocate(const sw_tensor *model, const view *like)
+{
+    const framework *f = like->framework;
+    PyObject *made = PyObject_CallFunction(f->allocate, "ONs", like->object,
+                                           shape_to_python(model->ndim, model->shape),
+                                           sw_dtype_name(model->dtype));
+    view v = {0};
+    if (made && like->tensor.device.type == SW_CPU &&
+        sw_tensor_count(model) * sw_dtype_size(model->dtype) >= HUGE_PAGE_BYTES) {
+        if (view_open(&v, made, "the result", true))
+            ask_for_huge_pages(v.tensor.data, model);
+        else
+            Py_CLEAR(made);
+    }
+    view_close(&v);
+    return made;
 }
 
 PyObject *array_new(const sw_tensor *model, const view *like)
@@ -278,6 +345,8 @@ PyObject *array_new(const sw_tensor *model, const view *like)
         raise_status(SW_UNSUPPORTED, "cannot make a %s: pass out=", Py_TYPE(like->object)->tp_name);
         return NULL;
     }
+    if (like->framework->allocate != Py_None)
+        return framework_allocate(model, like);
     const dl_exchange *exchange = like->framework->exchange;
     sw_tensor wanted = *model;
     wanted.device = like->tensor.device;
@@ -291,8 +360,7 @@ PyObject *array_new(const sw_tensor *model, const view *like)
                    &error))
         return NULL;
     if (wanted.device.type == SW_CPU)
-        ask_for_huge_pages(managed->tensor.data,
-                           sw_tensor_count(model) * sw_dtype_size(model->dtype));
+        ask_for_huge_pages(managed->tensor.data, model);
     return exchange->import_managed(managed, &object) ? NULL : object;
 }
 

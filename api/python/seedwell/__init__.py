@@ -38,7 +38,7 @@ from .errors import (
 )
 from .generator import Engine, EngineGrant, Generator, GeneratorInfo, Grant, State
 from .item import Item
-from .kernels import Shard, get_threads, isa, set_threads
+from .kernels import Shard, get_threads, has_cuda, isa, set_threads
 from .notices import RestoreWarning, ReuseWarning
 from .observers import Call, Event, Observer, trace
 from .plan import Plan, read_names
@@ -59,8 +59,8 @@ __all__ = [
     "OutcomeUnknownError", "Plan", "Pool", "Program", "Progress", "RandomState", "Reopened",
     "Replay", "Report", "RestoreWarning", "ReuseError", "ReuseWarning", "Shard", "Source", "State",
     "Status", "Synced", "TooLargeError", "UnauthorizedError", "UnavailableError",
-    "UnsupportedError", "check_seeds", "connect", "default_rng", "diff", "get_threads", "isa",
-    "local", "ops", "overlap", "read_names", "read_seeds", "replay", "set_threads", "status",
+    "UnsupportedError", "check_seeds", "connect", "default_rng", "diff", "get_threads", "has_cuda",
+    "isa", "local", "ops", "overlap", "read_names", "read_seeds", "replay", "set_threads", "status",
     "statuses", "trace", "verify",
 ]  # fmt: skip
 

@@ -36,6 +36,9 @@ class Framework(NamedTuple):
     gradient_value: bool | None = None  # what that attribute is if a gradient is wanted
     check_lazy: Callable[[Any], None] | None = None
     note_write: Callable[[tuple[Any]], None] | None = None
+    storage_offset: Callable[[Any], int] | None = None  # in elements
+    check_memory: Callable[[Any, str], None] | None = None  # slow, and so asked only in doubt
+    allocate: Callable[[Any, tuple[int, ...], str], Any] | None = None
 
 
 def _is_tensor_of(kind: type, framework: str) -> bool:
@@ -52,10 +55,11 @@ def framework_of(kind: type) -> Framework | None:
     if exchange is None:
         return None
     if _is_tensor_of(kind, "torch"):
-        from ._pytorch import note_write
+        from ._pytorch import allocate, check_memory, note_write
 
-        getter = sys.modules["torch"].Tensor.requires_grad
-        return Framework(exchange, getter, True, _check_lazy_sign, note_write)
+        base = sys.modules["torch"].Tensor
+        memory = base.storage_offset, check_memory, allocate
+        return Framework(exchange, base.requires_grad, True, _check_lazy_sign, note_write, *memory)
     if _is_tensor_of(kind, "paddle"):
         getter = sys.modules["paddle"].Tensor.stop_gradient
         return Framework(
@@ -87,6 +91,9 @@ def export(tensor: Any, name: str, is_written: bool) -> tuple[object, int]:
             f"{name} must be an array, with a buffer or DLPack, not {type(tensor).__name__}"
         )
     if _is_tensor_of(type(tensor), "torch"):  # of a release before the exchange functions
+        from ._pytorch import check_memory
+
+        check_memory(tensor, name)
         _check_lazy_sign(tensor)
         if is_written:
             sys.modules["torch"].autograd.graph.increment_version(tensor)

@@ -210,6 +210,10 @@ class Client:
         """Keeps a pool from issuing these. Gives how many were new, and how many already issued."""
         return _native.pool_exclude(self._handle, pool, seed_bytes(seeds), reason, key)
 
+    def abandon_exclusions(self, pool: str, reason: str, *, key: str | None = None) -> None:
+        """Gives up an exclude() that was cut short, so that plans go on. Its rest may be issued."""
+        _native.pool_abandon(self._handle, pool, reason, (key, None, None))
+
     def create_token(self, name: str, rights: str, prefix: str | None = None) -> str:
         """The secret of a new "read", "draw" or "admin" token. It cannot be shown again."""
         return _native.token_create(self._handle, name, rights, prefix)

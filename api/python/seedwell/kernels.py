@@ -11,6 +11,11 @@ from .errors import InvalidError
 isa = _native.isa
 
 
+def has_cuda() -> bool:
+    """Whether this build holds the CUDA kernels. It says nothing of a driver or a card."""
+    return _native.has_cuda()
+
+
 class Shard(NamedTuple):
     """Places an output inside a larger tensor, of which only that part is computed.
 
