@@ -43,10 +43,97 @@ except seedwell.InvalidError as error:
 """
 
 
-@pytest.mark.parametrize("kind", ["LikeTorch", "LikeCuPy"])
-def test_kernels_queue_on_the_frameworks_current_stream(python, build, root, kind):
+PREAMBLE = """
+import multiprocessing, sys
+import numpy as np, pytest, seedwell, stepped_framework as framework
+from stepped_framework import device
+
+draw, streams = seedwell.Draw(3, 8), [device.framework_stream_new() for _ in range(2)]
+framework.Tensor.current_stream = streams[0]
+"""
+
+IN_A_CAPTURE = """
+cursor = seedwell.Grant("g/cuda:0", 5, 0, 400, 1).cursor()
+x, y = (getattr(framework, sys.argv[1])(4) for _ in range(2))
+x.values[:] = 1, 2, 3, 4
+device.framework_capture_begin(streams[0])
+for call in (
+    lambda: cursor.normal(out=y),
+    lambda: draw.normal(out=y),
+    lambda: cursor.dropout(x, out=y),
+    lambda: cursor.normal(out=y, stream=streams[1]),
+):
+    pytest.raises(seedwell.UnsupportedError, call).match("every replay")
+seedwell.ops.add(x, x, out=y)
+device.framework_capture_replay(streams[0])
+assert y.values.tolist() == [2, 4, 6, 8] and cursor.offset == 0
+assert seedwell.has_cuda()
+"""
+
+ACROSS_STREAMS = """
+big, x, y, z = (framework.LikeCuPy(count) for count in (200_000, 99, 99, 99))
+y.current_stream = streams[1]
+for _ in range(5):
+    x.values[:] = y.values[:] = z.values[:] = 0
+    device.framework_pause(True)
+    draw.normal(out=big)  # the second stream would overtake this
+    draw.uniform(out=x)
+    draw.dropout(x, 0.3, out=y)
+    seedwell.ops.add(x, x, out=z, stream=streams[1])
+    draw.normal(out=x)
+    device.framework_pause(False)
+    device.framework_stream_finish(streams[0])
+    assert np.array_equal(y.values, draw.dropout(draw.uniform(99), 0.3))
+    assert np.array_equal(z.values, 2 * draw.uniform(99))
+"""
+
+AUDITED = """
+client = seedwell.connect()
+cursor, x = client.generator("audited").create().cursor(), framework.LikeTorch(4)
+with seedwell.Auditor("receipts", cursor, one_in=1):
+    cursor.normal(out=x)
+    device.framework_stream_finish(streams[0])
+    own = cursor.next()
+    worker = multiprocessing.get_context("fork").Process(target=lambda: own.normal(4), daemon=True)
+    worker.start()
+    worker.join(60)
+    assert worker.exitcode == 0
+
+    captured = cursor.next()
+    device.framework_capture_begin(streams[0])
+    assert device.framework_captured_draw(
+        streams[0], x.values.ctypes.data, captured.seed, captured.offset
+    )
+    device.framework_capture_replay(streams[0])
+assert np.array_equal(x.values, captured.normal(4))
+assert client.sync("receipts").receipts == 3
+client.export("run.bundle", "audited")
+print(seedwell.verify("run.bundle", client.public_key()))
+"""
+
+
+@pytest.fixture
+def stepped(python, build, root):
     path = f"{build}/tests/python{os.pathsep}{root}/tests/python"
-    assert "different devices" in python(ON_THE_CURRENT_STREAM, kind, PYTHONPATH=path)
+    return lambda script, *arguments, **env: python(script, *arguments, PYTHONPATH=path, **env)
+
+
+@pytest.mark.parametrize("kind", ["LikeTorch", "LikeCuPy"])
+def test_kernels_queue_on_the_frameworks_current_stream(stepped, kind):
+    assert "different devices" in stepped(ON_THE_CURRENT_STREAM, kind)
+
+
+@pytest.mark.parametrize("kind", ["LikeTorch", "LikeCuPy"])
+def test_a_capture_refuses_draws_at_no_cost_and_takes_tensor_ops(stepped, kind):
+    stepped(PREAMBLE + IN_A_CAPTURE, kind)
+
+
+def test_a_call_keeps_its_place_on_the_stream_of_each_of_its_tensors(stepped):
+    stepped(PREAMBLE + ACROSS_STREAMS)
+
+
+def test_the_auditor_keeps_off_the_device_in_a_fork_and_in_a_capture(stepped, daemon):
+    assert "have no receipts" in stepped(PREAMBLE + AUDITED, **daemon.client_env)
 
 
 @pytest.mark.frameworks
@@ -85,3 +172,12 @@ def test_a_cuda_generator_stands_at_its_grant_and_an_overrun_is_caught(monkeypat
     with pytest.raises(seedwell.ExhaustedError), swt.generator(grant.again(), "cuda:0") as made:
         made.offset += 16
         raise KeyError("the job's own failure")
+
+    weight = torch.ones(1, requires_grad=True)
+    weight.grad, optimizer = torch.ones(1), torch.optim.SGD([weight], lr=1)
+    with pytest.raises(seedwell.ExhaustedError), swt.generator(grant.again(), "cuda:0") as made:
+        for taken in 12, 4:
+            made.offset += taken
+            optimizer.step()
+    assert weight.item() == 0, "nothing is learnt from numbers past the grant"
+    optimizer.step()

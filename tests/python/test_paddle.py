@@ -83,3 +83,16 @@ def test_a_state_moves_to_the_daemon_and_back(client):
         assert np.array_equal(paddle.rand([4]).numpy(), following)
     swp.set_state(State(2**64 - 1, offset=40))
     assert swp.get_state()[:2] == (2**64 - 1, 40)
+
+
+@pytest.mark.parametrize("increment", [8, 12, 16, 4000])
+def test_a_gpu_grant_keeps_room_for_what_float64_reads_uncounted(increment):
+    """Paddle counts 4 offsets for each 4 elements of a thread, and reads 4 for each 2."""
+    from seedwell import Grant
+
+    grant = Grant("g/cuda:0", 7, 400, increment, 1)
+    for each in range(1, increment + 8):
+        counted, read = 4 * -(-each // 4), 4 * -(-each // 2)
+        is_inside = swp._is_inside(State(7, 400 + counted), grant)
+        assert not (is_inside and read > increment)
+        assert is_inside or 2 * counted > increment

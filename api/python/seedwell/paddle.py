@@ -16,6 +16,10 @@ from .generator import EngineGrant, Grant, State
 
 __all__ = ["get_state", "set_state", "use"]
 
+# On a GPU a float64 draw reads up to twice the offsets that Paddle counts. The excess is about the
+# number of elements for each of the card's threads, which its memory keeps far below this.
+_MOST_UNCOUNTED_OFFSETS = 2**20
+
 
 def _default_generator(device: str) -> Any:
     kind, _, index = device.partition(":")
@@ -59,7 +63,8 @@ def use(grant: EngineGrant | Grant, device: str | None = None) -> Iterator[None]
     """In the block Paddle draws from a grant: an engine grant on the CPU, or offsets on a GPU.
 
     Leaving it puts Paddle's own state back, and raises ExhaustedError if it went past the end,
-    even if the block raised something else.
+    even if the block raised something else. On a GPU that includes the offsets that a float64 draw
+    may have read without counting them.
     """
     device = device or ("cpu" if isinstance(grant, EngineGrant) else "gpu:0")
     if isinstance(grant, EngineGrant) != (device == "cpu"):
@@ -80,7 +85,8 @@ def use(grant: EngineGrant | Grant, device: str | None = None) -> Iterator[None]
         generator.set_state(outer)
         if not _is_inside(reached, grant):
             raise ExhaustedError(
-                "Paddle left the grant, so its last draws may be someone else's: take a larger one"
+                "Paddle left the grant, or on a GPU came within a float64 draw's reach of its end, "
+                "so its last draws may be someone else's: take a larger one"
             )
 
 
@@ -88,6 +94,7 @@ def _is_inside(reached: State, grant: EngineGrant | Grant) -> bool:
     if reached.seed != grant.seed:
         return False
     if isinstance(grant, Grant):
-        return grant.offset <= reached.offset <= grant.offset + grant.increment
+        used = reached.offset - grant.offset
+        return 0 <= used <= grant.increment - min(used, _MOST_UNCOUNTED_OFFSETS)
     assert reached.engine
     return _native.engine_distance(grant.start, reached.engine, grant.count) is not None

@@ -8,7 +8,9 @@ import os
 import torch
 
 from .. import _native
-from ..errors import UnsupportedError
+from . import _oldest_release  # noqa: F401
+
+# isort: split
 from . import init
 from .data import Sampler, SeededDataset
 from .dropout import Dropout, dropout
@@ -27,11 +29,6 @@ __all__ = [
     "generator",
     "init",
 ]
-
-if not hasattr(torch.Tensor, "__dlpack_c_exchange_api__"):
-    raise UnsupportedError(
-        f"seedwell.torch needs DLPack's exchange functions, which PyTorch {torch.__version__} lacks"
-    )
 
 # A draw's call site is the user's line, not Module.__call__'s or autograd's.
 _native.library_folders.append(os.path.dirname(torch.__file__) + os.sep)

@@ -1,52 +1,39 @@
-"""Dropout that stores no mask: the backward pass draws it again."""
+"""Dropout as a function of a draw, and as a layer that numbers its calls."""
 
+import secrets
 import threading
+import weakref
+from collections.abc import MutableMapping
 from typing import Any, Literal
 
 import torch
-from torch.autograd.forward_ad import unpack_dual
 
-from .._native import Draw, Source
+from .._native import Draw
 from .._pytorch import is_in_backward
 from ..cursor import Cursor
-from ..errors import InvalidError, ReuseError, UnsupportedError
+from ..errors import InvalidError, NotFoundError, ReuseError
 from ..kernels import Shard
-from .shards import is_distributed, local_part, place_in
+from .dropout_op import (
+    PLACE_LENGTH,
+    Mask,
+    axes_of,
+    drop,
+    is_unwatched,
+    library,
+    place_of,
+    shard_of,
+    unwrap,
+    wrap,
+)
+from .shards import is_distributed, place_in, shard_among
 
 _CALLS_REMEMBERED = 1024  # far more than any pipeline has between a forward and its backward
+_MOST_ELEMENTS = 2**56  # of a draw
+_COUNT_KEY = "_extra_state"
 
 _numbering = threading.Lock()  # nn.DataParallel's replicas share a layer's count
-
-_How = tuple[Draw, float, Shard | None]
-
-
-def _run(x: torch.Tensor, op: Any, how: _How) -> Any:
-    draw, p, shard = how
-    out = None if x.is_contiguous() else torch.empty_like(x)  # channels_last stays so
-    return op(draw, x, p, out=out, shard=shard, threads=torch.get_num_threads())
-
-
-class _Drop(torch.autograd.Function):
-    """Dropout is linear, so its gradient is the same map, to any order."""
-
-    @staticmethod
-    def forward(ctx: Any, x: torch.Tensor, op: Any, how: _How) -> Any:
-        ctx.how = how
-        return _run(x.detach(), op, how)
-
-    @staticmethod
-    def backward(ctx: Any, grad: torch.Tensor) -> Any:
-        return _apply(grad, Source.dropout_backward, ctx.how), None, None
-
-    @staticmethod
-    def jvp(ctx: Any, tangent: torch.Tensor, *_: None) -> Any:
-        return _apply(tangent, Source.dropout, ctx.how)
-
-
-def _apply(x: torch.Tensor, op: Any, how: _How) -> Any:
-    if x.requires_grad or unpack_dual(x).tangent is not None:
-        return _Drop.apply(x, op, how)
-    return _run(x, op, how)
+_layers: MutableMapping[int, "Dropout"] = weakref.WeakValueDictionary()  # by their handles
+_groups: dict[str, Any] = {}  # by name, since a layer that held its group could not be copied
 
 
 def _check_probability(p: float) -> None:
@@ -64,15 +51,12 @@ def dropout(
     if not isinstance(draw, Draw):
         raise TypeError("dropout takes a Draw, such as cursor.at(step), so that it can be repeated")
     _check_probability(p)
-    if x.is_cuda and torch.cuda.is_current_stream_capturing():
-        raise UnsupportedError("a captured CUDA graph would apply the same mask at every replay")
-    local, shard = local_part(x, shard)
-    y: torch.Tensor = _apply(local, Source.dropout, (draw, p, shard))
-    if not is_distributed(x):
-        return y
-    whole: Any = x
-    parts = whole.device_mesh, whole.placements
-    return whole.from_local(y, *parts, shape=x.shape, stride=x.stride())
+    values, shard = unwrap(x, shard)
+    return wrap(drop(values, (draw, shard), p), x)
+
+
+def _new_mark() -> torch.Tensor:
+    return torch.randint(2**63 - 1, (), device="cpu")
 
 
 class _Calls:
@@ -86,12 +70,9 @@ class _Calls:
         self.count = 0
         self._numbers: dict[int, int | None] = {}  # of recent calls; None if two share a mark
         self._recomputed: set[int] = set()
-        with torch.inference_mode(False):
-            self._mark = torch.zeros((), dtype=torch.int64, device="cpu")
 
-    def number(self) -> int:
+    def number(self, mark: int) -> int:
         with _numbering:
-            mark = self._mark.random_().item()
             return self._recall(mark) if is_in_backward() else self._assign(mark)
 
     def _assign(self, mark: int) -> int:
@@ -118,62 +99,120 @@ class _Calls:
         self._recomputed.discard(mark)
 
 
-class Dropout(torch.nn.Module):
+class Dropout(torch.nn.Dropout):
     """nn.Dropout on a cursor of its own: call number `step` in training uses `cursor.at(step)`.
 
-    With several ranks, say how they divide the activations: in equal parts along `axis`, over the
-    ranks of `group`; or with axis="replicated", not at all; or by giving each call its `shard`.
+    With several ranks, say how they divide the activations. With an integer `axis`, the ranks of
+    `group` hold parts along it, and tell each other their shapes at each call. With
+    axis="replicated" they all hold the same. With axis="independent" each has masks of its own,
+    and asks nothing of the others. Or give each call its `shard`.
 
-    `step` is part of the state dict. Where ranks or runs make different numbers of calls, as when
-    the number of micro-batches changes, give each call its `step` too.
+    `step` is part of the state dict. Where runs make different numbers of calls, as when the number
+    of micro-batches changes, give each call its `step` too.
     """
+
+    inplace = False
+    _group_name: str | None = None
+    _is_count_rounded = False
 
     def __init__(
         self,
         p: float,
         cursor: Cursor,
-        axis: int | Literal["replicated"] | None = None,
+        axis: int | Literal["replicated", "independent"] | None = None,
         group: Any = None,
     ) -> None:
-        super().__init__()
         _check_probability(p)
-        self.p, self.cursor, self._calls = p, cursor._for_only("Dropout").address(), _Calls()
+        if not isinstance(axis, int) and axis not in ("replicated", "independent", None):
+            raise InvalidError(f'axis is an integer, "replicated" or "independent", not {axis!r}')
+        super().__init__(p)
+        self.cursor, self._calls = cursor._for_only("Dropout").address(), _Calls()
         self.axis, self._place = axis, None if group is None else place_in(group)
+        if group is not None:
+            self._group_name = group.group_name
+            _groups[group.group_name] = group
+        self._register()
+
+    def _register(self) -> None:
+        """A graph finds the layer by a tensor, so that one compiled block serves all its copies."""
+        number = secrets.randbits(63)
+        _layers[number] = self
+        with torch.inference_mode(False):
+            self._handle = torch.tensor(number, device="cpu")
+        self._shards: dict[tuple[int, ...], Shard] = {}  # of recent calls, by step and shape
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._register()
 
     def forward(
         self, x: torch.Tensor, shard: Shard | None = None, step: int | None = None
     ) -> torch.Tensor:
-        if not self.training or self.p == 0:
+        if not self.training or self.p == 0 or x.is_meta:
             return x
-        # As a decorator, `disable` would import the compiler for everyone, which takes a second.
-        drop = torch.compiler.disable(self._drop) if torch.compiler.is_compiling() else self._drop
-        y: torch.Tensor = drop(x, shard, step)
-        return y
+        values, shard = unwrap(x, shard)
+        mark = _new_mark() if step is None else None
+        is_whole = is_distributed(x) and not x.ndim
+        mask: Mask | torch.Tensor
+        if is_unwatched(values):
+            mask = self._next_mask(mark, step, values.shape, shard, is_whole)
+        else:
+            call = mark, step, values.shape, axes_of(shard), is_whole
+            mask = torch.ops.seedwell.next_mask(self._handle, *call)
+        return wrap(drop(values, mask, self.p), x)
 
-    def _drop(self, x: torch.Tensor, shard: Shard | None, step: int | None) -> torch.Tensor:
-        is_alone = False
-        if shard is None and self.axis != "replicated" and not is_distributed(x):
-            shard = self._shard_of(x)
-            is_alone = shard is None
+    def _next_mask(
+        self, mark: Any, step: int | None, shape: Any, shard: Shard | None, is_whole: bool
+    ) -> Mask:
+        is_placed = shard is not None or is_whole or self.axis == "replicated"
+        rank, world_size = (0, 1) if is_placed else self._place or place_in()
+        is_alone = not is_placed and world_size == 1
         if self.cursor._is_copy or (is_alone and self.cursor._is_inherited):
             raise ReuseError(
                 "this Dropout was copied or forked, and would repeat the original's masks: build "
                 "each layer on its own child, or call module.cursor.resume() if it takes the "
                 "original's place"
             )
-        draw = self.cursor.at(self._calls.number() if step is None else step)
-        return dropout(x, draw, self.p, shard=shard)
-
-    def _shard_of(self, x: torch.Tensor) -> Shard | None:
-        rank, world_size = self._place or place_in()
-        if world_size == 1:
-            return None
-        if not isinstance(self.axis, int):
+        if world_size > 1 and self.axis is None:
             raise ReuseError(
                 "every rank would drop alike: give Dropout the axis along which they divide its "
                 'input (0 for data parallelism) or axis="replicated", or give the call its shard'
             )
-        return Shard.along(self.axis, x.shape, rank, world_size)
+        if step is None:
+            if self._is_count_rounded:
+                raise ReuseError(
+                    "the state dict was cast to a dtype that rounded this Dropout's count of "
+                    "calls, so it could repeat masks: cast only floating tensors, or set its step"
+                )
+            step = self._calls.number(mark.item())
+        if world_size > 1 and isinstance(self.axis, int):
+            shard = self._shard_among_ranks(self.axis, step, tuple(shape), rank, world_size)
+        elif world_size > 1:
+            shard = Shard((_MOST_ELEMENTS,), (_MOST_ELEMENTS // world_size * rank,))
+        return self.cursor.at(step), shard
+
+    def _shard_among_ranks(
+        self, axis: int, step: int, shape: tuple[int, ...], rank: int, world_size: int
+    ) -> Shard:
+        """No rank can tell from its own shape where its part starts, or how wide the whole is."""
+        key = step, *shape
+        if is_in_backward() and key in self._shards:
+            return self._shards[key]
+        group = _groups.get(self._group_name) if self._group_name else None
+        if torch.distributed.get_world_size(group) != world_size:
+            raise InvalidError("this Dropout's group is not in this process: build the layer here")
+        calls: list[Any] = [None] * world_size
+        torch.distributed.all_gather_object(calls, (step, shape), group)
+        steps, shapes = zip(*calls, strict=True)
+        if len(set(steps)) > 1:
+            raise ReuseError(
+                f"the ranks are at the steps {steps} of one layer, and could share masks: "
+                'keep them in step, or give Dropout axis="independent"'
+            )
+        self._shards[key] = shard_among(shapes, rank, axis)
+        if len(self._shards) > _CALLS_REMEMBERED:
+            del self._shards[next(iter(self._shards))]
+        return self._shards[key]
 
     @property
     def step(self) -> int:
@@ -182,13 +221,61 @@ class Dropout(torch.nn.Module):
 
     @step.setter
     def step(self, step: int) -> None:
-        self._calls.count = step
+        self._calls.count, self._is_count_rounded = step, False
 
     def get_extra_state(self) -> torch.Tensor:
-        return torch.tensor(self.step, device="cpu")
+        # A count that was rounded stays recognisable.
+        dtype = torch.bfloat16 if self._is_count_rounded else torch.int64
+        return torch.tensor(self.step, dtype=dtype, device="cpu")
 
     def set_extra_state(self, state: torch.Tensor) -> None:
-        self.step = int(state)
+        is_rounded = state.is_floating_point() and float(state) >= 2 / torch.finfo(state.dtype).eps
+        self.step = int(min(state.item(), 2**62))
+        self._is_count_rounded = is_rounded
+
+    def _load_from_state_dict(self, state: Any, prefix: str, *others: Any) -> None:
+        """The stock model's weights come with no count, and leave this one as it is."""
+        state = {prefix + _COUNT_KEY: self.get_extra_state(), **state}
+        torch.nn.Module._load_from_state_dict(self, state, prefix, *others)
 
     def extra_repr(self) -> str:
         return f"p={self.p}"
+
+
+def _load_ignoring_count(layer: torch.nn.Dropout, state: Any, prefix: str, *others: Any) -> None:
+    """Lets the stock layer load our state dicts strictly.
+
+    The count has to be a key: metadata would not outlast safetensors or a sharded checkpoint, and
+    a resumed run would then repeat its masks.
+    """
+    if type(layer).set_extra_state is torch.nn.Module.set_extra_state:
+        state = {key: value for key, value in state.items() if key != prefix + _COUNT_KEY}
+    super(torch.nn.Dropout, layer)._load_from_state_dict(state, prefix, *others)
+
+
+torch.nn.Dropout._load_from_state_dict = _load_ignoring_count
+
+# The mark is a random number of the graph's, so no compiler merges two calls or folds one.
+library.define(
+    "next_mask(Tensor layer, Tensor? mark, SymInt? step, SymInt[] shape, SymInt[] shard, "
+    "bool is_whole) -> Tensor",
+    tags=(torch.Tag.cudagraph_unsafe,),
+)
+
+
+@torch.library.impl("seedwell::next_mask", "CompositeExplicitAutograd", lib=library)
+def _next_mask(
+    handle: torch.Tensor, mark: Any, step: Any, shape: list[int], axes: list[int], is_whole: bool
+) -> torch.Tensor:
+    layer = _layers.get(int(handle))
+    if layer is None:
+        raise NotFoundError(
+            "this graph was traced from a Dropout in training mode, which is gone or in another "
+            "process: keep the model, or trace it in eval mode"
+        )
+    return place_of(layer._next_mask(mark, step, shape, shard_of(axes), is_whole))
+
+
+@torch.library.register_fake("seedwell::next_mask", lib=library)
+def _fake_next_mask(handle: torch.Tensor, *_: object) -> torch.Tensor:
+    return handle.new_empty(PLACE_LENGTH)

@@ -6,15 +6,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 
-from .._native import DRAW_COST
 from .._pytorch import is_in_backward
 from ..client import Client
 from ..errors import (
     ConflictError,
     ExhaustedError,
     InvalidError,
-    KeyMismatchError,
     NotFoundError,
     ReuseError,
     UnsupportedError,
@@ -24,6 +23,9 @@ from ..item import Item
 
 MODEL_PARALLEL = "model-parallel-rng"
 
+_open_generators: list[torch.Generator] = []
+_watching = contextlib.ExitStack()
+
 
 @contextlib.contextmanager
 def generator(
@@ -31,17 +33,25 @@ def generator(
 ) -> Iterator[torch.Generator]:
     """A torch.Generator for the block, to pass as `generator=`.
 
-    On CUDA it stands at the grant's offset, and leaving the block raises ExhaustedError if PyTorch
-    went past the end. The CPU engine takes no offset and sees 32 bits of a seed, so there `client`
-    claims a whole seed for the grant, the same each time. An Item has one already.
+    On CUDA it stands at the grant's offset. If PyTorch goes past the end, the next step of any
+    optimizer raises ExhaustedError, and so does leaving the block. The CPU engine takes no offset
+    and sees 32 bits of a seed, so there `client` claims a whole seed for the grant, the same each
+    time. An Item has one already.
     """
     made = torch.Generator(device)
+    with _seeded(made, source, client), _watched(made):
+        yield made
+
+
+@contextlib.contextmanager
+def _seeded(made: torch.Generator, source: Grant | Item, client: Client | None) -> Iterator[None]:
     if isinstance(source, Item):
         source._mark_open()
-        yield made.manual_seed(source.seed)
+        made.manual_seed(source.seed)
+        yield
     elif made.device.type == "cuda":
         with _inside_grant(made, source):
-            yield made
+            yield
     elif made.device.type != "cpu":
         raise UnsupportedError(f"a generator on {made.device} takes no offset: give it an Item")
     elif client is None:
@@ -50,7 +60,8 @@ def generator(
         name = source.generator.partition("/")[0]
         seed = client.claim(f"{name}:torch", source.record).seed
         source._mark_open()
-        yield made.manual_seed(seed)
+        made.manual_seed(seed)
+        yield
 
 
 @contextlib.contextmanager
@@ -58,14 +69,60 @@ def _inside_grant(made: torch.Generator, grant: Grant) -> Iterator[None]:
     cursor = grant.cursor()
     made.manual_seed(grant.seed)
     made.set_offset(cursor.offset)
-    try:
-        yield
-    finally:
+
+    def check(*_: object) -> None:
         if made.initial_seed() == grant.seed and made.get_offset() > cursor.end:
             raise ExhaustedError(
                 f"PyTorch took {made.get_offset() - cursor.offset} offsets of a grant of "
                 f"{grant.increment}, so its last draws may be someone else's: take a larger grant"
             )
+
+    try:
+        with register_optimizer_step_pre_hook(check):
+            yield
+    finally:
+        check()
+
+
+@contextlib.contextmanager
+def _watched(made: torch.Generator) -> Iterator[None]:
+    """Refuses a recomputed block that moves the generator.
+
+    PyTorch tells nobody of a draw, but both forms of its checkpoint recompute inside fork_rng.
+    """
+    if not _open_generators:
+        _watching.enter_context(_wrapped_fork_rng())
+    _open_generators.append(made)
+    try:
+        yield
+    finally:
+        _open_generators.remove(made)
+        if not _open_generators:
+            _watching.close()
+
+
+@contextlib.contextmanager
+def _wrapped_fork_rng() -> Iterator[None]:
+    original = torch.random.fork_rng
+
+    @contextlib.contextmanager
+    def fork_rng(*args: Any, **keywords: Any) -> Iterator[None]:
+        before = [(g, g.get_state()) for g in _open_generators] if is_in_backward() else []
+        try:
+            with original(*args, **keywords):
+                yield
+        finally:  # a recomputation that has all that it needs ends by an exception
+            if not all(torch.equal(g.get_state(), state) for g, state in before):
+                raise ConflictError(
+                    "a recomputed block got other numbers from a torch.Generator than it had, so "
+                    "its gradients would be wrong: draw outside the block"
+                )
+
+    torch.random.fork_rng = fork_rng
+    try:
+        yield
+    finally:
+        torch.random.fork_rng = original
 
 
 class Tracker:
@@ -78,7 +135,6 @@ class Tracker:
 
     def __init__(self, client: Client, job: str) -> None:
         self.client, self.job = client, job
-        self._labels = client.generator(job).create()
         self._forked: set[str] = set()
         self._is_set_back = False  # by a checkpoint, during this backward pass
         self.reset()
@@ -100,17 +156,19 @@ class Tracker:
         if name in self._states:
             raise ConflictError(f"the state {name} exists already")
         label = operator.index(seed)
-        # The daemon gives a key to one request only, and this request holds the name.
-        path, body = f"/v1/generators/{self._labels.name}/grants", {"increment": DRAW_COST}
+        # A label's plan has one item, named for the state. Of two that race, the first keeps it.
+        plan_name = f"{self.job}:tracker:{label}"
         try:
-            self.client.call("POST", path, {**body, "parent": name}, key=f"tracker seed {label}")
-        except KeyMismatchError:
+            plan = self.client.plan(plan_name)
+        except NotFoundError:
+            plan = self.client.plan(plan_name, names=[name])
+        item = plan[plan.first]
+        if item.name not in (name, None):
             raise ReuseError(
                 f"the job {self.job} has added the seed {label} under a name other than {name}"
-            ) from None
-        own = self.client.claim(f"{self.job}:tracker:{label}").seed
+            )
         self._states[name] = {
-            kind: torch.Generator(default.device).manual_seed(own).get_state()
+            kind: torch.Generator(default.device).manual_seed(item.seed).get_state()
             for kind, default in _default_generators().items()
         }
 

@@ -8,11 +8,13 @@ import math
 from typing import Any, Literal, TypeVar
 
 import torch
+from torch._subclasses.fake_tensor import is_fake
 
 from .._native import Source
+from .._pytorch import is_wrapper
 from ..errors import InvalidError
 from ..kernels import Shard
-from .shards import local_part
+from .shards import MOST_AXES, is_distributed, local_part
 
 T = TypeVar("T", bound=torch.Tensor)
 Mode = Literal["fan_in", "fan_out"]
@@ -20,8 +22,59 @@ Mode = Literal["fan_in", "fan_out"]
 
 def _fill(op: str, tensor: T, source: Source, shard: Shard | None, **params: float) -> T:
     local, shard = local_part(tensor.detach(), shard)
-    getattr(source, op)(out=local, shard=shard, threads=torch.get_num_threads(), **params)
+    if local.is_meta or is_fake(local):
+        return tensor  # as in PyTorch, it takes no draw
+    params = {name: float(value) for name, value in params.items()}
+    if _is_in_reach(local):
+        _fill_plain(op, local, source, shard, params)
+    else:
+        values = torch.empty(local.shape, dtype=local.dtype, device="cpu")
+        flat = values.view(-1) if values.ndim >= MOST_AXES and shard is None else values
+        _fill_plain(op, flat, source, shard, params)
+        local.copy_(values)
+    if is_distributed(tensor):
+        torch.autograd.graph.increment_version(tensor)
     return tensor
+
+
+def _is_in_reach(tensor: torch.Tensor) -> bool:
+    is_lazy = tensor.is_conj() or tensor.is_neg()
+    is_plain = (
+        not is_wrapper(tensor) and not is_lazy and tensor.ndim + tensor.is_complex() <= MOST_AXES
+    )
+    return is_plain and (tensor.is_cpu or tensor.is_cuda)
+
+
+def _fill_plain(
+    op: str, tensor: torch.Tensor, source: Source, shard: Shard | None, params: dict[str, float]
+) -> None:
+    if tensor.is_complex():
+        tensor, shard = torch.view_as_real(tensor), shard and _shard_of_parts(shard)
+        if op == "normal":  # the two parts share the variance
+            params["std"] *= math.sqrt(0.5)
+    draw, threads = getattr(source, op), torch.get_num_threads()
+    try:
+        draw(out=tensor, shard=shard, threads=threads, **params)
+    except InvalidError:
+        # PyTorch takes bounds that meet, or that meet in this dtype. The call still takes its draw,
+        # so that later tensors get the same numbers whatever this one's gain.
+        bounds = [params.get("low", math.nan), params.get("high", math.nan)]
+        low, high = (
+            torch.tensor(bounds, dtype=tensor.dtype, device="cpu").tolist()
+            if tensor.is_floating_point()
+            else (0, 1)
+        )
+        if not (bounds[0] <= bounds[1] and low == high and math.isfinite(low)):
+            raise
+        draw(out=tensor, shard=shard, threads=threads).fill_(low)
+
+
+def _shard_of_parts(shard: Shard) -> Shard:
+    """That of a complex tensor's real and imaginary parts."""
+    shape, start = ((each,) if isinstance(each, int) else tuple(each) for each in shard)
+    if len(shape) == 1:
+        return Shard((2 * shape[0],), (2 * start[0],))
+    return Shard((*shape, 2), (*start, 0))
 
 
 def uniform_(
@@ -65,9 +118,9 @@ def _kaiming_std(
     tensor: torch.Tensor, a: float, mode: Mode, nonlinearity: Any, shard: Shard | None
 ) -> float:
     fans = _fans(tensor, shard)
-    if mode not in fans:
+    if mode.lower() not in fans:
         raise InvalidError(f"the modes are fan_in and fan_out, not {mode!r}")
-    return float(torch.nn.init.calculate_gain(nonlinearity, a)) / math.sqrt(fans[mode])
+    return float(torch.nn.init.calculate_gain(nonlinearity, a)) / math.sqrt(fans[mode.lower()])
 
 
 def xavier_uniform_(
