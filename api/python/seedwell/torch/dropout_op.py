@@ -1,7 +1,7 @@
 """Dropout at one draw, for any tensor. It stores no mask: the backward pass draws it again.
 
 A plain tensor goes straight to the kernel. Whatever watches or wraps PyTorch's ops cannot see that
-call, so for tracers, compilers and wrapper tensors it is also the operator seedwell::dropout.
+call, so for tracers, compilers and wrappers it is also the operator seedwell::dropout_at.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ Mask = tuple[Draw, Shard | None]
 PLACE_LENGTH = 3 + 2 * MOST_AXES
 
 library = torch.library.Library("seedwell", "FRAGMENT")
-library.define("dropout(Tensor x, Tensor place, float p, bool is_gradient) -> Tensor")
+library.define("dropout_at(Tensor x, Tensor place, float p, bool is_gradient) -> Tensor")
 
 
 def _run(x: torch.Tensor, mask: Mask, p: float, is_gradient: bool) -> torch.Tensor:
@@ -68,9 +68,9 @@ def drop(
         return make_dual(drop(primal, mask, p, is_gradient), drop(tangent, mask, p, is_gradient))
     y: torch.Tensor
     if isinstance(mask, torch.Tensor):
-        y = torch.ops.seedwell.dropout(x, mask, p, is_gradient)
+        y = torch.ops.seedwell.dropout_at(x, mask, p, is_gradient)
     elif not is_unwatched(x):
-        y = torch.ops.seedwell.dropout(x, place_of(mask), p, is_gradient)
+        y = torch.ops.seedwell.dropout_at(x, place_of(mask), p, is_gradient)
     elif x.requires_grad:
         y = _Drop.apply(x, mask, p, is_gradient)
     else:
@@ -100,19 +100,19 @@ def place_of(mask: Mask) -> torch.Tensor:
     return torch.tensor(numbers + [0] * (PLACE_LENGTH - len(numbers)), device="cpu")
 
 
-@torch.library.impl("seedwell::dropout", "CompositeExplicitAutograd", lib=library)
+@torch.library.impl("seedwell::dropout_at", "CompositeExplicitAutograd", lib=library)
 def _kernel(x: torch.Tensor, place: torch.Tensor, p: float, is_gradient: bool) -> torch.Tensor:
     seed, offset, count, *axes = place.tolist()
     mask = Draw(seed + 2**63, offset + 2**63), shard_of(axes[:count])
     return _run(x.detach(), mask, p, is_gradient)
 
 
-@torch.library.register_fake("seedwell::dropout", lib=library)
+@torch.library.register_fake("seedwell::dropout_at", lib=library)
 def _fake(x: torch.Tensor, *_: object) -> torch.Tensor:
     return x.new_empty(x.shape) if x.is_contiguous() else torch.empty_like(x)
 
 
-@torch.library.register_vmap("seedwell::dropout", lib=library)
+@torch.library.register_vmap("seedwell::dropout_at", lib=library)
 def _vmap(*_: object) -> None:
     raise UnsupportedError("under vmap every sample would get the same mask: drop outside it")
 
@@ -123,11 +123,11 @@ def _keep_place(ctx: Any, inputs: Any, output: torch.Tensor) -> None:
 
 
 def _backward(ctx: Any, grad: torch.Tensor) -> Any:
-    return torch.ops.seedwell.dropout(grad, *ctx.saved_tensors, ctx.p, True), None, None, None
+    return torch.ops.seedwell.dropout_at(grad, *ctx.saved_tensors, ctx.p, True), None, None, None
 
 
 torch.library.register_autograd(
-    "seedwell::dropout", _backward, setup_context=_keep_place, lib=library
+    "seedwell::dropout_at", _backward, setup_context=_keep_place, lib=library
 )
 
 
