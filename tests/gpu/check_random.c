@@ -231,7 +231,7 @@ static void compare_rows(const sw_op *op, sw_dtype dtype, const setting *s)
     if (is_square)
         shard = (sw_shard){1, {(length * length) << 24}, {s->shard.start[0] % 1000 * length}};
     sw_tensor out = harness_tensor(dtype, (int)s->ndim, s->shape, s->how), inputs[SW_MAX_ARGS];
-    sw_call call = {.op = op, .out = &out, .draw = {7, 8, shard.ndim ? &shard : NULL}};
+    sw_call call = {.op = op, .out = &out, .draw = {7, 8, .shard = shard.ndim ? &shard : NULL}};
     call.exec.threads = 8;
     for (int i = 0; i < op->param_count; i++) {
         inputs[i] = op->params[i].flags & SW_PARAM_MATRIX

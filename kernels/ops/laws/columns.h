@@ -116,42 +116,60 @@ SW_INLINE law_columns law_pairs(law_tile *t, unsigned stage, unsigned attempt, b
 typedef void law_map_lanes(LAW_MAP_PARAMETERS);
 typedef law_word law_draw_lanes(LAW_DRAW_PARAMETERS);
 
-/* One of `map` and `draw` is NULL. */
+/* A file may define LAW_ROUNDS as 2, to keep twice LAW_WAYS registers in flight while that many are
+ * left. That gains about a tenth, and triples the code of each step. */
+#ifndef LAW_ROUNDS
+#define LAW_ROUNDS 1
+#endif
+
+/* `ways` registers from element k. One of `map` and `draw` is NULL. */
+SW_INLINE void law_sweep_at(const law_pass *pass, size_t k, int ways, int inputs, int outputs,
+                            law_map_lanes *map, law_draw_lanes *draw)
+{
+    law_real in[LAW_WIDTH], out[LAW_ROUNDS * LAW_WAYS][LAW_WIDTH];
+    uint64_t pending = 0;
+    SW_UNROLL
+    for (int w = 0; w < ways; w++) {
+        size_t at = k + w / LAW_WAYS * LAW_PAD;
+        SW_UNROLL
+        for (int i = 0; i < inputs; i++)
+            in[i] = sw_lane_from_bits64(
+                sw_lane_load64(pass->in[i].values + (at & pass->in[i].mask), w % LAW_WAYS));
+        if (map) {
+            map(in, out[w]);
+            continue;
+        }
+        law_word a, b;
+        sw_lane_unzip64(sw_lane_load64(pass->blocks + 2 * k, 2 * w),
+                        sw_lane_load64(pass->blocks + 2 * k, 2 * w + 1), &a, &b);
+        law_word marks = draw(a, b, pass->attempt, in, out[w]);
+        pending |= sw_lane_signs64(marks) << w * SW_LANES64;
+    }
+    SW_UNROLL
+    for (int j = 0; j < outputs; j++) {
+        SW_UNROLL
+        for (int w = 0; w < ways; w++)
+            sw_lane_store64(pass->out + j * pass->count + k, w, sw_lane_bits64(out[w][j]));
+    }
+    if (draw)
+        pass->pending[k / 64] |= pending << k % 64;
+}
+
 SW_INLINE void law_sweep(const law_pass *shared, int inputs, int outputs, law_map_lanes *map,
                          law_draw_lanes *draw)
 {
-    const law_pass pass = *shared; /* copies, which the stores cannot alias */
+    law_pass pass = *shared; /* copies, which the stores cannot alias */
     law_column from[LAW_WIDTH];
     SW_UNROLL
     for (int i = 0; i < inputs; i++)
         from[i] = pass.in[i];
+    pass.in = from;
 
-    for (size_t k = 0; k < pass.count; k += LAW_PAD) {
-        law_real in[LAW_WAYS][LAW_WIDTH], out[LAW_WAYS][LAW_WIDTH];
-        uint64_t pending = 0;
-        SW_UNROLL
-        for (int w = 0; w < LAW_WAYS; w++) {
-            SW_UNROLL
-            for (int i = 0; i < inputs; i++)
-                in[w][i] =
-                    sw_lane_from_bits64(sw_lane_load64(from[i].values + (k & from[i].mask), w));
-            if (map) {
-                map(in[w], out[w]);
-                continue;
-            }
-            law_word a, b;
-            sw_lane_unzip64(sw_lane_load64(pass.blocks + 2 * k, 2 * w),
-                            sw_lane_load64(pass.blocks + 2 * k, 2 * w + 1), &a, &b);
-            law_word marks = draw(a, b, pass.attempt, in[w], out[w]);
-            pending |= sw_lane_signs64(marks) << w * SW_LANES64;
-        }
-        SW_UNROLL
-        for (int j = 0; j < outputs * LAW_WAYS; j++)
-            sw_lane_store64(pass.out + j / LAW_WAYS * pass.count + k, j % LAW_WAYS,
-                            sw_lane_bits64(out[j % LAW_WAYS][j / LAW_WAYS]));
-        if (draw)
-            pass.pending[k / 64] |= pending << k % 64;
-    }
+    size_t k = 0, stride = LAW_ROUNDS * LAW_PAD;
+    for (; SW_FOR_SPEED && LAW_ROUNDS > 1 && LAW_WAYS > 1 && k + stride <= pass.count; k += stride)
+        law_sweep_at(&pass, k, LAW_ROUNDS * LAW_WAYS, inputs, outputs, map, draw);
+    for (; k < pass.count; k += LAW_PAD)
+        law_sweep_at(&pass, k, LAW_WAYS, inputs, outputs, map, draw);
 }
 
 #define LAW_STEP(name, inputs, outputs, map, draw)                                      \

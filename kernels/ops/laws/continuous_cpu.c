@@ -1,4 +1,5 @@
 /* Compiled once for each instruction set. */
+#define LAW_ROUNDS 2
 #include "kernels/ops/laws/columns.h"
 
 #include "kernels/ops/laws/rejection.h"

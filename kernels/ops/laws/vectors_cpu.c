@@ -24,6 +24,7 @@ static size_t rows_in_batch(int64_t length)
 
 static void list_rows(const row_map *map, uint64_t first, size_t rows, batch *b)
 {
+    assert(rows > 0);
     b->rows = rows;
     for (size_t done = 0, some; done < rows; done += some) {
         row_place place = row_locate(map, first + done);
