@@ -1,5 +1,6 @@
 /* A file counts as written if its stamp has changed. Both stamps come from the file system, so no
- * clocks need agree, and no program can set the time of a file's last change. */
+ * clocks need agree, and no program can set the time of a file's last change. But chmod and ln move
+ * that time too, and would credit a run with an older one's file. */
 #include "api/tasks/outputs.h"
 
 #include "api/launchers/lease.h"
@@ -19,18 +20,31 @@
 #define SECOND_NS UINT64_C(1000000000)
 
 typedef struct stamp {
-    uint64_t device, inode, size_bytes, changed_ns;
+    struct {
+        uint64_t device, inode, size_bytes, modified_ns;
+    } contents;
+    struct {
+        uint64_t mode, user, group, links;
+    } attributes;
+    uint64_t changed_ns;
 } stamp;
+
+static uint64_t ns_of(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * SECOND_NS + (uint64_t)time.tv_nsec;
+}
 
 static stamp stamp_of(const struct stat *about)
 {
-    return (stamp){about->st_dev, about->st_ino, (uint64_t)about->st_size,
-                   (uint64_t)about->st_ctim.tv_sec * SECOND_NS + (uint64_t)about->st_ctim.tv_nsec};
+    return (stamp){{about->st_dev, about->st_ino, (uint64_t)about->st_size, ns_of(about->st_mtim)},
+                   {about->st_mode, about->st_uid, about->st_gid, about->st_nlink},
+                   ns_of(about->st_ctim)};
 }
 
 static int compare_stamps(const void *a, const void *b)
 {
-    return memcmp(a, b, sizeof(stamp));
+    const stamp *x = a, *y = b;
+    return memcmp(&x->contents, &y->contents, sizeof x->contents);
 }
 
 /* ---- Walking ---- */
@@ -120,12 +134,22 @@ typedef struct hasher {
     size_t written, stale;
 } hasher;
 
+/* A file that keeps its size and its time of modification may have been written all the same, as
+ * by `cp -p`. That is believed only of a file that was itself promised, and only if nothing else
+ * explains the change, since `chmod -R` touches all of a folder. */
+static bool is_stale(const output *o, const char *path, const stamp *now)
+{
+    const stamp *old = o->before.size ? bsearch(now, o->before.data, o->before.size / sizeof *now,
+                                                sizeof *now, compare_stamps)
+                                      : NULL;
+    return old && (old->changed_ns == now->changed_ns || strcmp(path, o->path) != 0 ||
+                   memcmp(&old->attributes, &now->attributes, sizeof now->attributes) != 0);
+}
+
 static sw_status hash_file(void *user, const char *path, stamp now, sw_error *error)
 {
     hasher *h = user;
-    const buffer *before = &h->output->before;
-    if (before->size &&
-        bsearch(&now, before->data, before->size / sizeof now, sizeof now, compare_stamps)) {
+    if (is_stale(h->output, path, &now)) {
         h->stale++;
         return SW_OK;
     }
@@ -146,7 +170,7 @@ static sw_status hash_file(void *user, const char *path, stamp now, sw_error *er
     RETURN_IF_ERROR(sha256_of_file(path, &file, error));
     text_from_bytes((char *)texts->data + start, file.hash.bytes, sizeof file.hash.bytes);
     struct stat about;
-    if (stat(path, &about) || (uint64_t)about.st_size != now.size_bytes ||
+    if (stat(path, &about) || (uint64_t)about.st_size != now.contents.size_bytes ||
         stamp_of(&about).changed_ns != now.changed_ns)
         return sw_fail(error, SW_CONFLICT, "the output %s is still being written", path);
     return h->meter.show ? h->meter.show(h->meter.user, 1, 1, error) : SW_OK;

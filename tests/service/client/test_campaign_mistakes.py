@@ -67,3 +67,15 @@ def test_only_a_plan_of_plain_numbers_and_seeds_has_runs(daemon):
         for name in f"p{number}", f"r{number}":
             plan = http.get(f"/v1/plans/{name}")
             assert "runs" not in plan and len(plan["named_runs"]) == 1
+
+
+def test_a_run_is_not_credited_with_a_file_whose_attributes_alone_it_changed(cli):
+    cli("plan", "p", "--items", 2)
+    (cli.folder / "d").mkdir()
+    (cli.folder / "d/old").write_text("an earlier result")
+    run = "exec", "--plan", "p.plan", "--item", 0, "--output"
+    for script in "chmod u+x d/old", "ln d/old kept":
+        assert "stale output" in cli.fails(*run, "d/old", "sh", "-c", script)
+    cli(*run, "d", "sh", "-c", "echo {seed} >d/new; chmod -R u+r d")
+    (item,) = cli.run("status", "p.plan", "--list", "done", "--json").stdout.splitlines()
+    assert "d/new" in item and "d/old" not in item
