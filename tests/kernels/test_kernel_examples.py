@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from manual import fenced
 
-HEADERS = ("layouts", "mt19937_64", "random", "tensor_ops")
+HEADERS = ("counts", "order", "layouts", "mt19937_64", "random", "tensor_ops")
 
 # What the fragments take for granted.
 SETTING = """
@@ -46,7 +46,9 @@ def compile_example(root, fragment, *options, more=""):
     subprocess.run(command, input=source, text=True, check=True)
 
 
-@pytest.mark.parametrize("page", ["kernels.md", "tensor-ops.md", "layouts.md", "engine.md"])
+@pytest.mark.parametrize(
+    "page", ["kernels.md", "tensor-ops.md", "layouts.md", "engine.md", "counts.md", "choosing.md"]
+)
 def test_c_examples_succeed(root, build, tmp_path, page):
     for fragment in blocks(root, page, "c"):
         program = tmp_path / "example"

@@ -102,10 +102,10 @@ static void split_rows(const share *part)
     g.counts = part->memory;
     g.tables.lefts = g.counts + most * length;
     g.tables.rights = g.tables.lefts + (g.plan->is_shared ? 1 : most) * length;
-    for (uint64_t first = part->begin; first < part->end; first += g.rows) {
-        g.rows = MIN(part->end - first, most);
-        memset(g.counts, 0, g.rows * length * sizeof *g.counts);
-        for (uint64_t row = 0; row < g.rows; row++) {
+    for (uint64_t first = part->begin, rows; first < part->end; first += rows) {
+        g.rows = rows = MIN(part->end - first, most);
+        memset(g.counts, 0, rows * length * sizeof *g.counts);
+        for (uint64_t row = 0; row < rows; row++) {
             row_place place = row_locate(map, first + row);
             if (!g.plan->is_shared || first + row == part->begin)
                 fill_table(&g, &place, table_of(&g, row));
@@ -116,7 +116,7 @@ static void split_rows(const share *part)
         for (uint64_t half = ((uint64_t)1 << (63 - __builtin_clzll(2 * length - 1))) / 2; half;
              half /= 2)
             split_level(&g, half);
-        for (uint64_t row = 0; row < g.rows; row++)
+        for (uint64_t row = 0; row < rows; row++)
             store_row(outs[row], map->strides[0][TRACK_OUT], g.counts + row * length, length);
     }
 }
