@@ -38,7 +38,8 @@ def blocks(root, page, language):
 def compile_example(root, fragment, *options, more=""):
     body = re.sub(r"^#include.*", "", fragment, flags=re.M)
     source = "".join(f"#include <seedwell/{name}.h>\n" for name in HEADERS) + SETTING + more
-    source += f"int main(void) {{ set_up();\n{body}\nreturn error.status; }}"
+    # A fragment's own `error` is unset after a success, and it prints that after a failure.
+    source += f"int main(void) {{ set_up(); {{\n{body}\n}} return error.status; }}"
     folders = [
         f"-I{f}" for part in ("kernels", "generator") for f in (root / part).rglob("include")
     ]

@@ -15,7 +15,7 @@ SW_INLINE size_t search_groups(search_kind kind, int laws, int ways, const law_p
                                size_t at)
 {
     for (; at + ways * SW_LANES64 <= pass->count; at += ways * SW_LANES64) {
-        law_real law[SEARCH_MOST_WAYS][4], uniforms[SEARCH_MOST_WAYS];
+        law_real law[SEARCH_MOST_WAYS][4] = {0}, uniforms[SEARCH_MOST_WAYS];
         law_word counts[SEARCH_MOST_WAYS];
         SW_UNROLL
         for (int w = 0; w < ways; w++) {

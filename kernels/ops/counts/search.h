@@ -61,7 +61,7 @@ SW_INLINE law_real search_ratio(search_kind kind, const law_real *terms, int k)
 SW_INLINE law_word search_once(search_kind kind, int laws, int ways, law_real law[][4],
                                const law_real *uniforms, law_word *counts)
 {
-    law_real chance[SEARCH_MOST_WAYS], total[SEARCH_MOST_WAYS];
+    law_real chance[SEARCH_MOST_WAYS] = {0}, total[SEARCH_MOST_WAYS] = {0};
     law_word all_found = sw_lane_u64_of(0);
     SW_UNROLL
     for (int w = 0; w < ways; w++) {

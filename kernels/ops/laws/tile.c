@@ -334,7 +334,8 @@ law_column ISA_NAME(law_where)(law_tile *t, law_column mask, law_function *law,
     if (count == 0 || count == t->count)
         return count ? law(t, in) : otherwise;
     uint16_t places[PLACES];
-    list_places(marks, t->count, places);
+    count = list_places(marks, t->count, places);
+    assert(count);
     pad_places(places, count);
 
     double *merged = spread(t, otherwise);
