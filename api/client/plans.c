@@ -93,7 +93,7 @@ static sw_status read_runs(sw_plan *plan, const char *name, sw_error *error)
     plan->run_count = runs.size / sizeof *plan->runs;
     if (runs.failed)
         return sw_fail_no_memory(error);
-    return valid && plan->items
+    return valid && plan->runs && plan->items
                ? SW_OK
                : sw_fail(error, SW_CORRUPT, "the records in %s do not make a plan", name);
 }
