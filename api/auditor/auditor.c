@@ -117,6 +117,7 @@ sw_status sw_auditor_flush(sw_auditor *a, sw_client *client, uint64_t *flagged, 
     sw_sync_counts counts = {0}, synced = {0};
     pthread_mutex_lock(&auditors_lock);
     sw_status status = pending_receipts_pack(&a->pending_receipts, &p, &why);
+    status = status ? status : uncovered_write(a, &why);
     journal packed = a->journal;
     a->journal = (journal){0};
     bool must_sync = client && a->has_written;
@@ -156,6 +157,7 @@ static void release(void *user)
     owned_ranges_release(&a->owned_ranges);
     table_free(&a->sites, NULL);
     table_free(&a->programs, NULL);
+    table_free(&a->uncovered, NULL);
     source_digests_release(&a->sources);
     free(a->folder);
     free(a);
@@ -179,17 +181,20 @@ sw_status sw_auditor_new(const sw_auditor_options *options, sw_auditor **out, sw
     for (int i = 0; i < 2 && !status; i++)
         if (!(status = sw_observer_add(&observers[i], 1, &a->observers[i], error)))
             a->users++;
-    if (status)
+    if (status) {
         sw_auditor_free(a);
-    else
-        *out = a;
-    return status;
+        return status;
+    }
+    uncovered_open(a);
+    *out = a;
+    return SW_OK;
 }
 
 void sw_auditor_free(sw_auditor *a)
 {
     if (!a)
         return;
+    uncovered_close(a);
     for (int i = 0; i < 2; i++)
         sw_observer_remove(a->observers[i], NULL);
     sw_auditor_flush(a, NULL, NULL, NULL);

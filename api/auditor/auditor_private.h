@@ -36,6 +36,8 @@ struct sw_auditor {
     pending_receipts pending_receipts;
     journal journal; /* of the pending receipts, but for those whose sums are on a device */
     uint64_t oldest_s;
+    table uncovered; /* the counts of sw_auditors_count_uncovered, by kind */
+    sw_auditor *next_open;
     bool has_written;
     sw_error failure; /* the first since the last flush */
 };
@@ -45,6 +47,10 @@ sw_status auditor_remember(sw_auditor *a, sw_status status, const sw_error *erro
 
 /* Leaves the one receipt that says that device cursors were drawn from. Takes the lock. */
 void auditor_count_device_cursor(sw_auditor *a);
+
+/* Between these two, sw_auditors_count_uncovered reaches the auditor. Each takes the lock. */
+void uncovered_open(sw_auditor *a);
+void uncovered_close(sw_auditor *a);
 
 /* The observer's callbacks. */
 bool auditor_pick(void *user, const sw_event *event);
@@ -58,6 +64,9 @@ bool auditor_locate(const sw_auditor *a, const sw_draw *draw, holder *whose, uin
 
 /* Whether this is the first time that the table is asked about `key`. */
 bool auditor_is_first(table *seen, uint64_t key);
+
+/* Writes the counts of uncovered draws that are waiting. */
+sw_status uncovered_write(sw_auditor *a, sw_error *error);
 
 /* To the folder. */
 sw_status auditor_write(sw_auditor *a, const receipt_batch *p, sw_error *error);

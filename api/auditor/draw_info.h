@@ -14,6 +14,9 @@
 /* The address of a receipt that stands for all of a process's draws from device cursors. */
 #define DRAW_INFO_DEVICE_CURSOR "draws from a device cursor"
 
+/* The start of the address of a receipt that only counts draws which another library made. */
+#define DRAW_INFO_UNCOVERED "not covered: "
+
 enum {
     DRAW_INFO_PROGRAM_BYTES = 100 << 10 /* a longer program is named, and not quoted */
 };

@@ -72,6 +72,16 @@ sw_status places_step_count(const draw_range *run, uint64_t *out, sw_error *erro
     return SW_OK;
 }
 
+sw_status places_check_step(const draw_range *run, uint64_t step, sw_error *error)
+{
+    if (step < step_count(run))
+        return SW_OK;
+    return sw_fail(error, SW_EXHAUSTED,
+                   "step %" PRIu64 " is past the end of the cursor, which holds %" PRIu64
+                   " steps: open it on a larger grant",
+                   step, step_count(run));
+}
+
 /* ---- Areas ---- */
 
 draw_area places_of_samples(const draw_range *run, uint64_t stage, uint64_t first_row,
@@ -94,7 +104,7 @@ draw_area places_of_rank(const draw_range *run, uint64_t stage, uint32_t rank, b
 draw_area places_shared(const draw_range *run, uint64_t stage, bool is_resumed)
 {
     draw_range range = stage_range(run, stage);
-    return (draw_area){part_of(range, is_resumed ? range.draws / 2 : 0, range.draws / 2),
+    return (draw_area){part_of(range, is_resumed ? range.draws / 2 : 0, range.draws / 2 - 1),
                        LANE_SHARED, 1};
 }
 
@@ -109,6 +119,14 @@ draw_area places_reserved(const draw_range *run, uint64_t stage, uint64_t number
                        LANE_RESERVED + (is_resumed ? RESERVED_LANES : 0) + lane, 1};
 }
 
+sw_status places_of_order(const draw_range *run, uint64_t step, sw_draw *out, sw_error *error)
+{
+    RETURN_IF_ERROR(places_check_step(run, step, error));
+    out->seed = run->seed;
+    out->offset = part_of(stage_range(run, step + 1), STAGE_DRAWS - 1, 1).offset;
+    return SW_OK;
+}
+
 sw_status places_of_loaded(const draw_range *run, const loaded_samples *s, draw_area *out,
                            sw_error *error)
 {
@@ -117,11 +135,7 @@ sw_status places_of_loaded(const draw_range *run, const loaded_samples *s, draw_
         return sw_fail(error, SW_INVALID,
                        "a sample's place has a stream below %d and a row below %d", STREAMS,
                        PLACES_MAX_ROWS);
-    if (s->step >= step_count(run))
-        return sw_fail(error, SW_EXHAUSTED,
-                       "a sample belongs to step %" PRIu64 ", but the cursor holds %" PRIu64
-                       " steps: open it on a larger grant",
-                       s->step, step_count(run));
+    RETURN_IF_ERROR(places_check_step(run, s->step, error));
     uint64_t skipped = s->stream * BATCH_DRAWS + (s->is_collating ? BATCH_DRAWS / 2 : 0);
     *out = (draw_area){part_of(stage_range(run, s->step + 1), skipped, BATCH_DRAWS / 2),
                        LANE_LOADED + s->first_row, s->rows};

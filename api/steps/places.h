@@ -45,6 +45,7 @@ typedef struct draw_place {
 
 /* Refuses a range that is too small for a long run. */
 sw_status places_step_count(const draw_range *run, uint64_t *out, sw_error *error);
+sw_status places_check_step(const draw_range *run, uint64_t step, sw_error *error);
 
 /* Stage 0 comes before the first step. Stage n + 1 is step n, and what follows it until the next.
  * A process that resumes within a stage, not knowing its counts, has areas apart. */
@@ -55,6 +56,9 @@ draw_area places_of_rank(const draw_range *run, uint64_t stage, uint32_t rank, b
 draw_area places_shared(const draw_range *run, uint64_t stage, bool is_resumed);
 draw_area places_reserved(const draw_range *run, uint64_t stage, uint64_t number, uint32_t rank,
                           uint32_t world_size, bool is_resumed);
+
+/* A whole draw of the step that nothing else uses, for shuffling an epoch that begins there. */
+sw_status places_of_order(const draw_range *run, uint64_t step, sw_draw *out, sw_error *error);
 
 typedef struct loaded_samples {
     uint64_t stream, step, first_row, rows;

@@ -289,21 +289,11 @@ sw_status steps_set_rank(steps *s, uint32_t rank, uint32_t world_size, sw_error 
 
 /* ---- Steps ---- */
 
-static sw_status check_step(const steps *s, uint64_t step, sw_error *error)
-{
-    if (step < s->step_count)
-        return SW_OK;
-    return sw_fail(error, SW_EXHAUSTED,
-                   "step %" PRIu64 " is past the end of the cursor, which holds %" PRIu64
-                   " steps: open it on a larger grant",
-                   step, s->step_count);
-}
-
 sw_status steps_begin(steps *s, uint64_t step, uint64_t first_row, uint64_t rows, bool is_again,
                       sw_error *error)
 {
     position p;
-    RETURN_IF_ERROR(check_step(s, step, error));
+    RETURN_IF_ERROR(places_check_step(&s->area.range, step, error));
     if (rows > PLACES_MAX_ROWS || first_row > PLACES_MAX_ROWS - rows)
         return sw_fail(error, SW_TOO_LARGE,
                        "the samples are rows of one step's batch, of which there are at most %d",
@@ -337,7 +327,7 @@ sw_status steps_end(steps *s, sw_error *error)
 sw_status steps_resume(steps *s, uint64_t step, sw_error *error)
 {
     position p;
-    RETURN_IF_ERROR(check_step(s, step, error));
+    RETURN_IF_ERROR(places_check_step(&s->area.range, step, error));
     RETURN_IF_ERROR(load(s, &p, error));
     if (step > s->latest.stage) {
         enter_stage(s, step, true);

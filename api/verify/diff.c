@@ -3,6 +3,7 @@
 #include "api/auditor/draw_info.h"
 #include "api/verify/comparison.h"
 #include "api/verify/scan.h"
+#include "api/verify/uncovered.h"
 
 #include "api/receipts/receipts.h"
 #include "generator/audit/report.h"
@@ -28,11 +29,19 @@ static const draw *draw_at(const buffer *run, size_t index)
 
 /* ---- Loading ---- */
 
+typedef struct loader {
+    buffer *run;
+    uncovered_tally *uncovered;
+} loader;
+
 static sw_status add_draw(void *user, const record *r, sw_error *error)
 {
-    buffer *run = user;
+    const loader *into = user;
+    buffer *run = into->run;
     if (!r->address || !r->digest || strcmp(r->address, DRAW_INFO_DEVICE_CURSOR) == 0)
         return SW_OK;
+    if (uncovered_add(into->uncovered, r))
+        return into->uncovered->failed ? sw_fail_no_memory(error) : SW_OK;
     const char *detail = r->detail ? r->detail : "";
     draw d = {r->seed, r->offset, RECORD_HAS(r, record) ? r->record : NO_RECORD, NULL, NULL, NULL};
     if (!buffer_room(run, sizeof d) ||
@@ -46,14 +55,14 @@ static sw_status add_draw(void *user, const record *r, sw_error *error)
     return SW_OK;
 }
 
-static sw_status load_bundle(const char *path, buffer *run, sw_error *error)
+static sw_status load_bundle(const char *path, loader *into, sw_error *error)
 {
     bundle b;
     bundle_item item;
     sw_status status = scan_open_intact(path, NULL, &b, error);
     while (!status && bundle_has_more(&b))
         if (!(status = bundle_next(&b, &item, error)) && item.tag == BUNDLE_TAG_RECORD)
-            status = add_draw(run, &item.record, error);
+            status = add_draw(into, &item.record, error);
     bundle_close(&b);
     return status;
 }
@@ -77,11 +86,13 @@ static int compare_draws(const void *a, const void *b)
 }
 
 /* A draw that was made again is kept once. */
-static sw_status load_run(const char *path, buffer *run, sw_error *error)
+static sw_status load_run(const char *path, buffer *run, uncovered_tally *uncovered,
+                          sw_error *error)
 {
+    loader into = {run, uncovered};
     DIR *folder = opendir(path);
-    sw_status status =
-        folder ? receipts_read_folder(path, add_draw, run, error) : load_bundle(path, run, error);
+    sw_status status = folder ? receipts_read_folder(path, add_draw, &into, error)
+                              : load_bundle(path, &into, error);
     if (folder)
         closedir(folder);
     if (!status && !run->size)
@@ -195,12 +206,34 @@ static void explain(const parting *p, buffer *json, buffer *text)
     buffer_add_text(text, "\n");
 }
 
+static void add_uncovered(const uncovered_tally tallies[2], buffer *json, buffer *text)
+{
+    if (!tallies[0].kinds && !tallies[1].kinds)
+        return;
+    json_out_open(json, "not_covered", '[');
+    for (int side = 0; side < 2; side++) {
+        const char *name = side ? "second" : "first";
+        for (uncovered_draws *d = NULL; (d = table_next(tallies[side].kinds, d));) {
+            buffer_format(text, "not covered in the %s run: ", name);
+            text_escape(text, d->what);
+            buffer_format(text, "; draws counted: %" PRIu64 "\n", d->count);
+            json_out_open(json, NULL, '{');
+            json_out_text(json, "run", name);
+            json_out_text(json, "what", d->what);
+            json_out_small(json, "draws", d->count);
+            json_out_close(json, '}');
+        }
+    }
+    json_out_close(json, ']');
+}
+
 sw_status sw_diff(const char *first, const char *second, sw_comparison *out, sw_error *error)
 {
     buffer sides[2] = {0}, json = {0}, text = {0};
+    uncovered_tally uncovered[2] = {0};
     sw_status status;
-    if (!(status = load_run(first, &sides[0], error)) &&
-        !(status = load_run(second, &sides[1], error))) {
+    if (!(status = load_run(first, &sides[0], &uncovered[0], error)) &&
+        !(status = load_run(second, &sides[1], &uncovered[1], error))) {
         parting p = find_parting(sides);
         bool parts = p.draws[0] || p.draws[1];
         json_out_open(&json, NULL, '{');
@@ -211,12 +244,14 @@ sw_status sw_diff(const char *first, const char *second, sw_comparison *out, sw_
         buffer_format(&text, "%s: %" PRIu64 "\n",
                       parts ? "noted draws that agree before that" : "the runs agree; noted draws",
                       p.agreed);
+        add_uncovered(uncovered, &json, &text);
         status = comparison_publish(parts, &json, &text, out, error);
     }
     for (int side = 0; side < 2; side++) {
         for (size_t i = 0; draw_at(&sides[side], i); i++)
             free(draw_at(&sides[side], i)->address);
         buffer_free(&sides[side]);
+        table_free(&uncovered[side].kinds, NULL);
     }
     return status;
 }

@@ -3,6 +3,7 @@
 #include "api/verify/meter.h"
 #include "api/verify/redraw.h"
 #include "api/verify/report_page.h"
+#include "api/verify/uncovered.h"
 
 #include "generator/base/fail.h"
 
@@ -19,6 +20,7 @@ typedef struct verifier {
     scan scan; /* first, since it is the audit's context */
     redrawer redrawer;
     table programs; /* the digests of those that the report names */
+    uncovered_tally uncovered;
     provenance files;
     file_draft page;
 } verifier;
@@ -69,6 +71,8 @@ static verdict replay_receipt(void *context, const record *receipt, const record
                    receipt->name);
         return VERDICT_NOT_CHECKED;
     }
+    if (uncovered_add(&v->uncovered, receipt))
+        return VERDICT_NOT_CHECKED;
     json_t *keep;
     draw_info info;
     redraw_result redrawn = {0};
@@ -135,11 +139,21 @@ static sw_status open_page(const sw_audit_request *r, file_draft *out, sw_error 
     return file_draft_open(r->html, 0, out, error);
 }
 
+static void report_uncovered(verifier *v)
+{
+    report *r = &v->scan.audit.report;
+    r->failed |= v->uncovered.failed;
+    for (uncovered_draws *d = NULL; (d = table_next(v->uncovered.kinds, d));)
+        report_add(r, CHECK_RECEIPTS, FINDING_UNCOVERED, d->first_record,
+                   "%.200s; draws counted: %" PRIu64, d->what, d->count);
+}
+
 static sw_status conclude(verifier *v, const sw_audit_request *r, sw_report *out,
                           sw_verdict *overall, sw_error *error)
 {
     RETURN_IF_ERROR(
         provenance_conclude(&v->files, v->scan.audit.report.results[CHECK_INTACT].verdict, error));
+    report_uncovered(v);
     outcome o;
     sw_status status = outcome_reach(&o, &v->scan, &v->files, error);
     if (!status && r->html)
@@ -172,6 +186,7 @@ sw_status sw_audit(const sw_audit_request *request, sw_report *out, sw_verdict *
     scan_release(&v.scan);
     redrawer_release(&v.redrawer);
     table_free(&v.programs, NULL);
+    table_free(&v.uncovered.kinds, NULL);
     return status;
 }
 

@@ -56,6 +56,14 @@ SW_API sw_status sw_auditor_hold_item_engine(sw_auditor *auditor, const sw_item 
 SW_API sw_status sw_auditor_stream(sw_auditor *auditor, const sw_call *call, int64_t start,
                                    int64_t stop, sw_piece_sink *sink, void *user, sw_error *error);
 
+/* Tells every auditor of the process that another library has made one draw itself, of the kind
+ * `what`. sw_verify and sw_diff name these as not covered, with their count. They go on record
+ * under the grant or item that holds the seed and offset of `near`, or else under what was held
+ * last. */
+SW_API sw_status sw_auditors_count_uncovered(const char *what, const sw_draw *near,
+                                             sw_error *error);
+SW_API bool sw_auditors_are_open(void);
+
 /* Writes the waiting receipts to the folder, as it does by itself after 4,096 or a minute. With a
  * `client` it sends them instead, and syncs the folder if it has written there; if the daemon does
  * not take them, they go to the folder and the call fails. It also reports the first draw since the

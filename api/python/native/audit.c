@@ -19,6 +19,33 @@ static void free_auditor(PyObject *capsule)
     sw_auditor_free(PyCapsule_GetPointer(capsule, CAPSULE));
 }
 
+/* From seedwell.torch: what to call when an auditor opens. */
+static PyObject *on_open;
+
+DEFINE(auditors_watch)
+{
+    PyObject *function;
+    if (!PyArg_ParseTuple(args, "O", &function))
+        return NULL;
+    Py_XSETREF(on_open, Py_NewRef(function));
+    Py_RETURN_NONE;
+}
+
+DEFINE(auditors_are_open)
+{
+    (void)args;
+    return PyBool_FromLong(sw_auditors_are_open());
+}
+
+DEFINE(auditors_count_uncovered)
+{
+    const char *what;
+    sw_draw near = {0};
+    return none_if(
+        PyArg_ParseTuple(args, "s|KK", &what, &near.seed, &near.offset) &&
+        WITH_GIL(sw_auditors_count_uncovered, what, PyTuple_GET_SIZE(args) > 1 ? &near : NULL));
+}
+
 DEFINE(auditor_new)
 {
     sw_auditor_options options = {0};
@@ -29,7 +56,12 @@ DEFINE(auditor_new)
         return NULL;
     if (quotes_source)
         sw_auditor_quote_source(auditor);
-    return PyCapsule_New(auditor, CAPSULE, free_auditor);
+    PyObject *capsule = PyCapsule_New(auditor, CAPSULE, free_auditor);
+    PyObject *told = capsule && on_open ? PyObject_CallNoArgs(on_open) : Py_NewRef(Py_None);
+    if (!told)
+        Py_CLEAR(capsule);
+    Py_XDECREF(told);
+    return capsule;
 }
 
 DEFINE(auditor_hold_cursor)

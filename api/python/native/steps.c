@@ -167,6 +167,17 @@ DEFINE(steps_area_of_loaded)
     return WITH_GIL(places_of_loaded, &run, &s, &area) ? area_to_python(&area) : NULL;
 }
 
+DEFINE(steps_order)
+{
+    draw_range run;
+    uint64_t step;
+    sw_draw draw;
+    return PyArg_ParseTuple(args, "(KKK)O&", &run.seed, &run.offset, &run.draws, to_u64, &step) &&
+                   WITH_GIL(places_of_order, &run, step, &draw)
+               ? draw_new(&draw, SW_DRAW_COST)
+               : NULL;
+}
+
 DEFINE(steps_describe)
 {
     (void)args;

@@ -28,6 +28,8 @@ FUSED = [
     "_triton_scaled_dot_attention",
     "_cudnn_rnn",
     "miopen_rnn",
+    "_flash_attention_forward.quantized",
+    "_scaled_dot_product_flash_attention.quantized",
 ]
 
 counts: collections.Counter[str] = collections.Counter()
@@ -50,12 +52,19 @@ def is_default(generator: Any) -> bool:
     return any(generator._cdata == each._cdata for each in torch.cuda.default_generators)  # type: ignore[attr-defined]
 
 
+def is_inside_pytorch() -> bool:
+    return _thread.is_inside_pytorch
+
+
 def note(what: str) -> None:
     if _thread.is_inside_pytorch:
         return
     if is_strict:
-        raise UnsupportedError(f"strict mode refuses {what}, which no receipt could cover")
+        raise UnsupportedError(
+            f"strict mode refuses PyTorch's {what}, which no receipt could cover"
+        )
     counts[what] += 1
+    _native.auditors_count_uncovered(f"PyTorch's {what}", *positions.describe().range[:2])
 
 
 @contextlib.contextmanager
@@ -120,7 +129,7 @@ def install(patches: Patches, strict: bool) -> None:
     if "CUDA" not in DEVICE_KEYS:
         return
     for name in FUSED:
-        if hasattr(torch.ops.aten, name) and has_kernel(name, "CUDA"):
+        if has_kernel(name, "CUDA"):
             stock = stock_kernel(name, "CUDA")
             patches.override(
                 name, "CUDA", seeded_from_the_run(name, stock, positions.cuda_generator)

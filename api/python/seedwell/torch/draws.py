@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 
 from .. import _native
 from ..errors import UnsupportedError
@@ -15,7 +16,9 @@ _LANES, _PART, _PARTS = 3, 4, 5
 
 
 def leader_of(tensor: Any) -> int:
-    return int(min(tensor.device_mesh._flatten_mesh_list))
+    """The lowest rank that holds a part of a DTensor."""
+    with _disable_current_modes():
+        return int(tensor.device_mesh.mesh.min())
 
 
 def part_of(place: Place, shape: tuple[int, ...], shard: Shard | None) -> Shard | None:

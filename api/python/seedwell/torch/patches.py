@@ -17,7 +17,10 @@ def aten_op(name: str) -> Any:
 
 
 def has_kernel(name: str, key: str) -> bool:
-    return bool(torch._C._dispatch_has_computed_kernel_for_dispatch_key(f"aten::{name}", key))
+    op = f"aten::{name}"
+    return torch._C._dispatch_has_kernel(op) and torch._C._dispatch_has_kernel_for_dispatch_key(
+        op, key
+    )
 
 
 def stock_kernel(name: str, key: str) -> Callable[..., Any]:

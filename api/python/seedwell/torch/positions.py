@@ -3,7 +3,6 @@
 import functools
 import os
 import warnings
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -143,15 +142,14 @@ def take(
     """The next place, for a draw on the device of `like`. A `leader` is the first rank of those
     that hold the parts of a tensor of that whole shape."""
     generator = cuda_generator(like.device) if like.is_cuda else None
-    take_place: Callable[..., Place] = _native.steps_take
     if leader is None:
         if is_dropout:
             ranks.update()
-        place = take_place(shape, is_dropout, False, is_quiet)
+        place = _native.steps_take(shape, is_dropout, False, is_quiet)
     else:
         before = ranks.follow(leader)
         try:
-            place = take_place(shape, is_dropout, True, is_quiet)
+            place = _native.steps_take(shape, is_dropout, True, is_quiet)
         finally:
             ranks.follow(before)
     return place if generator is None else remember_on(generator, like.device.index, place)

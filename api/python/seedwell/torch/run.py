@@ -15,7 +15,7 @@ from .. import _native
 from ..cursor import Cursor
 from ..errors import ConflictError, InvalidError, ReuseError
 from ..notices import ReuseWarning
-from . import coverage, leaves, loading, masks, positions
+from . import coverage, leaves, loading, masks, positions, watching
 from .patches import Patches
 from .positions import Area, ranks
 
@@ -43,8 +43,10 @@ def enable(cursor: Cursor, *, strict: bool = False) -> "Run":
 def _take_over(strict: bool) -> Patches:
     global _patches
     positions.find_generator_memory()
+    watching.pause()
     patches = Patches()
     with contextlib.ExitStack() as on_failure:
+        on_failure.callback(watching.resume)
         on_failure.callback(patches.close)
         positions.install(patches)
         coverage.install(patches, strict)
@@ -105,13 +107,14 @@ class Run:
             raise TypeError(f"enable takes a Cursor, not {type(cursor).__name__}")
         if _patches is not None:
             raise ConflictError("a run is enabled already: disable it first")
-        self._process = os.getpid()
+        self.strict, self._process = strict, os.getpid()
         self._namings = 0
         self._namings_at_update: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
         self._patches, _current = _take_over(strict), self
         self._uncovered = coverage.counts
         try:
             _native.steps_enable(cursor._for_only("run"))
+            self._range = positions.describe().range
             ranks.update()
             compiling.install(self._patches)
             if torch.distributed.is_available():
@@ -130,6 +133,7 @@ class Run:
             _current = _patches = None
             self._patches.close()
             _native.steps_disable()
+            watching.resume()
 
     def __enter__(self) -> "Run":
         return self
@@ -198,6 +202,12 @@ class Run:
         finally:
             if _current is self:
                 _native.steps_evaluate(before)
+
+    def order(self, step: int) -> _native.Draw:
+        """A draw that nothing else uses, the same on every rank and after a resume, with which to
+        shuffle the epoch that begins at that step."""
+        self._position()
+        return _native.steps_order(self._range, step)
 
     @property
     def next_step(self) -> int:
