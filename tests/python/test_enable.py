@@ -460,7 +460,6 @@ def test_dropout_has_one_mask_on_every_path(in_new_run):
     assert all(torch.equal(each, results[0]) for each in results)
 
 
-@pytest.mark.compiles
 def test_a_compiled_model_draws_as_an_eager_one(in_new_run, tmp_path, monkeypatch):
     from torch.utils.checkpoint import checkpoint
 
@@ -472,7 +471,7 @@ def test_a_compiled_model_draws_as_an_eager_one(in_new_run, tmp_path, monkeypatc
     def model(x):
         y = F.scaled_dot_product_attention(x, x, x, dropout_p=0.2)
         y = checkpoint(block, y, use_reentrant=False)
-        return F.dropout(y) + torch.randn(2, 1, 1, 8) * torch.bernoulli(x.detach() * 0 + 0.5)
+        return F.dropout(y) * F.dropout(y) + torch.randn(2, 1, 1, 8) * torch.bernoulli(x.detach() * 0 + 0.5)
 
     def steps(run, function):
         results = []
@@ -483,7 +482,7 @@ def test_a_compiled_model_draws_as_an_eager_one(in_new_run, tmp_path, monkeypatc
             results += [y, *torch.autograd.grad(y.sum(), x), wide(2)]
         return results
 
-    compiled = torch.compile(model, fullgraph=True)
+    compiled = torch.compile(model, fullgraph=True, options={"cpp.vec_isa_ok": False})
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.compile(lambda x: F.dropout(x), backend="aot_eager")(
