@@ -80,6 +80,7 @@ static void moves()
     rng taken = std::move(grown[0]);
     assert(failure_of([&] { grown[0](); }) == SW_INVALID);
     assert(failure_of([&] { taken.below(0); }) == SW_INVALID);
+    assert(failure_of([&] { taken.below(-1); }) == SW_INVALID);
     assert(failure_of([] { rng(1, 2); }) == SW_INVALID);
     assert(failure_of([] { rng::resume({}); }) == SW_CORRUPT);
 }

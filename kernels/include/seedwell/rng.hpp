@@ -121,9 +121,11 @@ class rng
         return sw_rng_take_uniform(&generator, fail);
     }
 
-    std::uint64_t below(std::uint64_t bound)
+    /* A template, so that a negative bound fails and does not wrap to a huge one. */
+    template <class Integer> std::uint64_t below(Integer bound)
     {
-        return sw_rng_take_below(&generator, bound, fail);
+        const std::uint64_t checked = bound > 0 ? static_cast<std::uint64_t>(bound) : 0;
+        return sw_rng_take_below(&generator, checked, fail);
     }
 
     double normal()
