@@ -80,3 +80,5 @@ def test_dask_arrays_draw_from_it(cursor):
         values = array.compute()
         assert len(np.unique(values)) == 4000 and np.array_equal(values, array.compute())
         assert np.array_equal(values, second.normal(size=4000, chunks=100).compute())
+        order = first.permutation(50).compute().tolist()
+        assert order != sorted(order) == list(range(50))

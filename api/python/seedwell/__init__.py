@@ -9,6 +9,9 @@
 
 import os
 
+# Dask's `permutation` looks for this in the package that its bit generator comes from.
+from numpy import arange as arange
+
 from . import _native, ops
 from ._native import Draw, Source
 from .audit import Auditor
