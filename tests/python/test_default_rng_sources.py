@@ -166,6 +166,32 @@ def test_a_state_goes_back_and_goes_on_in_another_run(source):
     assert work(rng) == work(later)
 
 
+@each_of(SOURCES)
+def test_a_resumed_run_spawns_what_the_saved_one_would_have(source):
+    rng, later = default_rng(source()), default_rng(source())
+    rng.spawn(3)
+    later.bit_generator.state = json.loads(json.dumps(rng.bit_generator.state))
+    assert list(map(work, later.spawn(2))) == list(map(work, rng.spawn(2)))
+
+
+@pytest.mark.parametrize("opener", [default_rng, seedwell.RandomState])
+def test_neighbouring_draws_give_no_generators_that_overlap(opener):
+    with pytest.raises(InvalidError, match="increment"):
+        opener(Draw(42, 4))
+    assert opener(Draw(42, 400, 2**40)).random() == opener(GRANT.again()).random()
+
+
+def test_a_refused_spawn_in_a_fork_leaves_the_generator_with_the_parent(cursor, in_fork):
+    rng = default_rng(cursor())
+
+    def is_refused():
+        with pytest.raises(ReuseError, match="fork"):
+            rng.spawn(1)
+
+    in_fork(is_refused)
+    assert work(rng) == work(default_rng(cursor()))
+
+
 def test_a_state_never_leads_onto_others_offsets(cursor):
     rng = default_rng(c := cursor())
     state = rng.bit_generator.state

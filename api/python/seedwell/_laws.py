@@ -15,7 +15,7 @@ import numpy as np
 from . import _native
 from .errors import InvalidError
 
-_MOST_AXES = 8
+MOST_AXES = 8
 
 
 class _Parameter(NamedTuple):
@@ -106,7 +106,7 @@ LAWS = {
 
 def fill_elements(calls: _native.Calls, op: str, out: Any, *arguments: Any) -> Any:
     """Calls.fill for an elementwise op and a new array, with any number of axes."""
-    if out.ndim <= _MOST_AXES:
+    if out.ndim <= MOST_AXES:
         return calls.fill(op, out, *arguments)
     flat = [np.broadcast_to(a, out.shape).ravel() if np.ndim(a) else a for a in arguments]
     calls.fill(op, out.reshape(-1), *flat)

@@ -47,7 +47,9 @@ class Offsets(ISpawnableSeedSequence):
         raise UnsupportedError("a grant seeds no other engine: claim a whole seed for that")
 
     def spawn(self, n_children: int) -> list[Any]:
-        if self.stream:
+        if self.calls:
+            self.calls.take(0)  # which refuses a forked cursor before it claims the stream
+        elif self.stream:
             self.stream.claim()
         with self.stream or contextlib.nullcontext():
             children = [self._child(self.spawned + i) for i in range(n_children)]

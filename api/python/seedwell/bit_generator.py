@@ -49,6 +49,12 @@ def _offsets_of(source: Grant | Item | Cursor | Draw | _Offsets, increment: int 
     return _Offsets(source.seed, source.offset, source.increment)
 
 
+def _skip_children(sequence: Any, count: int) -> None:
+    """So that a resumed run does not spawn again the children that the saved one had."""
+    if count > sequence.n_children_spawned:
+        np.random.SeedSequence.__init__(sequence, **sequence.state | {"n_children_spawned": count})
+
+
 class BitGenerator(np.random.BitGenerator):
     """The 64-bit words of one native draw of `bits`, which is endless in practice.
 
@@ -139,6 +145,8 @@ class BitGenerator(np.random.BitGenerator):
             own = self._offsets
             if own and (state["seed"], state["offset"]) == (own.seed, own.offset):
                 state["spawned"] = own.spawned
+            elif isinstance(self.seed_seq, np.random.SeedSequence):
+                state["children"] = self.seed_seq.n_children_spawned
             if self._calls:
                 state["calls"] = place_of(self._calls)
             return {"bit_generator": "seedwell", "state": state}
@@ -160,6 +168,8 @@ class BitGenerator(np.random.BitGenerator):
             self._stream.seek(*(state[field] for field in _STREAM_FIELDS))
             if own and is_own:
                 own.spawned = state["spawned"]
+            elif isinstance(sequence := self.seed_seq, np.random.SeedSequence):
+                _skip_children(sequence, state.get("children", 0))
 
     def random_raw(self, size: Any = None, output: Any = True) -> Any:
         with self._stream:

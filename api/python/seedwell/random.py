@@ -36,7 +36,7 @@ _F32_RESIDUAL = 1e-5  # of the greatest variance: what rounding a covariance to 
 def _shape(size: Any) -> tuple[Any, ...]:
     if size is None:
         return ()
-    return (size,) if isinstance(size, _INTEGER) else tuple(size)
+    return (size,) if isinstance(size, _INTEGER) or not np.iterable(size) else tuple(size)
 
 
 def _require(condition: object) -> None:
@@ -44,11 +44,22 @@ def _require(condition: object) -> None:
         raise InvalidError("the call is not ordinary")
 
 
+def _converted(values: Any, dtype: Any) -> Any:
+    """As NumPy's methods read a parameter: an array only if nothing is lost, and else anyhow."""
+    if isinstance(values, np.ndarray):
+        return np.asarray(values).astype(dtype, casting="safe", copy=False)
+    return np.asarray(values, dtype)
+
+
+def _in_native_order(array: Any) -> Any:
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
+
+
 def _exact(bound: Any) -> Any:
     """An array of integers, or else one of Python's integers, which may be of any size."""
     array = np.asarray(bound)
     if array.dtype.kind in "iu":
-        return array
+        return _in_native_order(array)
     return np.asarray(np.frompyfunc(int, 1, 1)(np.array(bound, object)), object)
 
 
@@ -177,24 +188,26 @@ class Generator(np.random.Generator):
                 and (out is None or _can_hold(out, items))
             ):
                 return _NUMPY.permuted(self, x, axis=axis, out=out)
+            is_direct = type(out) is np.ndarray and out.dtype == items.dtype
             if axis is None:
-                flat = items.ravel()
-                result = np.empty_like(flat)
-                self._shuffle_into(result, flat, 0)
-                result = result.reshape(items.shape)
-            elif items.dtype in _KERNEL_DTYPES and items.ndim <= 8:
-                result = items.copy()
-                self._calls.fill("shuffle_each", result, result, axis)
+                is_direct = is_direct and out.flags.c_contiguous
+                result = out if is_direct else np.empty(items.shape, items.dtype)
+                self._shuffle_into(result.reshape(-1), items.ravel(), 0)
             else:
-                result = self._permute_any(items, axis % items.ndim)
-            if out is None:
+                axis = operator.index(axis) % items.ndim
+                result = out if is_direct else np.empty(items.shape, items.dtype)
+                result[...] = items  # faster than the op's copy, which goes line by line
+                is_kernels = items.dtype in _KERNEL_DTYPES
+                if not (is_kernels and self._tries("shuffle_each", result, result, axis)):
+                    result = self._permute_any(result, axis)
+            if out is None or out is result:
                 return result
             out[...] = result
             return out
 
         def dirichlet(self, alpha: Any, size: Any = None) -> Any:
             with contextlib.suppress(*_NOT_ORDINARY):
-                weights = np.asarray(alpha).astype(np.float64, casting="safe", copy=False)
+                weights = _converted(alpha, np.float64)
                 _require(weights.ndim == 1)
                 return self._rows("dirichlet", size, len(weights), np.float64, weights)
             return _NUMPY.dirichlet(self, alpha, size)
@@ -217,7 +230,7 @@ class Generator(np.random.Generator):
             self, colors: Any, nsample: Any, size: Any = None, method: str = "marginals"
         ) -> Any:
             with contextlib.suppress(*_NOT_ORDINARY):
-                counts = np.asarray(colors)
+                counts = _in_native_order(np.asarray(colors))
                 limit = 2**60 if method == "count" else 10**9
                 _require(method in ("count", "marginals") and counts.ndim == 1)
                 _require(counts.dtype.kind in "iu" and sum(counts.tolist()) < limit)
@@ -236,9 +249,9 @@ class Generator(np.random.Generator):
             method: str = "svd",
         ) -> Any:
             with contextlib.suppress(*_NOT_ORDINARY):
-                centre, matrix = (
-                    np.asarray(a).astype(np.float64, casting="same_kind") for a in (mean, cov)
-                )
+                centre, matrix = np.asarray(mean), np.asarray(cov)
+                _require(centre.dtype.kind in "biuf" and matrix.dtype.kind in "biufO")
+                centre, matrix = centre.astype(np.float64), matrix.astype(np.float64)
                 _require(centre.ndim == 1 and matrix.shape == centre.shape * 2)
                 _require(check_valid in ("warn", "raise", "ignore"))
                 _require(method in ("svd", "eigh", "cholesky"))
@@ -266,14 +279,17 @@ class Generator(np.random.Generator):
         return out
 
     def _multinomials(self, n: Any, weights: Any, size: Any) -> Any:
-        trials = np.asarray(n).astype(np.int64, casting="safe" if np.ndim(n) else "unsafe")
+        trials = _converted(n, np.int64)
         batch = np.broadcast_shapes(trials.shape, weights.shape[:-1]) if size is None else size
         shape = (*_shape(batch), weights.shape[-1])
-        trials = np.broadcast_to(trials, shape[:-1]).reshape(-1, 1)
-        if weights.ndim > 1:
-            weights = np.broadcast_to(weights, shape).reshape(-1, shape[-1])
-        rows = self._rows("multinomial", len(trials), shape[-1], np.int64, weights, trials)
-        return rows.reshape(shape)
+        out = rows = np.empty(shape, np.int64)
+        _require(out.size)
+        if out.ndim > _laws.MOST_AXES:
+            rows = out.reshape(-1, shape[-1])
+            weights = np.broadcast_to(weights, shape).reshape(rows.shape)
+            trials = np.broadcast_to(trials, shape[:-1]).reshape(-1)
+        self._calls.fill("multinomial", rows, weights, trials if trials.ndim else trials.item())
+        return out
 
     def _choose(self, places: Any, count: int, replace: bool, p: Any) -> None:
         _require(count > 0 and len(places))
@@ -292,15 +308,20 @@ class Generator(np.random.Generator):
         """False if there is no such axis, or nothing to move."""
         if not (items.size and _is_axis(axis, items)):
             return False
-        if type(items) is np.ndarray and items.dtype in _KERNEL_DTYPES:
-            # The op refuses some layouts, such as a field of a record.
-            try:
-                self._calls.fill("shuffle", out, items, axis)
-                return True
-            except InvalidError:
-                pass
+        axis = operator.index(axis) % items.ndim
+        is_plain = type(items) is np.ndarray and items.itemsize and not items.dtype.hasobject
+        if is_plain and self._tries("shuffle", _as_words(out), _as_words(items), axis):
+            return True
         order = self._order(items.shape[axis])
-        out[...] = items[(slice(None),) * (axis % items.ndim) + (order,)]
+        out[...] = items[(slice(None),) * axis + (order,)]
+        return True
+
+    def _tries(self, op: str, out: Any, items: Any, axis: int) -> bool:
+        """The shuffles refuse some layouts, such as a field of a record, and then take nothing."""
+        try:
+            self._calls.fill(op, out, items, axis)
+        except InvalidError:
+            return False
         return True
 
     def _shuffle_sequence(self, x: Any) -> None:
@@ -323,7 +344,7 @@ class Generator(np.random.Generator):
 
 def _probabilities(p: Any, count: int) -> Any:
     given = np.asarray(p)
-    weights = given.astype(np.float64, casting="safe", copy=False)
+    weights = _converted(p if given.dtype == object else given, np.float64)
     _require(weights.shape == (count,))
     error = abs(weights.sum() - 1)
     _require(
@@ -334,7 +355,17 @@ def _probabilities(p: Any, count: int) -> Any:
 
 
 def _is_axis(axis: Any, items: Any) -> Any:
-    return isinstance(axis, _INTEGER) and -items.ndim <= axis < items.ndim
+    try:
+        return -items.ndim <= operator.index(axis) < items.ndim
+    except TypeError:
+        return False
+
+
+def _as_words(array: Any) -> Any:
+    """A view that `shuffle` can move, where a new last axis holds each text or record."""
+    if array.dtype in _KERNEL_DTYPES:
+        return array
+    return array[..., None].view(f"u{math.gcd(array.itemsize, 8)}")
 
 
 def _can_hold(out: Any, items: Any) -> bool:
@@ -351,6 +382,11 @@ for _name in _laws.LAWS:
 
 
 def bit_generator_on(source: Any) -> BitGenerator:
+    if isinstance(source, Draw) and source.offset + source.increment == 2**64 - 1:
+        raise InvalidError(
+            "a Draw with no increment has every later offset, so generators on two of them would "
+            "repeat each other: give it an increment, or pass the plain seed [seed, offset]"
+        )
     if isinstance(source, Grant | Item | Draw):
         bits = BitGenerator(source)
         bits._open_calls(goes_on=False)
