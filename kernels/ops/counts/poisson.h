@@ -9,7 +9,7 @@
 #include <seedwell/maths/discrete.h>
 
 /* The searches of rates below this are short, and are kept apart from the rest only for speed. */
-#define POISSON_SHORT_SEARCH 11.0
+#define POISSON_SHORT_SEARCH 8.0
 
 /* The rate where its search is short, and its chance of 0; then masks of the other two regimes. */
 LAW_MAP(poisson_sort, 1, 4)

@@ -17,7 +17,8 @@ typedef enum search_kind {
 } search_kind;
 
 enum {
-    SEARCH_STRIDE = 4, /* counts between looks at whether all lanes are done */
+    /* Counts between looks at whether all lanes are done. A long stride is easier to predict. */
+    SEARCH_STRIDE = SW_LANES64 > 1 ? 8 : 4,
     SEARCH_END = 256,
     SEARCH_MOST_WAYS = 8
 };
