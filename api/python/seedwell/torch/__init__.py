@@ -11,11 +11,12 @@ from .. import _native
 from . import _oldest_release  # noqa: F401
 
 # isort: split
-from . import init
-from .data import Sampler, SeededDataset
+from . import delivery, init  # noqa: F401 (delivery hooks DataLoader)
+from .data import SeededDataset
 from .dropout import Dropout, dropout
 from .generators import Tracker, generator
 from .run import Run, current_run, enable
+from .sampler import Sampler
 
 __all__ = [
     "Dropout",
