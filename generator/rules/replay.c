@@ -53,7 +53,7 @@ static sw_status open_source(rule_context *r, const subject **out, record *first
  */
 static uint64_t *present_seeds(state_access *sa, const subject *plan, size_t width)
 {
-    uint64_t items = plan->plan.items, *seeds = calloc(items * width, sizeof *seeds);
+    uint64_t items = plan->plan.items, *seeds = calloc(items * width + 1, sizeof *seeds);
     index_entry entry = {0};
     record run;
     while (seeds && sa->index_scan(sa, INDEX_PLAN_RUN, plan->id, entry.position + 1, &entry, 1) &&
