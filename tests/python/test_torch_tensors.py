@@ -109,12 +109,17 @@ def test_what_torchs_init_takes_gets_the_same_law_and_one_draw(name, cursor):
         lambda: torch.empty([2] * 12).transpose(0, 5),
         lambda: torch.empty(0, 3),
     ]
+
+    def widened(tensor):
+        """PyTorch's own truncated normal is far from its law in bf16."""
+        return tensor.float() if tensor.dtype == torch.bfloat16 else tensor
+
     torch.manual_seed(0)
     for make, params in itertools.product(makers, INITS[name]):
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                theirs = getattr(nn.init, name)(make(), **params)
+                theirs = getattr(nn.init, name)(widened(make()), **params)
         except (RuntimeError, NotImplementedError):
             continue
         source = cursor()
