@@ -239,6 +239,16 @@ def test_one_compiled_graph_serves_every_layer_with_eagers_gradients(cursor, whe
     assert torch.allclose(found, gradients(block), atol=1e-5)
 
 
+def test_the_compiler_merges_no_two_draws_of_an_enabled_run(cursor):
+    def twice(x):
+        waits = [torch.empty_like(x).exponential_() * x for _ in range(2)]
+        return nn.functional.dropout(x) - nn.functional.dropout(x), waits[0] - waits[1]
+
+    with swt.enable(cursor()):
+        compiled = torch.compile(twice, backend="aot_eager", fullgraph=True)
+        assert all(each.any() for each in compiled(torch.ones(64, requires_grad=True)))
+
+
 def test_the_function_compiles_whole():
     def f(x, draw):
         return swt.dropout(x + 1, draw, 0.3, shard=Shard((9, 40), (2, 0)))
