@@ -78,7 +78,8 @@ static void check(const layout_case *each, sw_dtype dtype, sw_draw draw, const i
     sw_tensor out = harness_tensor(gives_mask ? SW_BOOL : dtype, 2, shape, how), input;
     sw_call call = {.op = sw_op_find(each->op), .out = &out, .draw = draw};
     for (int i = each->has_input; i < call.op->param_count; i++)
-        call.args[i] = sw_arg_real(each->numbers[i - each->has_input]);
+        if (i != sw_op_param_index(call.op, "scale")) /* which no layout takes */
+            call.args[i] = sw_arg_real(each->numbers[i - each->has_input]);
     if (each->has_input) {
         input = harness_tensor(dtype, 2, shape, how == DENSE ? DENSE : PADDED);
         harness_fill(&input, 0, 1, (double[]){0, 1}, 2);

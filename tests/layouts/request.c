@@ -92,7 +92,8 @@ sw_call request_call(const request *self, const sw_tensor *out, const sw_tensor 
     sw_call call = {.op = sw_op_find(names[self->op]), .out = out, .draw = self->draw};
     sw_arg args[] = {sw_arg_tensor(input), sw_arg_real(self->a), sw_arg_real(self->b)};
     for (int i = 0; i < call.op->param_count; i++)
-        call.args[i] = args[self->input ? i : i + 1];
+        if (i != sw_op_param_index(call.op, "scale")) /* which no layout takes */
+            call.args[i] = args[self->input ? i : i + 1];
     return call;
 }
 
