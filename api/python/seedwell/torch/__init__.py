@@ -3,7 +3,9 @@
 So they are the same on any device and at any world size, and a run can resume at another.
 """
 
+import importlib
 import os
+from types import ModuleType
 
 import torch
 
@@ -33,3 +35,10 @@ __all__ = [
 
 # A draw's call site is the user's line, not Module.__call__'s or autograd's.
 _native.library_folders.append(os.path.dirname(torch.__file__) + os.sep)
+
+
+def __getattr__(name: str) -> ModuleType:
+    """A trainer's module imports that trainer, so it is loaded at its first use."""
+    if name not in ("accelerate", "huggingface", "lightning"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f".{name}", __name__)
