@@ -11,8 +11,8 @@ module(generator/engines)
 module(generator/proofs EXPORTS bundle checkpoint merkle sha256)
 module(generator/model
   USES generator/proofs
-  EXPORTS access indexes names outcome plan pool receipt record scope seed_set skips state_access
-       subject texts)
+  EXPORTS access indexes key_run names outcome plan pool receipt record scope seed_set skips
+       state_access subject texts)
 module(generator/rules USES generator/model EXPORTS apply request_schema rules)
 module(generator/audit USES generator/proofs generator/model generator/rules EXPORTS audit report)
 

@@ -76,8 +76,9 @@ static sw_status add_request(record *body, const sw_request *request, char fresh
         RECORD_SET(body, state_index, *request->state_index);
     if (request->key)
         RECORD_SET(body, key, request->key);
-    sw_status status = body->key ? SW_OK : entropy_hex(fresh, FRESH_KEY_BYTES, error);
-    if (!body->key)
+    bool needs_key = !body->key && !RECORD_HAS(body, keys);
+    sw_status status = needs_key ? entropy_hex(fresh, FRESH_KEY_BYTES, error) : SW_OK;
+    if (needs_key)
         RECORD_SET(body, key, fresh);
     const char *const lines[][2] = {
         {"the key", body->key}, {"the reason", body->reuse}, {"the reason", body->reason}};
@@ -126,7 +127,9 @@ sw_status call_send(sw_client *client, const call *c, const sw_request *request,
     json_t *json;
     char *text = NULL;
     reply got;
-    message m = {c->method, (const char *)path.data, buffer_span(&body), .key = fields.key};
+    message m = {c->method, (const char *)path.data, buffer_span(&body),
+                 .key = fields.keys.size ? (const char *)fields.keys.data : fields.key,
+                 .has_more_keys = fields.keys.size};
     if (!status)
         status = call_exchange(client, &m,
                                &(sw_request){.answer = &text, .answer_size = request->answer_size},
@@ -188,18 +191,20 @@ static sw_status write_change(json_t *body, const sw_request *request, message *
 {
     char fresh[FRESH_KEY_BYTES];
     json_t *given = json_object_get(body, "key");
-    record extra = {.key = json_string_value(given)};
+    const json_t *list = json_object_get(body, "keys");
+    record extra = {.key = json_string_value(given), .present = list ? FIELD_BIT(keys) : 0};
     if (given && (!extra.key || (request->key && strcmp(request->key, extra.key) != 0)))
         return sw_fail(error, SW_INVALID, "the body's 'key' must be text, and the only key given");
     RETURN_IF_ERROR(add_request(&extra, request, fresh, error));
-    if ((!given && json_object_set_new(body, "key", json_string(extra.key))) ||
+    if ((!given && extra.key && json_object_set_new(body, "key", json_string(extra.key))) ||
         (extra.reuse && json_object_set_new(body, "reuse", json_string(extra.reuse))) ||
         (request->state_index &&
          json_object_set_new(body, "state_index", json_integer(*request->state_index))) ||
         !(*text = json_dumps(body, JSON_COMPACT)))
         return sw_fail_no_memory(error);
     m->body = (span){(const uint8_t *)*text, strlen(*text)};
-    m->key = json_string_value(json_object_get(body, "key"));
+    m->key = json_string_value(list ? json_array_get(list, 0) : json_object_get(body, "key"));
+    m->has_more_keys = list;
     return SW_OK;
 }
 

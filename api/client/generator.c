@@ -2,6 +2,7 @@
 
 #include "api/wire/record_json.h"
 #include "generator/base/fail.h"
+#include "generator/model/key_run.h"
 
 #include <seedwell/observers.h>
 
@@ -19,6 +20,18 @@ static call generator_call(const char *method, const char *generator, const char
 }
 
 /* ---- Grants ---- */
+
+static sw_grant grant_of(const record *got, const record *about)
+{
+    sw_grant grant = {.seed = got->seed,
+                      .offset = got->offset,
+                      .increment = got->increment,
+                      .record = got->record,
+                      .restore = (uint32_t)got->restore};
+    snprintf(grant.generator, sizeof grant.generator, "%s/%s", about->name, about->device);
+    snprintf(grant.reuse, sizeof grant.reuse, "%s", got->reuse ? got->reuse : "");
+    return grant;
+}
 
 /* Sends a request for offsets or engine draws, in view of the observers. */
 static sw_status send_observed(sw_client *client, const call *c, const sw_request *request,
@@ -52,16 +65,8 @@ sw_status grant_take(sw_client *client, const char *generator, uint64_t incremen
         RECORD_SET(&c.body, parent, parent);
     reply r;
     RETURN_IF_ERROR(send_observed(client, &c, request, &r, error));
-    const record *got = &r.fields;
-    if (out) {
-        *out = (sw_grant){.seed = got->seed,
-                          .offset = got->offset,
-                          .increment = got->increment,
-                          .record = got->record,
-                          .restore = (uint32_t)got->restore};
-        snprintf(out->generator, sizeof out->generator, "%s/%s", got->name, got->device);
-        snprintf(out->reuse, sizeof out->reuse, "%s", got->reuse ? got->reuse : "");
-    }
+    if (out)
+        *out = grant_of(&r.fields, &r.fields);
     reply_free(&r);
     return SW_OK;
 }
@@ -70,6 +75,87 @@ sw_status sw_grant_take(sw_client *client, const char *generator, uint64_t incre
                         const sw_request *request, sw_grant *out, sw_error *error)
 {
     return grant_take(client, generator, increment, NULL, request, out, error);
+}
+
+/* Unpacks the runs of an answer into a grant for each of `count` keys. */
+static sw_status read_runs(const reply *answer, sw_grant *out, size_t count, sw_error *error)
+{
+    const uint64_t needs = FIELD_BIT(record) | FIELD_BIT(seed) | FIELD_BIT(offset) |
+                           FIELD_BIT(increment) | FIELD_BIT(count);
+    const json_t *runs = json_object_get(answer->json, "runs");
+    bool fits = true;
+    for (size_t i = 0; fits && i < json_array_size(runs); i++) {
+        reply run;
+        RETURN_IF_ERROR(reply_read(json_incref(json_array_get(runs, i)), needs, &run, error));
+        sw_grant grant = grant_of(&run.fields, &answer->fields);
+        fits = run.fields.count <= count;
+        for (uint64_t left = run.fields.count; fits && left; left--, count--) {
+            *out++ = grant;
+            grant.offset += grant.increment;
+        }
+        reply_free(&run);
+    }
+    if (!fits || count)
+        return sw_fail(error, SW_CORRUPT, "the daemon's answer has not one grant for each key");
+    return SW_OK;
+}
+
+/* Observers hear of each key's grant, and the first one's event spans the request. */
+static sw_status take_list(sw_client *client, const call *c, const sw_request *request,
+                           sw_grant *out, sw_error *error)
+{
+    const sw_event asked = {
+        .scope = SW_SCOPE_GRANT, .name = c->name, .increment = c->body.increment};
+    size_t count = texts_count(c->body.keys);
+    sw_status status = SW_OK;
+    for (size_t i = 0; i < count && !status; i++) {
+        sw_event event = asked;
+        sw_span observed;
+        sw_span_begin(&observed, &event);
+        reply answer;
+        if (!i && !(status = call_send(client, c, request, &answer, error))) {
+            status = read_runs(&answer, out, count, error);
+            reply_free(&answer);
+        }
+        if (!status) {
+            event.record = out[i].record;
+            event.seed = out[i].seed;
+            event.offset = out[i].offset;
+            event.increment = out[i].increment;
+        }
+        sw_span_end(&observed, status);
+    }
+    return status;
+}
+
+sw_status sw_grants_take(sw_client *client, const char *generator, uint64_t increment,
+                         const char *const *keys, size_t count, const sw_request *request,
+                         sw_grant *out, sw_error *error)
+{
+    _Static_assert((int)SW_MAX_KEYS == (int)KEYS_LIMIT, "a request takes a whole part");
+    if (request && (request->key || request->answer))
+        return sw_fail(error, SW_INVALID, "a list of keys takes no other key, and has no 'answer'");
+    if (count && (!keys || !out))
+        return sw_fail(error, SW_INVALID, "a list needs its keys, and room for their grants");
+    for (size_t i = 0; i < count; i++) {
+        sw_error why;
+        if (names_check_short_text("it", keys[i] ? keys[i] : "", &why))
+            return sw_fail(error, SW_INVALID, "key %zu of the list, from 0: %s", i, why.message);
+    }
+    call c = generator_call("POST", generator, "/grants", FIELD_BIT(name) | FIELD_BIT(device));
+    RECORD_SET(&c.body, increment, increment);
+    buffer part = {0};
+    sw_status status = SW_OK;
+    for (size_t first = 0; first < count && !status; first += SW_MAX_KEYS) {
+        part.size = 0;
+        for (size_t i = first; i < count && i < first + SW_MAX_KEYS; i++)
+            texts_add(&part, keys[i]);
+        RECORD_SET(&c.body, keys, buffer_span(&part));
+        status = part.failed ? sw_fail_no_memory(error)
+                             : take_list(client, &c, request, out + first, error);
+    }
+    buffer_free(&part);
+    return status;
 }
 
 sw_status sw_engine_grant_take(sw_client *client, const char *generator, uint64_t count,

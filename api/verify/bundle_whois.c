@@ -5,6 +5,7 @@
 #include "api/wire/report_json.h"
 #include "generator/base/fail.h"
 #include "generator/base/json_out.h"
+#include "generator/model/key_run.h"
 
 #define LEFT_OUT (WIRE_BULKY_FIELDS | FIELD_BIT(skips) | FIELD_BIT(engine))
 
@@ -83,7 +84,9 @@ static void see_grant(search *s, const record *r)
     holder **state = state_of(s, r, r->state_index, false);
     if (state && *state && !(*state)->has_grant) {
         (*state)->has_grant = true;
-        write_record(&(*state)->json, "grant", r);
+        record part = *r;
+        key_run_narrow_to_offset(&part, *s->offset);
+        write_record(&(*state)->json, "grant", &part);
     }
 }
 

@@ -17,6 +17,7 @@ typedef struct work {
     const char *plan; /* "" for a grant, and NULL for no work */
     const char *name; /* of the item, or "" */
     uint64_t number;  /* of an item with no name, or of the grant's record */
+    uint64_t offset;  /* of the grant, since the keys of a list share a record */
 } work;
 
 typedef struct content {
@@ -67,11 +68,15 @@ sw_status provenance_begin(provenance *p, const char *const *paths, size_t count
 static work work_of(const judged_receipt *r)
 {
     const kept_plan *plan = r->owner->plan;
+    /* A run's receipt does not say which key of a list it is for, so it is work of its own. */
+    if (!plan && r->source->keys.size)
+        return (work){"", "", r->receipt->record, 0};
     if (!plan)
-        return (work){"", "", r->source->replay_of ? r->source->grant : r->source->record};
+        return (work){"", "", r->source->replay_of ? r->source->grant : r->source->record,
+                      r->source->offset};
     const char *name = kept_plan_item_name(plan, r->receipt->item);
     return (work){plan->replay_of ? plan->replay_of : plan->name, name ? name : "",
-                  name ? 0 : r->receipt->item};
+                  name ? 0 : r->receipt->item, 0};
 }
 
 /* Until two pieces of work have made the bytes, any success may decide the verdict, so each is
@@ -83,8 +88,8 @@ static void add_match(provenance *p, content *c, const judged_receipt *r)
         work w = work_of(r);
         if (!c->maker.plan)
             c->maker = w;
-        c->is_ambiguous = w.number != c->maker.number || strcmp(w.plan, c->maker.plan) != 0 ||
-                          strcmp(w.name, c->maker.name) != 0;
+        c->is_ambiguous = w.number != c->maker.number || w.offset != c->maker.offset ||
+                          strcmp(w.plan, c->maker.plan) != 0 || strcmp(w.name, c->maker.name) != 0;
     }
     jobs_add(&p->jobs, &c->jobs, r, may_decide || c->jobs.count < LISTED_JOBS);
 }

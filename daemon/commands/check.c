@@ -21,8 +21,8 @@
 #include <unistd.h>
 
 enum {
-    GROUP_RECORDS = 16384,
-    COMPARED_HEIGHT = 5 /* lower nodes are not stored */
+    QUIET_RECORDS = 16384, /* are checked with no progress shown */
+    COMPARED_HEIGHT = 5    /* lower nodes are not stored */
 };
 
 typedef struct checker {
@@ -103,13 +103,13 @@ static void add_record(checker *c, uint64_t number)
 static sw_status add_records(checker *c, sw_error *error)
 {
     c->size = record_log_size(&c->records, &c->flushed_until);
-    bool shows_progress = isatty(STDERR_FILENO) && c->size > c->edge.size + GROUP_RECORDS;
+    bool shows_progress = isatty(STDERR_FILENO) && c->size > c->edge.size + QUIET_RECORDS;
     sw_status status = SW_OK;
     for (uint64_t number = c->edge.size; !status && is_intact(c) && number < c->size;) {
         ledger_begin(c->scratch);
         do
             add_record(c, number++);
-        while (is_intact(c) && number < c->size && number % GROUP_RECORDS);
+        while (is_intact(c) && number < c->size && !ledger_is_group_full(c->scratch));
         status = ledger_commit(c->scratch, error);
         if (shows_progress)
             fprintf(stderr, "\rchecking %3" PRIu64 "%%", 100 * number / c->size);

@@ -135,6 +135,20 @@ static void compare_table(comparer *c, const struct paged *t)
 
 /* ---- The key index ---- */
 
+/* A filter that 0.1.0 stored may also have the bits of keys that a refused batch took back. */
+static bool covers(span stored, span needed)
+{
+    enum {
+        BLOCK_BYTES = 32
+    };
+    bool is_enough = stored.size == needed.size;
+    for (size_t i = 0; is_enough && i < needed.size; i++)
+        is_enough = needed.data[i] == (i < needed.size - needed.size % BLOCK_BYTES
+                                           ? stored.data[i] & needed.data[i]
+                                           : stored.data[i]);
+    return is_enough;
+}
+
 /* Its rows follow from the records alone, but are written at leisure. Returns how many there are
  * before the first gap. */
 static uint64_t compare_numbered(comparer *c, const char *name, statement get)
@@ -143,7 +157,8 @@ static uint64_t compare_numbered(comparer *c, const char *name, statement get)
     uint64_t id = 0;
     for (; (is = store_row(STORE_RUN(c->real, get, {id}), 0)); id++, c->rows++) {
         const store_value *should = store_row(STORE_RUN(c->expected, get, {id}), 0);
-        if (!should || is[2].number != should[2].number)
+        if (!should || (is[2].number != should[2].number &&
+                        !(get == SQL_KEY_FILTER_GET && covers(is[1].bytes, should[1].bytes))))
             report_row(c, name, is, 1, -!should);
     }
     return id;

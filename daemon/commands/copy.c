@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    GROUP_RECORDS = 16384
+    QUIET_RECORDS = 16384 /* are copied with no progress shown */
 };
 
 static hash256 root_of(record_log *rl, uint64_t size)
@@ -44,14 +44,12 @@ static sw_status replay(record_log *source, uint64_t size, ledger *l, sw_error *
     for (bool shows_progress = isatty(STDERR_FILENO); !status && ledger_size(l) < size;) {
         ledger_begin(l);
         span bytes;
-        for (size_t i = 0;
-             i < GROUP_RECORDS && ledger_size(l) < size && !ledger_store(l)->fault.status &&
-             record_log_bytes(source, ledger_size(l), &bytes);
-             i++)
+        while (!ledger_is_group_full(l) && ledger_size(l) < size &&
+               !ledger_store(l)->fault.status && record_log_bytes(source, ledger_size(l), &bytes))
             ledger_replay(l, bytes);
         if (!(status = store_status(source->store, error)))
             status = ledger_commit(l, error);
-        if (shows_progress && size > GROUP_RECORDS)
+        if (shows_progress && size > QUIET_RECORDS)
             fprintf(stderr, "\r%" PRIu64 " of %" PRIu64 " records%s", ledger_size(l), size,
                     status || ledger_size(l) == size ? "\n" : "");
     }

@@ -1,5 +1,6 @@
 #include "daemon/ledger/apply_request.h"
 
+#include "daemon/ledger/key_list.h"
 #include "generator/base/fail.h"
 #include "generator/rules/rules.h"
 
@@ -35,10 +36,10 @@ static sw_status carry_out(ledger *l, const caller *who, const subject *s, const
     if (!status && !d.unchanged) {
         if (d.has_prior)
             append(l, who, &d.prior);
-        if (op->request.key) {
+        if (op->request.key)
             RECORD_SET(&d.result, key, op->request.key);
+        if (op->request.key || key_run_is(&op->request))
             RECORD_SET(&d.result, fingerprint, ((span){op->fingerprint, FINGERPRINT_BYTES}));
-        }
         append(l, who, &d.result);
         status = store_status(ledger_store(l), error);
         if (!status && result)
@@ -82,10 +83,63 @@ static sw_status replay(const operation *op, const record *first, buffer *result
     return SW_OK;
 }
 
+static sw_status settle_known_keys(ledger *l, const operation *op, key_list *list, sw_error *error)
+{
+    record about = op->request, first;
+    for (size_t place = 0; place < list->count; place++) {
+        if (list->keys[place].first != place)
+            continue;
+        about.key = list->keys[place].text;
+        bool is_known = ledger_find_key(l, &about, &first);
+        if (is_known)
+            RETURN_IF_ERROR(replay(op, &first, NULL, error));
+        key_list_settle(list, place, is_known ? &first : NULL);
+        if (is_known)
+            ledger_forget_reads(l);
+    }
+    return list->waiting.failed ? sw_fail_no_memory(error) : store_status(ledger_store(l), error);
+}
+
+static sw_status grant_waiting_keys(ledger *l, const caller *who, const operation *op,
+                                    key_list *list, sw_error *error)
+{
+    subject blank;
+    const subject *s;
+    ledger_mark(l);
+    RETURN_IF_ERROR(find_or_default(l, who, &op->request, &blank, &s, error));
+    operation rest = *op;
+    for (rest.request.keys = buffer_span(&list->waiting); rest.request.keys.size;) {
+        record made;
+        RETURN_IF_ERROR(carry_out(l, who, s, &rest, &(outcome){0}, NULL, error));
+        record_decode(ledger_last_bytes(l), &made);
+        size_t taken = key_list_share(list, &made);
+        rest.request.keys = (span){rest.request.keys.data + taken, rest.request.keys.size - taken};
+        ledger_forget_reads(l);
+    }
+    return SW_OK;
+}
+
+static sw_status apply_list(ledger *l, const caller *who, const operation *op, outcome *out,
+                            buffer *result, sw_error *error)
+{
+    key_list list;
+    key_list_init(&list, op->request.keys);
+    sw_status status = settle_known_keys(l, op, &list, error);
+    *out = list.waiting.size ? OUTCOME_WRITTEN : OUTCOME_REPLAYED;
+    if (!status && list.waiting.size)
+        status = grant_waiting_keys(l, who, op, &list, error);
+    if (!status && result)
+        key_list_write(&list, result);
+    key_list_release(&list);
+    return status;
+}
+
 sw_status apply_request(ledger *l, const caller *who, const operation *op, outcome *out,
                         buffer *result, sw_error *error)
 {
     ledger_forget_reads(l);
+    if (key_run_is(&op->request))
+        return apply_list(l, who, op, out, result, error);
     record first;
     if (op->request.key && ledger_find_key(l, &op->request, &first)) {
         *out = OUTCOME_REPLAYED;

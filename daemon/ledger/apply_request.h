@@ -15,7 +15,8 @@ typedef enum outcome {
     OUTCOME_UNCHANGED /* there is no record */
 } outcome;
 
-/* Appends the resulting record to `result` as a block, unless there is none. After a refusal the
+/* Appends the resulting record to `result` as a block, unless there is none. For a list of keys
+ * the block is that of key_list_write. After a refusal the
  * caller must ledger_undo, and after success ledger_keep or ledger_undo. It starts with
  * ledger_forget_reads. */
 sw_status apply_request(ledger *l, const caller *who, const operation *op, outcome *out,

@@ -2,41 +2,49 @@
  * block. Page p of segment r is row r * 2048 + p of key_pages: for each key, the hash's low 32 bits
  * and the record's place in the segment, as two little-endian 32-bit numbers. A filter block is 32
  * bytes, and a key sets one bit in each of its 8 little-endian words, named by the hash's low 8
- * groups of 5 bits. A segment's filter is written last, and marks it as whole. */
+ * groups of 5 bits. A segment's filter is written last, and marks it as whole. If the segment has
+ * other than 2^18 records, their number follows the filter as 8 little-endian bytes. */
 #include "daemon/ledger/keys.h"
 
-#include "generator/model/record.h"
+#include "generator/model/key_run.h"
 
 #include <endian.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum {
-    SEGMENT_RECORDS = 1 << 18,
+    SEGMENT_SLOTS = 1 << 18,
     BUCKET_BITS = 17,
     PAGE_BITS = 11,
     BLOCK_BITS = 14,
     BLOCK_WORDS = 8,
     PAGES = 1 << PAGE_BITS,
-    PAGE_BUCKETS = 1 << (BUCKET_BITS - PAGE_BITS)
+    PAGE_BUCKETS = 1 << (BUCKET_BITS - PAGE_BITS),
+    PAGE_BLOCKS = 1 << (BLOCK_BITS - PAGE_BITS)
 };
 
 typedef struct filter {
-    uint32_t blocks[1 << BLOCK_BITS][BLOCK_WORDS];
+    _Alignas(64) uint32_t blocks[1 << BLOCK_BITS][BLOCK_WORDS];
+    uint64_t records; /* little-endian, and set only for storing */
 } filter;
 
-/* Chains hold a record's place in the segment plus 1, newest first, and end in 0. */
+typedef struct slot {
+    uint64_t hash;
+    uint32_t next;
+    uint32_t place; /* of its record in the segment */
+} slot;
+
+/* Chains hold a slot's index plus 1, newest first, and end in 0. */
 typedef struct table {
+    uint32_t used;
     uint32_t heads[1 << BUCKET_BITS];
-    struct {
-        uint64_t hash;
-        uint32_t next;
-    } __attribute__((packed, aligned(4))) entries[SEGMENT_RECORDS];
+    slot slots[SEGMENT_SLOTS + KEYS_LIMIT];
 } table;
 
 typedef struct segment {
     table *table; /* NULL once the segment is stored */
     filter *filter;
+    uint64_t first; /* record */
 } segment;
 
 struct keys {
@@ -54,8 +62,8 @@ static segment *add_segment(keys *k, bool is_stored)
     if (!store_check_memory(k->store, segments))
         return NULL;
     k->segments = segments;
-    segment added = {is_stored ? NULL : calloc(1, sizeof(table)),
-                     aligned_alloc(64, sizeof(filter))};
+    segment added = {is_stored ? NULL : calloc(1, sizeof(table)), aligned_alloc(64, sizeof(filter)),
+                     k->size};
     if (!store_check_memory(k->store, added.filter && (is_stored || added.table))) {
         free(added.table);
         free(added.filter);
@@ -67,6 +75,21 @@ static segment *add_segment(keys *k, bool is_stored)
     return &segments[k->segment_count++];
 }
 
+static bool load_filter(keys *k, span stored)
+{
+    const size_t block_bytes = offsetof(filter, records);
+    segment *added = stored.size == block_bytes || stored.size == block_bytes + sizeof(uint64_t)
+                         ? add_segment(k, true)
+                         : NULL;
+    if (!added)
+        return false;
+    added->filter->records = htole64(SEGMENT_SLOTS);
+    memcpy(added->filter, stored.data, stored.size);
+    k->size += le64toh(added->filter->records);
+    k->stored_count++;
+    return true;
+}
+
 keys *keys_open(store *s)
 {
     keys *k = calloc(1, sizeof *k);
@@ -76,10 +99,9 @@ keys *keys_open(store *s)
     }
     k->store = s;
     const store_value *row;
-    while ((row = store_row(STORE_RUN(s, SQL_KEY_FILTER_GET, {k->segment_count}), 0)) &&
-           row[1].bytes.size == sizeof(filter) && add_segment(k, true))
-        memcpy(k->segments[k->stored_count++].filter, row[1].bytes.data, sizeof(filter));
-    k->size = (uint64_t)k->stored_count * SEGMENT_RECORDS;
+    do
+        row = store_row(STORE_RUN(s, SQL_KEY_FILTER_GET, {k->segment_count}), 0);
+    while (row && load_filter(k, row[1].bytes));
     if (!s->fault.status)
         return k;
     keys_close(k);
@@ -119,29 +141,49 @@ static uint32_t bit_of(uint64_t hash, unsigned word)
     return htole32(UINT32_C(1) << (hash >> 5 * word & 31));
 }
 
-void keys_add(keys *k, uint64_t hash)
+static void add_to_filter(filter *f, uint64_t hash)
 {
-    if (k->size / SEGMENT_RECORDS == k->segment_count && !add_segment(k, false))
+    for (unsigned word = 0; word < BLOCK_WORDS; word++)
+        block_of(f, hash)[word] |= bit_of(hash, word);
+}
+
+static bool is_open(const segment *r)
+{
+    return r->table && r->table->used < SEGMENT_SLOTS;
+}
+
+void keys_add(keys *k, const uint64_t *hashes, size_t count)
+{
+    if (!(k->segment_count && is_open(&k->segments[k->segment_count - 1])) &&
+        !add_segment(k, false))
         return;
-    segment *r = &k->segments[k->size / SEGMENT_RECORDS];
+    segment *r = &k->segments[k->segment_count - 1];
     table *t = r->table;
-    uint32_t place = k->size++ % SEGMENT_RECORDS;
-    t->entries[place].hash = hash;
-    if (hash) {
-        t->entries[place].next = *head_of(t, hash);
-        *head_of(t, hash) = place + 1;
-        for (unsigned word = 0; word < BLOCK_WORDS; word++)
-            block_of(r->filter, hash)[word] |= bit_of(hash, word);
+    uint32_t place = (uint32_t)(k->size++ - r->first);
+    for (const uint64_t *hash = hashes; hash < hashes + count; hash++) {
+        t->slots[t->used++] = (slot){*hash, *head_of(t, *hash), place};
+        if (*hash) {
+            *head_of(t, *hash) = t->used;
+            add_to_filter(r->filter, *hash);
+        }
     }
 }
 
+/* The filter keeps their bits until it is stored. */
 void keys_truncate(keys *k, uint64_t size)
 {
     while (k->size > size) {
-        table *t = k->segments[--k->size / SEGMENT_RECORDS].table;
-        uint32_t place = k->size % SEGMENT_RECORDS;
-        if (t->entries[place].hash)
-            *head_of(t, t->entries[place].hash) = t->entries[place].next;
+        segment *r = &k->segments[k->segment_count - 1];
+        table *t = r->table;
+        for (; t->used && r->first + t->slots[t->used - 1].place >= size; t->used--)
+            if (t->slots[t->used - 1].hash)
+                *head_of(t, t->slots[t->used - 1].hash) = t->slots[t->used - 1].next;
+        k->size = t->used ? size : r->first;
+        if (t->used)
+            break;
+        free(t);
+        free(r->filter);
+        k->segment_count--;
     }
 }
 
@@ -153,10 +195,11 @@ static uint64_t page_id(size_t segment_index, uint64_t page)
 /* Each appends the numbers of the segment's records that may have the hash. */
 static void search_table(keys *k, size_t segment_index, uint64_t hash, buffer *found)
 {
-    table *t = k->segments[segment_index].table;
-    for (uint32_t at = *head_of(t, hash); at; at = t->entries[at - 1].next)
-        if (t->entries[at - 1].hash == hash)
-            buffer_add_varint(found, (uint64_t)segment_index * SEGMENT_RECORDS + at - 1);
+    const segment *r = &k->segments[segment_index];
+    table *t = r->table;
+    for (uint32_t at = *head_of(t, hash); at; at = t->slots[at - 1].next)
+        if (t->slots[at - 1].hash == hash)
+            buffer_add_varint(found, r->first + t->slots[at - 1].place);
 }
 
 static void search_page(keys *k, size_t segment_index, uint64_t hash, buffer *found)
@@ -169,8 +212,8 @@ static void search_page(keys *k, size_t segment_index, uint64_t hash, buffer *fo
     }
     for (size_t i = 0; i + 1 < list_size(row[1].bytes); i += 2)
         if (list_get(row[1].bytes, i) == (uint32_t)hash)
-            buffer_add_varint(found, (uint64_t)segment_index * SEGMENT_RECORDS +
-                                         list_get(row[1].bytes, i + 1));
+            buffer_add_varint(found,
+                              k->segments[segment_index].first + list_get(row[1].bytes, i + 1));
 }
 
 bool keys_find(keys *k, uint64_t hash, bool (*matches)(void *context, uint64_t number),
@@ -204,16 +247,24 @@ bool keys_find(keys *k, uint64_t hash, bool (*matches)(void *context, uint64_t n
 
 bool keys_have_work(const keys *k)
 {
-    return k->size / SEGMENT_RECORDS > k->stored_count;
+    return k->stored_count < k->segment_count && !is_open(&k->segments[k->stored_count]);
 }
 
+/* It makes the page's part of the filter anew, since what is stored must follow from the records
+ * and not from those that were taken back. */
 static void write_page(keys *k, segment *r, size_t page)
 {
+    const table *t = r->table;
+    memset(r->filter->blocks[page * PAGE_BLOCKS], 0, PAGE_BLOCKS * sizeof *r->filter->blocks);
     k->scratch.size = 0;
-    for (size_t bucket = page * PAGE_BUCKETS; bucket < (page + 1) * PAGE_BUCKETS; bucket++) {
-        for (uint32_t at = r->table->heads[bucket]; at; at = r->table->entries[at - 1].next) {
-            list_add(&k->scratch, (uint32_t)r->table->entries[at - 1].hash);
-            list_add(&k->scratch, at - 1);
+    const uint32_t *heads = &t->heads[page * PAGE_BUCKETS];
+    for (size_t bucket = 0; bucket < PAGE_BUCKETS; bucket++)
+        __builtin_prefetch(&t->slots[heads[bucket] - !!heads[bucket]]);
+    for (size_t bucket = 0; bucket < PAGE_BUCKETS; bucket++) {
+        for (uint32_t at = heads[bucket]; at; at = t->slots[at - 1].next) {
+            const slot *s = &t->slots[at - 1];
+            buffer_add(&k->scratch, (uint32_t[]){htole32((uint32_t)s->hash), htole32(s->place)}, 8);
+            add_to_filter(r->filter, s->hash);
         }
     }
     store_check_memory(k->store, !k->scratch.failed);
@@ -221,17 +272,25 @@ static void write_page(keys *k, segment *r, size_t page)
               {.bytes = buffer_span(&k->scratch)});
 }
 
+static void write_filter(keys *k, segment *r)
+{
+    uint64_t records = r->table->slots[r->table->used - 1].place + 1;
+    r->filter->records = htole64(records);
+    size_t size = offsetof(filter, records) + (records == SEGMENT_SLOTS ? 0 : sizeof records);
+    STORE_RUN(k->store, SQL_KEY_FILTER_PUT, {k->stored_count},
+              {.bytes = {(const uint8_t *)r->filter, size}});
+}
+
 void keys_write_some(keys *k, uint64_t added)
 {
     /* A segment is written by the time that the next is a quarter full. */
-    for (uint64_t pages = 4 + 4 * added * PAGES / SEGMENT_RECORDS; pages && keys_have_work(k);
+    for (uint64_t pages = 4 + 4 * added * PAGES / SEGMENT_SLOTS; pages && keys_have_work(k);
          pages--) {
         segment *r = &k->segments[k->stored_count];
         write_page(k, r, k->pages_written++);
         if (k->pages_written < PAGES)
             continue;
-        STORE_RUN(k->store, SQL_KEY_FILTER_PUT, {k->stored_count},
-                  {.bytes = {(const uint8_t *)r->filter, sizeof *r->filter}});
+        write_filter(k, r);
         free(r->table);
         r->table = NULL;
         k->stored_count++;

@@ -3,6 +3,7 @@
 #include "daemon/ledger/tree.h"
 #include "generator/base/clock.h"
 #include "generator/base/fail.h"
+#include "generator/model/key_run.h"
 #include "generator/rules/apply.h"
 
 #include <inttypes.h>
@@ -57,6 +58,15 @@ void ledger_listen(ledger *l, ledger_listener listener)
     l->listener = listener;
 }
 
+bool ledger_is_group_full(const ledger *l)
+{
+    enum {
+        GROUP_RECORDS = 16384,
+        GROUP_BYTES = 4 << 20
+    };
+    return l->size - l->edge.size >= GROUP_RECORDS || l->pending.size >= GROUP_BYTES;
+}
+
 uint64_t ledger_flushed_until(const ledger *l)
 {
     return cache_flushed_until(l->cache);
@@ -67,15 +77,16 @@ bool ledger_has_work(const ledger *l)
     return cache_has_work(l->cache) || keys_have_work(l->keys);
 }
 
-/* Never 0, which stands for no key. */
-static uint64_t key_hash(const ledger *l, const record *r)
+static uint64_t subject_hash(const ledger *l, const record *r)
 {
-    if (!r->key)
-        return 0;
     uint64_t hash = XXH3_64bits_withSeed(r->name, strlen(r->name), l->hash_seed + r->subject);
-    if (r->device)
-        hash = XXH3_64bits_withSeed(r->device, strlen(r->device), hash);
-    hash = XXH3_64bits_withSeed(r->key, strlen(r->key), hash);
+    return r->device ? XXH3_64bits_withSeed(r->device, strlen(r->device), hash) : hash;
+}
+
+/* Never 0, which stands for no key. */
+static uint64_t key_hash(uint64_t of_subject, const char *key)
+{
+    uint64_t hash = XXH3_64bits_withSeed(key, strlen(key), of_subject);
     return hash ? hash : 1;
 }
 
@@ -90,15 +101,16 @@ static bool has_key(void *context, uint64_t number)
     key_search *search = context;
     const record *request = search->request;
     record *r = search->found;
-    return search->ledger->state_access.read(&search->ledger->state_access, number, r) && r->key &&
-           r->subject == request->subject && strcmp(r->key, request->key) == 0 &&
-           strcmp(r->name, request->name) == 0 &&
-           (!r->device || strcmp(r->device, request->device) == 0);
+    return search->ledger->state_access.read(&search->ledger->state_access, number, r) &&
+           r->subject == request->subject && strcmp(r->name, request->name) == 0 &&
+           (!r->device || strcmp(r->device, request->device) == 0) &&
+           key_run_narrow_to_key(r, request->key);
 }
 
 bool ledger_find_key(ledger *l, const record *request, record *out)
 {
-    return keys_find(l->keys, key_hash(l, request), has_key, &(key_search){l, request, out});
+    return keys_find(l->keys, key_hash(subject_hash(l, request), request->key), has_key,
+                     &(key_search){l, request, out});
 }
 
 void ledger_will_write(ledger *l)
@@ -157,11 +169,23 @@ static void apply_to_subject(ledger *l, subject *s, const record *r)
         store_fail(l->store, error.status, "%s", error.message);
 }
 
-static void announce(ledger *l, const record *r)
+/* Returns how many slots of the key index the record took. */
+static size_t announce(ledger *l, const record *r)
 {
-    keys_add(l->keys, key_hash(l, r));
+    uint64_t hashes[KEYS_LIMIT];
+    size_t count = 0;
+    if (key_run_is(r)) {
+        uint64_t of_subject = subject_hash(l, r);
+        span rest = r->keys;
+        for (const char *key; count < KEYS_LIMIT && (key = texts_next(&rest));)
+            hashes[count++] = key_hash(of_subject, key);
+    } else {
+        hashes[count++] = r->key ? key_hash(subject_hash(l, r), r->key) : 0;
+    }
+    keys_add(l->keys, hashes, count);
     if (l->listener.on_record)
         l->listener.on_record(l->listener.context, r);
+    return count;
 }
 
 /* The record's subject, which is added if this is its first. NULL after a fault. */
@@ -187,7 +211,7 @@ static void add(ledger *l, const subject *s, const record *r, span bytes)
         ledger_will_write(l);
         cache_write(l->cache, s);
     }
-    announce(l, r);
+    l->pending_slots += announce(l, r);
 }
 
 void ledger_append(ledger *l, record *r)
@@ -334,9 +358,9 @@ sw_status ledger_commit(ledger *l, sw_error *error)
     span rest = buffer_span(&l->pending), bytes;
     while (span_take_block(&rest, &bytes))
         merkle_append(&l->edge, 0, merkle_leaf(bytes), tree_sink, &l->record_log);
-    keys_write_some(l->keys, added);
+    keys_write_some(l->keys, l->pending_slots);
     store_commit(l->store);
-    l->pending.size = l->starts.size = 0;
+    l->pending.size = l->starts.size = l->pending_slots = 0;
     cache_trim(l->cache);
     return store_status(l->store, error);
 }

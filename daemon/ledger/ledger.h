@@ -31,6 +31,9 @@ void ledger_listen(ledger *l, ledger_listener listener);
 void ledger_begin(ledger *l);
 sw_status ledger_commit(ledger *l, sw_error *error);
 
+/* For those who copy a ledger: whether the open group is large enough to commit. */
+bool ledger_is_group_full(const ledger *l);
+
 /* Whether an empty group would get on with writing what is behind. */
 bool ledger_has_work(const ledger *l);
 
@@ -73,7 +76,8 @@ bool ledger_root(ledger *l, uint64_t size, hash256 *out);
 /* Whether the ledger had this root at this size. The origin is not compared. */
 bool ledger_contains(ledger *l, const checkpoint *c);
 
-/* The record that the key of `request` names within its subject. */
+/* The record that the key of `request` names within its subject. Of a run of keys, it gives only
+ * that key's part. */
 bool ledger_find_key(ledger *l, const record *request, record *out);
 
 /* Ends the life of the records that the rules have read. */

@@ -37,9 +37,10 @@ struct ledger {
     char origin[ORIGIN_BYTES + 1];
     uint64_t origin_record; /* that `origin` was read from */
     uint64_t size;
-    uint64_t time_us; /* of the open group */
-    buffer pending;   /* the open group's records, as blocks */
-    buffer starts;    /* a size_t for each of them: where in `pending` it starts */
+    uint64_t time_us;     /* of the open group */
+    buffer pending;       /* the open group's records, as blocks */
+    buffer starts;        /* a size_t for each of them: where in `pending` it starts */
+    size_t pending_slots; /* that they took in the key index */
     buffer scratch;
     buffer copies; /* of the records that the rules have read, oldest first */
     size_t copied_bytes;

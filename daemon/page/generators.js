@@ -42,12 +42,12 @@ function laneRanges(grants, place) {
   for (const g of grants) {
     const last = ranges.at(-1);
     const joins = last?.end === g.start && last.reuse === g.reuse && place(g.end) - place(last.start) < 1 / PICTURE_STEPS;
-    if (joins) Object.assign(last, { end: g.end, key: undefined, record: `${last.first} to ${g.record}` });
+    if (joins) Object.assign(last, { end: g.end, key: undefined, keys: undefined, record: `${last.first} to ${g.record}` });
     else ranges.push({ ...g, first: g.record });
   }
   return ranges.map((r, i) => ({
     from: place(r.start), to: place(r.end), style: r.reuse ? "reuse" : i % 2 ? "odd" : "",
-    title: visible(`[${r.start}, ${r.end}), record ${r.record}${r.key ? `, key ${r.key}` : ""}`),
+    title: visible(`[${r.start}, ${r.end}), record ${r.record}${r.key ? `, key ${r.key}` : r.keys ? `, ${r.keys.length} keys from ${r.keys[0]} to ${r.keys.at(-1)}` : ""}`),
   }));
 }
 

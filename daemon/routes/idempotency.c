@@ -111,7 +111,7 @@ sw_status idempotency_share_key(request *r, const char *key)
         operation *op = &r->operations[i];
         if (r->verbatim_keys)
             r->verbatim_keys[i] = NULL;
-        if (op->request.key)
+        if (op->request.key || RECORD_HAS(&op->request, keys))
             continue;
         const char *text = numbered(r, key, i);
         if (text && strlen(text) > SHORT_TEXT_BYTES)

@@ -3,6 +3,7 @@
 
 #include "daemon/routes/idempotency.h"
 #include "generator/model/indexes.h"
+#include "generator/model/key_run.h"
 #include "generator/model/plan.h"
 #include "generator/rules/request_schema.h"
 
@@ -116,6 +117,20 @@ static void write_item(buffer *out, const record *run)
         json_out_small(out, "seed32", (uint32_t)run->seed);
 }
 
+static void write_runs(buffer *out, const record *asked, span runs)
+{
+    const uint64_t address = FIELD_BIT(name) | FIELD_BIT(device);
+    wire_write_fields(out, asked, address);
+    json_out_open(out, "runs", '[');
+    record run;
+    for (span bytes; span_take_block(&runs, &bytes) && record_decode(bytes, &run);) {
+        json_out_open(out, NULL, '{');
+        wire_write_fields(out, &run, ~address);
+        json_out_close(out, '}');
+    }
+    json_out_close(out, ']');
+}
+
 /* A result is a record's bytes, or, where there is no record, the JSON to answer with. So a retry's
  * answer is made from the same bytes as the first. `w` is needed for random64 alone. */
 static sw_status answer(job *j, worker *w)
@@ -125,10 +140,12 @@ static sw_status answer(job *j, worker *w)
     if (is_batch(r))
         buffer_add_text(out, "{\"results\":[");
     span rest = buffer_span(&r->results), result;
-    while (span_take_block(&rest, &result)) {
+    for (const operation *op = r->operations; span_take_block(&rest, &result); op++) {
         record done;
         json_out_open(out, NULL, '{');
-        if (record_decode(result, &done)) {
+        if (key_run_is(&op->request)) {
+            write_runs(out, &op->request, result);
+        } else if (record_decode(result, &done)) {
             wire_write_record(out, &done,
                               ~(WIRE_INTERNAL_FIELDS | WIRE_BULKY_FIELDS | FIELD_BIT(detail)));
             write_item(out, &done);
@@ -259,12 +276,16 @@ static sw_status read_batched(request *r, json_t *object, operation *op)
 /* A batch may not ask for more of the costly things than one request may. */
 static sw_status check_totals(request *r)
 {
-    uint64_t values = 0, seeds = 0;
+    uint64_t values = 0, seeds = 0, keys = 0;
     for (size_t i = 0; i < r->operation_count; i++) {
         const record *op = &r->operations[i].request;
         values += op->kind == RECORD_RANDOM64 ? op->count : 0;
         seeds += list_size(op->seeds);
+        keys += texts_count(op->keys);
     }
+    if (keys > KEYS_LIMIT)
+        return request_fail(r, SW_TOO_LARGE, "a batch's lists are limited to %d keys in all",
+                            KEYS_LIMIT);
     if (values > RANDOM64_LIMIT || seeds > EXCLUSIONS_LIMIT)
         return request_fail(r, SW_TOO_LARGE,
                             "a batch is limited to %d random64 values and %d exclusions in all",

@@ -3,6 +3,7 @@
 
 #include "daemon/ledger/history.h"
 #include "generator/model/indexes.h"
+#include "generator/model/key_run.h"
 #include "generator/model/plan.h"
 
 /* Leaves the holder's object open. */
@@ -39,8 +40,10 @@ static bool write_state(request *r, record_log *rl, const holder *h)
     subject generator = {.id = h->id, .records = h->records, .links = {h->last_record}};
     if (request_text(r, "offset") &&
         history_grant(rl, &generator, state_index, h->setter, r->whois.offset, &number) &&
-        record_log_read(rl, number, &grant))
+        record_log_read(rl, number, &grant)) {
+        key_run_narrow_to_offset(&grant, r->whois.offset);
         request_write_record(r, "grant", &grant, 0);
+    }
     json_out_close(&r->answer, '}');
     return true;
 }

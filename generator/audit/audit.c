@@ -4,6 +4,7 @@
 #include "generator/base/fail.h"
 #include "generator/base/text.h"
 #include "generator/model/indexes.h"
+#include "generator/model/key_run.h"
 #include "generator/model/receipt.h"
 #include "generator/proofs/merkle.h"
 #include "generator/rules/apply.h"
@@ -84,10 +85,15 @@ static uint64_t find_contradicted(audit *a, const subject *s, const record *r)
     return first && first->digest != digest ? first->record : 0;
 }
 
-static void count_noted(audit *a, const subject *s, const record *r)
+static void count_noted(audit *a, const subject *s, const record *r, const record *source)
 {
     bool is_item = r->subject == SUBJECT_PLAN;
-    uint64_t key[] = {s->id, is_item ? r->item : r->grant};
+    uint64_t key[] = {s->id, is_item ? r->item : r->grant, 0};
+    if (key_run_is(source)) {
+        record part = *source;
+        key_run_narrow_to_offset(&part, r->offset);
+        key[2] = part.offset;
+    }
     bool *is_counted = table_get(&a->noted, TABLE_KEY(key), sizeof *is_counted);
     a->report.failed |= !is_counted;
     if (is_counted && !*is_counted) {
@@ -144,7 +150,7 @@ static void add_receipt(audit *a, audited_subject *s, const record *r)
                                     ", offset %" PRIu64,
                    earlier, r->address, r->seed, r->offset);
     }
-    count_noted(a, &s->subject, r);
+    count_noted(a, &s->subject, r, judged.source);
     a->replays[a->replay ? a->replay(a->context, r, judged.source) : VERDICT_NOT_CHECKED]++;
 }
 
@@ -169,7 +175,8 @@ bool audit_add(audit *a, const record *r)
         return false;
     }
     a->records++;
-    a->local_grants += r->kind == RECORD_GRANT || r->kind == RECORD_ENGINE_GRANT;
+    if (r->kind == RECORD_GRANT || r->kind == RECORD_ENGINE_GRANT)
+        a->local_grants += key_run_grants(r);
     issued_ranges_add(&a->issued_ranges, r, &s->last_seed, &a->report);
     if (r->kind == RECORD_REROLL)
         items_add_reroll(&s->items, s->plan, r, &a->report);

@@ -1,6 +1,7 @@
 #include "generator/audit/issued_ranges.h"
 
 #include "generator/audit/intervals.h"
+#include "generator/model/key_run.h"
 #include "generator/model/subject.h"
 
 #include <inttypes.h>
@@ -39,8 +40,9 @@ static void add_grant(issued_ranges *h, const record *r, held_seed **hint, repor
     int space = r->kind == RECORD_GRANT ? PHILOX : ENGINE;
     uint64_t first = space == PHILOX ? r->offset : r->draws;
     uint64_t end = first + (space == PHILOX ? r->increment : r->count);
-    h->grants++;
-    h->reused_grants += !!r->reuse;
+    size_t count = key_run_grants(r);
+    h->grants += count;
+    h->reused_grants += r->reuse ? count : 0;
     if (RECORD_HAS(r, engine)) {
         h->unplaced_grants++;
         if (!r->reuse)

@@ -1,5 +1,6 @@
 #include "generator/model/receipt.h"
 
+#include "generator/model/key_run.h"
 #include "generator/model/plan.h"
 
 const char *receipt_output_path(const char *output)
@@ -21,6 +22,12 @@ bool receipt_is_within(const record *receipt, const record *source)
     if ((!philox && source->kind != RECORD_ENGINE_GRANT) || source->seed != receipt->seed ||
         strcmp(source->device, receipt->device) != 0)
         return false;
+    record part;
+    if (key_run_is(source)) {
+        part = *source;
+        key_run_narrow_to_offset(&part, receipt->offset);
+        source = &part;
+    }
     uint64_t start = philox ? source->offset : source->draws;
     uint64_t size = philox ? source->increment : source->count;
     return !RECORD_HAS(receipt, offset) ||

@@ -114,7 +114,8 @@ bool record_fingerprint(const record *request, buffer *scratch, uint8_t out[FING
     uint64_t remarks = request->kind == RECORD_RECEIPT ? 0 : FIELD_BIT(digest);
     if (request->kind == RECORD_EXCLUDE)
         remarks = FIELD_BIT(sha256) | FIELD_BIT(low) | FIELD_BIT(high);
-    encode_fields(request, request->present & ~(FIELD_BIT(key) | remarks), scratch);
+    encode_fields(request, request->present & ~(FIELD_BIT(key) | FIELD_BIT(keys) | remarks),
+                  scratch);
     hash256 hash = sha256_of(NULL, 0, scratch->data, scratch->size);
     memcpy(out, hash.bytes, FINGERPRINT_BYTES);
     return !scratch->failed;

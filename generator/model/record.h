@@ -115,7 +115,8 @@ typedef span field_BYTES, field_ENGINE, field_LIST, field_TEXTS;
     X(metered, FLAG)       /* a pool's seeds count against tokens' quotas */                   \
     X(command, BYTES)      /* a digest that tells one job from another */                      \
     X(outputs, TEXTS)      /* each a file's SHA-256 in hexadecimal, two spaces and its path */ \
-    X(caller_record, WIDE) /* made the caller's token, if a revoked one had its name before */
+    X(caller_record, WIDE) /* made the caller's token, if a revoked one had its name before */ \
+    X(keys, TEXTS)         /* of a grant that stands for several: see key_run.h */
 
 #define FIELD_ENUM(name, type) FIELD_##name,
 typedef enum field {
@@ -164,7 +165,7 @@ void record_encode(const record *r, buffer *out);
 /* False unless `bytes` is exactly one canonical record. `out` borrows from it. */
 bool record_decode(span bytes, record *out);
 
-/* A hash of the request's canonical bytes, leaving out its key, a grant's digest, which only says
+/* A hash of the request's canonical bytes, leaving out its keys, a grant's digest, which only says
  * what the grant is for, and what an exclusion says of the list that it is a part of. False if
  * memory ran out. */
 bool record_fingerprint(const record *request, buffer *scratch, uint8_t out[FINGERPRINT_BYTES]);

@@ -36,7 +36,7 @@ enum record_trait {
       ON(CREATE, GENERATOR, 0, F(seed) | F(reuse) | F(replay_of),                                  \
          check_create, decide_create, index_state, apply_create)                                   \
     KIND(GRANT, "grant", DRAW, TRAIT_GRANTS)                                                       \
-      ON(GRANT, GENERATOR, F(increment), F(state_index) | F(parent) | F(digest),                   \
+      ON(GRANT, GENERATOR, F(increment), F(state_index) | F(parent) | F(digest) | F(keys),         \
          check_grant, decide_grant, index_grant, apply_grant)                                      \
     KIND(ENGINE_GRANT, "engine-grant", DRAW, TRAIT_GRANTS)                                         \
       ON(ENGINE_GRANT, GENERATOR, F(count), F(state_index) | F(digest),                            \

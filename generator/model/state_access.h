@@ -65,7 +65,8 @@ struct state_access {
                            const char *device);
     /* The next pool that holds any of [low, high), or NULL. `*at` starts at 0. */
     const subject *(*next_pool)(state_access *sa, uint64_t low, uint64_t high, size_t *at);
-    /* The record of the subject of `about` that has its key. */
+    /* The record of the subject of `about` that has its key. Of a run of keys, only that key's
+     * part. */
     bool (*find_key)(state_access *sa, const record *about, record *out);
     bool (*read)(state_access *sa, uint64_t number, record *out);
     /* Up to `capacity` entries with seeds in [low, high), ascending. Returns how many. */

@@ -1,10 +1,30 @@
 /* Grants of Philox offsets and of engine draws. */
+#include "generator/model/key_run.h"
 #include "generator/rules/kinds.h"
 #include "generator/rules/request_schema.h"
 
+#include <sys/param.h>
+
+static sw_status check_keys(const record *request, sw_error *error)
+{
+    if (request->key)
+        return sw_fail(error, SW_INVALID,
+                       "a list of 'keys' can be repeated as it is, so send no 'key' and no "
+                       "Idempotency-Key header with it");
+    span rest = request->keys;
+    if (!rest.size)
+        return sw_fail(error, SW_INVALID, "'keys' must hold at least one key");
+    if (texts_count(rest) > KEYS_LIMIT)
+        return sw_fail(error, SW_TOO_LARGE, "'keys' is limited to %d keys", KEYS_LIMIT);
+    for (const char *key; (key = texts_next(&rest));)
+        RETURN_IF_ERROR(names_check_short_text("one of 'keys'", key, error));
+    return SW_OK;
+}
+
 sw_status check_grant(const record *request, sw_error *error)
 {
-    return check_range("increment", request->increment, UINT64_MAX, error);
+    RETURN_IF_ERROR(check_range("increment", request->increment, UINT64_MAX, error));
+    return RECORD_HAS(request, keys) ? check_keys(request, error) : SW_OK;
 }
 
 sw_status check_engine_grant(const record *request, sw_error *error)
@@ -17,28 +37,29 @@ sw_status check_random64(const record *request, sw_error *error)
     return check_range("count", request->count, RANDOM64_LIMIT, error);
 }
 
-/* Whether a grant starts below its seed's high-water mark. */
-static bool repeats(rule_context *r, const generator_state *from)
+/* How many of a state's next offsets or engine draws lie below its seed's high-water mark. */
+static uint64_t repeats(rule_context *r, const generator_state *from)
 {
     seed_entry marks;
     if (!*from->reuse)
-        return false;
+        return 0;
     if (!indexes_seed(r->state, from->seed, &marks))
-        return true;
+        return UINT64_MAX;
     if (r->request->kind == RECORD_GRANT)
-        return from->offset < marks.offset;
-    return from->engine_record || from->draws < marks.draws;
+        return marks.offset - MIN(from->offset, marks.offset);
+    return from->engine_record ? UINT64_MAX : marks.draws - MIN(from->draws, marks.draws);
 }
 
-static sw_status finish_grant(rule_context *r, const generator_state *from)
+static sw_status finish_grant(rule_context *r, const generator_state *from, bool may_repeat)
 {
     RECORD_SET(r->result, seed, from->seed);
     record_copy_fields(r->result, r->request, F(count) | F(parent) | F(digest));
-    if (repeats(r, from))
+    if (may_repeat)
         RECORD_SET(r->result, reuse, from->reuse);
     return SW_OK;
 }
 
+/* Of a list, the result takes the first keys, as many as would get alike grants one by one. */
 sw_status decide_grant(rule_context *r)
 {
     record made;
@@ -46,15 +67,22 @@ sw_status decide_grant(rule_context *r)
         return rules_replay_grant(r, &made);
     RETURN_IF_ERROR(rules_pick_state(r));
     const generator_state *from = &r->subject->states[r->result->state_index];
-    uint64_t increment = r->request->increment;
-    if (increment > UINT64_MAX - 3 - from->offset)
+    uint64_t asked = r->request->increment, each = (asked + 3) & ~UINT64_C(3);
+    uint64_t count = key_run_grants(r->request), total;
+    if (!each || __builtin_mul_overflow(each, count, &total) ||
+        total > UINT64_MAX - 3 - from->offset)
         return sw_fail(r->error, SW_EXHAUSTED,
-                       "an increment of %" PRIu64 " would wrap the offset, which is %" PRIu64
+                       "an increment of %" PRIu64 "%s would wrap the offset, which is %" PRIu64
                        ": ask for less, or reseed",
-                       increment, from->offset);
+                       asked, count > 1 ? " for each key" : "", from->offset);
+    uint64_t repeated = repeats(r, from);
+    if (repeated)
+        count = MIN(count, (repeated - 1) / each + 1);
+    if (key_run_is(r->request))
+        key_run_set_keys(r->result, r->request->keys, count);
     RECORD_SET(r->result, offset, from->offset);
-    RECORD_SET(r->result, increment, (increment + 3) & ~UINT64_C(3));
-    return finish_grant(r, from);
+    RECORD_SET(r->result, increment, each * count);
+    return finish_grant(r, from, repeated);
 }
 
 sw_status decide_engine_grant(rule_context *r)
@@ -71,7 +99,7 @@ sw_status decide_engine_grant(rule_context *r)
                        r->request->count, from->draws);
     RECORD_SET(r->result, draws, from->draws);
     rules_copy_engine(r, from);
-    return finish_grant(r, from);
+    return finish_grant(r, from, repeats(r, from));
 }
 
 /* For a grant from a state, or a notice to it. */
@@ -105,6 +133,8 @@ static const char *advance(generator_state *target, const record *r, uint64_t *p
 const char *apply_grant(subject *s, const record *r)
 {
     generator_state *target = &s->states[r->state_index];
+    if (RECORD_HAS(r, keys) && !key_run_is_valid(r))
+        return "cannot be shared among its keys";
     return advance(target, r, &target->offset, r->offset, r->increment);
 }
 

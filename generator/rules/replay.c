@@ -1,4 +1,5 @@
 /* Plans and generators that take another's numbers again, item by item or key by key. */
+#include "generator/model/key_run.h"
 #include "generator/rules/kinds.h"
 
 #include <endian.h>
@@ -188,12 +189,16 @@ sw_status rules_replay_grant(rule_context *r, const record *made)
     const record *request = r->request;
     record about = *request, earlier;
     about.name = made->replay_of;
-    if (!request->key || !r->state->find_key(r->state, &about, &earlier))
+    /* The keys of a list need not be neighbours in the source, so each has a record. */
+    if (key_run_is(request)) {
+        key_run_set_keys(r->result, request->keys, 1);
+        about.key = r->result->key;
+    }
+    if (!about.key || !r->state->find_key(r->state, &about, &earlier))
         return sw_fail(r->error, SW_NOT_FOUND,
                        "generator '%s/%s' replays '%s', and answers only the keys that that one "
                        "was given: '%s' is none of them",
-                       request->name, request->device, about.name,
-                       request->key ? request->key : "");
+                       request->name, request->device, about.name, about.key ? about.key : "");
     uint64_t increment = (request->increment + 3) & ~UINT64_C(3);
     if (earlier.kind != request->kind || earlier.increment != increment ||
         earlier.count != request->count)

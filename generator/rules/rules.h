@@ -19,7 +19,8 @@ typedef struct decision {
 
 /* The request has passed request_schema_check and request_check_rights. `s` is its subject, with no
  * records if it does not exist. Changes nothing; the records borrow from the request, the
- * state_access and `out`. */
+ * state_access and `out`. A grant for a list of keys, which must be distinct and new, may take only
+ * the first of them: ask again for the rest. */
 sw_status rules_decide(state_access *sa, const caller *who, const subject *s, const record *request,
                        decision *out, sw_error *error);
 

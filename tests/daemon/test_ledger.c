@@ -2,6 +2,7 @@
 #include "daemon/commands/copy.h"
 #include "daemon/forks/place.h"
 #include "daemon/ledger/apply_request.h"
+#include "generator/model/key_run.h"
 #include "generator/rules/rules.h"
 #include "test.h"
 
@@ -122,6 +123,73 @@ static void keys_and_offsets_survive_undoing_and_reopening_at_any_point(void **s
     assert_int_equal(STORE_RUN(ledger_store(f->ledger), SQL_KEY_FILTER_GET, {0}).count, 1);
 }
 
+/* Takes the grants of keys `first` and on, in one list, from the first generator. */
+static void take_list(fixture *f, const char *stem, uint64_t first, uint64_t count)
+{
+    buffer keys = {0};
+    for (uint64_t number = first; number < first + count; number++)
+        buffer_format(&keys, "%s%llu%c", stem, (unsigned long long)number, 0);
+    operation op = {.request = {.kind = RECORD_GRANT, .subject = SUBJECT_GENERATOR}};
+    RECORD_SET(&op.request, name, "g0");
+    RECORD_SET(&op.request, device, "cpu");
+    RECORD_SET(&op.request, increment, 4);
+    RECORD_SET(&op.request, keys, buffer_span(&keys));
+    outcome how;
+    assert_int_equal(
+        apply_request(f->ledger, &(caller){.rights = RIGHTS_ADMIN}, &op, &how, NULL, NULL), SW_OK);
+    assert_int_equal(how, OUTCOME_WRITTEN);
+    buffer_free(&keys);
+}
+
+static uint64_t checksum_of(ledger *l, statement get, uint64_t id)
+{
+    store_rows rows = STORE_RUN(ledger_store(l), get, {id});
+    assert_int_equal(rows.count, 1);
+    return rows.values[2].number;
+}
+
+static void listed_keys_are_found_and_their_stored_index_follows_from_the_records(void **state)
+{
+    fixture *f = *state;
+    uint64_t random = 6, granted = 0;
+    create(f, 1);
+    for (int step = 1; granted < 5 << 17; step++) {
+        /* Whichever list ends a segment is first taken back, with the start of the next. */
+        uint64_t count = step % 5 ? 1 + test_random(&random) % KEYS_LIMIT : 1;
+        if (step % 50 == 0 || (granted + 2 * KEYS_LIMIT) % (1 << 18) < 4 * KEYS_LIMIT) {
+            for (uint64_t i = 0; i < 3; i++)
+                take_list(f, "undone", i * KEYS_LIMIT, KEYS_LIMIT);
+            ledger_undo(f->ledger);
+        }
+        take_list(f, "k", granted, count);
+        ledger_keep(f->ledger);
+        granted += count;
+        for (int i = 0; i < 4; i++)
+            expect_grant(f, test_random(&random) % granted * GENERATORS, OUTCOME_REPLAYED);
+        if (step % 20 == 0)
+            commit(f);
+        if (step % 340 == 0)
+            reopen(f);
+    }
+    commit(f);
+
+    char path[80];
+    ledger *copy;
+    snprintf(path, sizeof path, "%s/copy", f->folder);
+    assert_int_equal(ledger_commit(f->ledger, NULL), SW_OK);
+    assert_int_equal(copy_ledger(f->path, path, STORE_CREATE, &(uint64_t){0}, &(sw_error){0}),
+                     SW_OK);
+    assert_int_equal(ledger_open(path, STORE_WRITE, NULL, &copy, NULL), SW_OK);
+    for (uint64_t id = 0; id < 2 * 2048; id++)
+        assert_int_equal(checksum_of(f->ledger, SQL_KEY_PAGE_GET, id),
+                         checksum_of(copy, SQL_KEY_PAGE_GET, id));
+    for (uint64_t id = 0; id < 2; id++)
+        assert_int_equal(checksum_of(f->ledger, SQL_KEY_FILTER_GET, id),
+                         checksum_of(copy, SQL_KEY_FILTER_GET, id));
+    ledger_close(copy);
+    copy_remove_database(path);
+}
+
 /* Stored runs are too large for a fixture, but follow from the secret and the keys alone. */
 static void the_stored_key_index_keeps_its_bytes(void **state)
 {
@@ -232,6 +300,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(keys_and_offsets_survive_undoing_and_reopening_at_any_point,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(
+            listed_keys_are_found_and_their_stored_index_follows_from_the_records, set_up,
+            tear_down),
         cmocka_unit_test_setup_teardown(the_stored_key_index_keeps_its_bytes, set_up, tear_down),
         cmocka_unit_test_setup_teardown(no_number_comes_twice_without_a_reason, set_up, tear_down),
         cmocka_unit_test_setup_teardown(only_an_origin_with_a_flag_turns_tokens_off, set_up,

@@ -114,6 +114,7 @@ def sweep(make_faulty, kind, numbers, span=1):
     wait_until(lambda: int(subprocess.check_output(count)))
     template.stop()
     script = [setup_request(), *(random_request(rng, f"k{i}") for i in range(6))]
+    script.insert(3, ("/v1/generators/g0/cpu/grants", {"increment": 4, "keys": ["a", "b", "c"]}))
     assert len({path.rsplit("/", 1)[1] for path, _ in script}) >= 3
     refusals = 0
     for number in numbers:

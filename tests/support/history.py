@@ -22,8 +22,22 @@ def setup_request():
     return "/v1/batch", {"operations": operations, "key": "setup"}
 
 
+def unpack_runs(answer):
+    """A grant for each key of a list, or else the answer alone."""
+    if "runs" not in answer:
+        return [answer]
+    return [
+        {"kind": "grant", **run, "count": None, "offset": str(int(run["offset"]) + step)}
+        for run in answer["runs"]
+        for step in range(0, int(run["count"]) * int(run["increment"]), int(run["increment"]))
+    ]
+
+
 def random_request(rng, key):
     path, roll = f"/v1/generators/{rng.choice(GENERATORS)}/cpu", rng.random()
+    if roll < 0.2:
+        keys = [f"{key}.{i}" for i in range(rng.randint(1, 40))]
+        return path + "/grants", {"increment": rng.randint(1, 99), "keys": keys}
     if roll < 0.55:
         return path + "/grants", {"increment": rng.randint(1, 99), "key": key}
     if roll < 0.65:
@@ -144,11 +158,16 @@ class History:
             )
 
         told, whole_seeds = [], []
-        for (path, _), answer in self.answers.items():
+        for (path, body), answer in self.answers.items():
+            if "runs" in answer:
+                asked = json.loads(body)
+                key, last = asked.pop("keys")[-1], unpack_runs(answer)[-1]
+                alone = client.post(path, **asked, key=key)
+                assert alone["offset"] == last["offset"], "a listed key's answer changed"
             if path.endswith("/claims"):
                 whole_seeds.append(int(answer) % 2**32)
             else:
-                told += answer.get("results", [answer])
+                told += answer.get("results") or unpack_runs(answer)
         whole_seeds += [int(r["seed"]) % 2**32 for r in told if r["kind"] in ("create", "seed")]
         assert len(set(whole_seeds)) == len(whole_seeds), "a seed was handed out twice"
 

@@ -1,8 +1,11 @@
 /* Commands for generators and their states. */
 #include "api/cli/framework/cli.h"
 
+#include <seedwell/names.h>
+
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char *generator(const cli *c)
 {
@@ -51,10 +54,55 @@ static sw_status retire(cli *c, sw_error *error)
     return cli_show_answer(c, "kind name device record", error);
 }
 
+static sw_status show_listed(const cli *c, const char *key, const sw_grant *g, sw_error *error)
+{
+    if (!cli_wants_json(c)) {
+        cli_print(stdout, "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s\n", g->seed,
+                  g->offset, g->increment, g->record, key);
+        return SW_OK;
+    }
+    json_t *row = json_pack(
+        "{ss so so so so ss* so*}", "key", key, "seed", json_sprintf("%" PRIu64, g->seed), "offset",
+        json_sprintf("%" PRIu64, g->offset), "increment", json_sprintf("%" PRIu64, g->increment),
+        "record", json_sprintf("%" PRIu64, g->record), "reuse", *g->reuse ? g->reuse : NULL,
+        "restore", g->restore ? json_integer(g->restore) : NULL);
+    return cli_show(c, row, error);
+}
+
+static sw_status grant_list(cli *c, uint64_t increment, const sw_names *keys, sw_error *error)
+{
+    sw_grant *grants = calloc(keys->count, sizeof *grants);
+    if (!grants)
+        return sw_fail_no_memory(error);
+    sw_request request = {.state_index = cli_request(c)->state_index};
+    sw_status status = sw_grants_take(cli_online(c), generator(c), increment, keys->names,
+                                      keys->count, &request, grants, error);
+    const char *reuse = "";
+    uint32_t restore = 0;
+    for (size_t i = 0; i < keys->count && !status; i++) {
+        if (*grants[i].reuse && strcmp(grants[i].reuse, reuse) != 0)
+            cli_warn_of_repeats(NULL, 0, reuse = grants[i].reuse);
+        restore |= grants[i].restore;
+        status = show_listed(c, keys->names[i], &grants[i], error);
+    }
+    cli_warn_of_repeats("one of these keys", restore, NULL);
+    free(grants);
+    return status;
+}
+
 static sw_status grant(cli *c, sw_error *error)
 {
     uint64_t increment = 0;
     RETURN_IF_ERROR(cli_u64(c, "increment", UINT64_MAX, &increment, error));
+    if (cli_has(c, "keys")) {
+        if (cli_has(c, "key"))
+            return cli_misuse(c, error, "give either --key or --keys");
+        sw_names *keys;
+        RETURN_IF_ERROR(sw_names_read(cli_text(c, "keys"), "lines", &keys, error));
+        sw_status status = grant_list(c, increment, keys, error);
+        sw_names_free(keys);
+        return status;
+    }
     RETURN_IF_ERROR(cli_grant(c, generator(c), increment, &(sw_grant){0}, error));
     return cli_show_answer(c, "seed offset increment record key reuse restore", error);
 }
@@ -196,8 +244,11 @@ static const cli_command commands[] = {
     {"show", GENERATOR, "Print a generator's seed, offset and state index", 1, 1, READS, NULL, show,
      NULL, "seedwell show train"},
     {"grant", GENERATOR, "Take the next Philox offsets", 1, 1, GRANTS,
-     CLI_OPTIONS({"increment", "N", "how many; a native draw takes 4", CLI_REQUIRED}), grant, NULL,
-     "seedwell grant train --increment 4000 --key epoch-3"},
+     CLI_OPTIONS({"increment", "N", "how many; a native draw takes 4", CLI_REQUIRED},
+                 {"keys", "FILE", "a grant for each line's key; - is standard input", 0}),
+     grant, NULL,
+     "seedwell grant train --increment 4000 --key epoch-3\n"
+     "seedwell grant train --increment 4 --keys samples.txt"},
     {"engine-grant", GENERATOR, "Take the next run of mt19937_64 draws", 1, 1, GRANTS,
      CLI_OPTIONS({"count", "N", "how many", CLI_REQUIRED}), engine_grant, NULL,
      "seedwell engine-grant train --count 1000"},

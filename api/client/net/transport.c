@@ -452,8 +452,9 @@ static sw_status conclude(const exchange *x, sw_error *error)
     if (x->may_have_run && x->message->key)
         return sw_fail(error, SW_UNKNOWN,
                        "no answer in %g s (%s); the change may have been made: repeat it with the "
-                       "key '%s'",
-                       ms / 1e3, outcome->message, x->message->key);
+                       "key '%s'%s",
+                       ms / 1e3, outcome->message, x->message->key,
+                       x->message->has_more_keys ? " and the rest of its list" : "");
     return sw_fail(error, SW_UNAVAILABLE, "no answer in %g s (%s); nothing was changed", ms / 1e3,
                    *outcome->message ? outcome->message : "too short to try");
 }

@@ -26,6 +26,7 @@ typedef struct message {
     const char *key;  /* the one in the body, for messages; NULL if the request changes nothing */
     uint32_t work_ms; /* what the daemon may need for it, on top of the deadline and of each try */
     tree_head *head;  /* if set: the one to show, which the answer's replaces */
+    bool has_more_keys; /* `key` is the first of a list */
 } message;
 
 /* Leaves the body of a 2xx answer in `answer`, followed by a zero, and turns any other answer into

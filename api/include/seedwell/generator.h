@@ -1,5 +1,5 @@
 /* The daemon's generators. `generator` is always NAME/DEVICE, or NAME for NAME/cpu.
- * Retries, durability and threads are as <seedwell/client.h> says. Any `out` may be NULL. */
+ * Retries, durability and threads are as <seedwell/client.h> says. A single `out` may be NULL. */
 #ifndef SEEDWELL_GENERATOR_H
 #define SEEDWELL_GENERATOR_H
 
@@ -8,13 +8,14 @@
 
 enum {
     SW_GENERATOR_BYTES = SW_NAME_BYTES + 32, /* holds any NAME/DEVICE */
-    SW_MAX_RANDOM64 = 65536
+    SW_MAX_RANDOM64 = 65536,
+    SW_MAX_KEYS = 1024 /* in one request */
 };
 
 /* Offsets [offset, offset + increment) in every Philox subsequence of `seed`. */
 typedef struct sw_grant {
     uint64_t seed, offset, increment;
-    uint64_t record;             /* its number in the ledger */
+    uint64_t record;             /* its number in the ledger, which a list's keys may share */
     char reuse[SW_REASON_BYTES]; /* empty, unless these numbers may have been handed out before */
 
     /* How many restores from a backup came before it. Above 0, its key may have had another grant
@@ -27,6 +28,13 @@ typedef struct sw_grant {
 /* Takes the next `increment` offsets, rounded up to a multiple of 4. */
 SW_API sw_status sw_grant_take(sw_client *client, const char *generator, uint64_t increment,
                                const sw_request *request, sw_grant *out, sw_error *error);
+
+/* Gives out[i] the grant that sw_grant_take would give under keys[i], far faster. The request has
+ * no `key` and no `answer`. Each SW_MAX_KEYS keys are granted together or not at all, so after a
+ * failure `out` may be partly filled: repeat the whole call. */
+SW_API sw_status sw_grants_take(sw_client *client, const char *generator, uint64_t increment,
+                                const char *const *keys, size_t count, const sw_request *request,
+                                sw_grant *out, sw_error *error);
 
 /* The next `count` draws of `engine`, which has already been moved to the first of them. */
 typedef struct sw_engine_grant {

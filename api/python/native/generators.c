@@ -14,6 +14,12 @@ typedef struct target {
     PyArg_ParseTuple(args, "O&sO&" format, to_client, &(g).client, &(g).generator, to_request, \
                      &(g).request, __VA_ARGS__)
 
+static PyObject *grant_to_python(const sw_grant *g)
+{
+    return Py_BuildValue("KKKKzI", g->seed, g->offset, g->increment, g->record,
+                         *g->reuse ? g->reuse : NULL, g->restore);
+}
+
 DEFINE(grant)
 {
     target g;
@@ -22,8 +28,26 @@ DEFINE(grant)
     if (!PARSE(g, "O&", to_u64, &increment) ||
         !WITHOUT_GIL(sw_grant_take, g.client, g.generator, increment, &g.request.fields, &out))
         return NULL;
-    return Py_BuildValue("KKKKzI", out.seed, out.offset, out.increment, out.record,
-                         *out.reuse ? out.reuse : NULL, out.restore);
+    return grant_to_python(&out);
+}
+
+DEFINE(grants)
+{
+    target g;
+    uint64_t increment;
+    item_list keys = ITEMS_OF(const char *, to_text);
+    if (!PARSE(g, "O&O&", to_u64, &increment, to_items, &keys))
+        return NULL;
+    sw_grant *taken = PyMem_New(sw_grant, keys.count);
+    PyObject *out = taken ? PyList_New(0) : PyErr_NoMemory();
+    if (out && !WITHOUT_GIL(sw_grants_take, g.client, g.generator, increment, keys.each, keys.count,
+                            &g.request.fields, taken))
+        Py_CLEAR(out);
+    for (size_t i = 0; out && i < keys.count; i++)
+        append(&out, grant_to_python(&taken[i]));
+    PyMem_Free(taken);
+    items_free(&keys);
+    return out;
 }
 
 DEFINE(engine_grant)

@@ -178,4 +178,17 @@ bool gil_scope_end(gil_scope *t, sw_status status);
         gil_scope_end(&call_scope, function(__VA_ARGS__, &call_scope.error)); \
     })
 
+/* Takes over `element`. After a failure, `*list` is NULL. */
+static inline void append(PyObject **list, PyObject *element)
+{
+    if (!element || PyList_Append(*list, element) < 0)
+        Py_CLEAR(*list);
+    Py_XDECREF(element);
+}
+
+static inline int to_text(PyObject *object, void *out)
+{
+    return PyArg_Parse(object, "s", out);
+}
+
 #endif

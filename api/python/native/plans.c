@@ -45,19 +45,6 @@ DEFINE(claim)
 
 /* ---- Plans ---- */
 
-/* Takes over `element`. After a failure, `*list` is NULL. */
-static void append(PyObject **list, PyObject *element)
-{
-    if (!element || PyList_Append(*list, element) < 0)
-        Py_CLEAR(*list);
-    Py_XDECREF(element);
-}
-
-static int to_text(PyObject *object, void *out)
-{
-    return PyArg_Parse(object, "s", out);
-}
-
 DEFINE(plan_fetch)
 {
     sw_client *client;

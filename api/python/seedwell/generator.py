@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -140,6 +141,22 @@ class Generator:
         grant = Grant(self.name, *_native.grant(*self._target(key, None, state_index), increment))
         tell(grant.restore, grant.reuse)
         return grant
+
+    def grants(
+        self, increment: int, keys: Iterable[str], *, state_index: int | None = None
+    ) -> list[Grant]:
+        """The grant that each key would get from grant(), with one request for 1,024 keys.
+
+        A key that comes twice gives the same object, which opens once.
+        """
+        if isinstance(keys, str):
+            raise InvalidError("keys is a list of keys: for one key, use grant()")
+        listed = tuple(keys)
+        taken = _native.grants(*self._target(None, None, state_index), increment, listed)
+        by_key = {key: Grant(self.name, *row) for key, row in zip(listed, taken, strict=True)}
+        for restore, reuse in dict.fromkeys((g.restore, g.reuse) for g in by_key.values()):
+            tell(restore, reuse)
+        return [by_key[key] for key in listed]
 
     def cursor(
         self,

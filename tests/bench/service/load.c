@@ -3,7 +3,7 @@
  *
  *   load JOB PORT CONNECTIONS SECONDS LIMIT BATCH GENERATORS SECRET
  *
- * JOB is grant or read (HTTP), redis or postgres. It stops after SECONDS or LIMIT operations.
+ * JOB is grant, list or read (HTTP), redis or postgres. It stops after SECONDS or LIMIT operations.
  * SECRET is the token, or the Redis script's hash. Any answer but a success is fatal. */
 #include "generator/base/buffer.h"
 
@@ -92,14 +92,41 @@ static void write_read(buffer *out)
     buffer_add_text(out, "\r\n\r\n");
 }
 
+static void add_body(buffer *out, const buffer *body)
+{
+    add_headers(out);
+    buffer_add_text(out, "\r\nContent-Length: ");
+    add_number(out, body->size);
+    buffer_add_text(out, "\r\n\r\n");
+    buffer_add(out, body->data, body->size);
+}
+
+static void add_grants_path(buffer *out)
+{
+    buffer_add_text(out, "POST /v1/generators/");
+    add_generator(out);
+    buffer_add_text(out, "/cpu/grants");
+}
+
+static void write_list(buffer *out)
+{
+    static buffer body;
+    body.size = 0;
+    add_grants_path(out);
+    buffer_add_text(&body, "{\"increment\":4,\"keys\":[\"");
+    for (uint64_t i = 0; i < batch; i++) {
+        add_key(&body);
+        buffer_add_text(&body, i + 1 < batch ? "\",\"" : "\"]}");
+    }
+    add_body(out, &body);
+}
+
 static void write_grant(buffer *out)
 {
     static buffer body;
     body.size = 0;
     if (batch == 1) {
-        buffer_add_text(out, "POST /v1/generators/");
-        add_generator(out);
-        buffer_add_text(out, "/cpu/grants");
+        add_grants_path(out);
         buffer_add_text(&body, "{\"increment\":4,\"key\":\"");
         add_key(&body);
         buffer_add_text(&body, "\"}");
@@ -114,11 +141,7 @@ static void write_grant(buffer *out)
             buffer_add_text(&body, i + 1 < batch ? "\"}," : "\"}]}");
         }
     }
-    add_headers(out);
-    buffer_add_text(out, "\r\nContent-Length: ");
-    add_number(out, body.size);
-    buffer_add_text(out, "\r\n\r\n");
-    buffer_add(out, body.data, body.size);
+    add_body(out, &body);
 }
 
 static bool is_whole_http(span in)
@@ -222,6 +245,7 @@ static void greet_postgres(int fd)
 
 static const job jobs[] = {
     {"grant", write_grant, is_whole_http, NULL},
+    {"list", write_list, is_whole_http, NULL},
     {"read", write_read, is_whole_http, NULL},
     {"redis", write_redis, is_whole_redis, NULL},
     {"postgres", write_postgres, is_whole_postgres, greet_postgres},

@@ -68,13 +68,11 @@ def grants(quick: bool) -> Rows:
                 rows.append(row(case + ", p99", best.server, best.p99_ms / runs[0].p99_ms, 1))
             if connections > 1:
                 rows.append(compare(case, None, runs[0], ceiling))
-        rows.append(
-            compare(
-                "batches of 64, 16 connections",
-                8,
-                *race(quick, against(ours, 16, 64), against(redis, 16, 64)),
-            )
+        batches, lists, pipelined = race(
+            quick, against(ours, 16, 64), against(ours, 16, 64, "list"), against(redis, 16, 64)
         )
+        rows.append(compare("batches of 64, 16 connections", None, batches, pipelined))
+        rows.append(compare("lists of 64 keys, 16 connections", 8, lists, pipelined))
         rows.append(
             compare(
                 "state reads, 64 connections",
