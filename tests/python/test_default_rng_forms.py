@@ -73,6 +73,14 @@ def test_a_batch_of_multinomials_is_one_call_of_the_op(size, cursor):
     assert np.array_equal(counts.reshape(-1, 2), expected)
 
 
+@pytest.mark.parametrize("length", [1, 2, 256, 257])
+def test_one_multinomial_row_is_the_first_of_many(length):
+    p = np.full(length, 0.9 / length)
+    assert np.array_equal(
+        default_rng(1).multinomial(900, p), default_rng(1).multinomial(900, p, 2)[0]
+    )
+
+
 def extra_bytes(action):
     tracemalloc.start()
     try:

@@ -42,6 +42,45 @@ DEFINE(complete_probabilities)
     return PyErr_Format(PyExc_ValueError, "pvals are not probabilities");
 }
 
+enum {
+    MOST_SHORT_ROW = 256
+};
+
+/* One short row of NumPy's multinomial, on the next draw of a Calls. Such a call would spend as
+ * long on making its arrays in Python as on the op. Gives None for any other `pvals`. */
+DEFINE(multinomial_row)
+{
+    PyObject *calls, *given;
+    long long trials;
+    if (!PyArg_ParseTuple(args, "O!LO", &calls_type, &calls, &trials, &given))
+        return NULL;
+    PyArrayObject *pvals =
+        (PyArrayObject *)PyArray_FROM_OTF(given, NPY_FLOAT64, NPY_ARRAY_IN_ARRAY);
+    if (!pvals)
+        return NULL;
+    double row[MOST_SHORT_ROW];
+    npy_intp length = PyArray_SIZE(pvals);
+    bool is_short = PyArray_NDIM(pvals) == 1 && length > 0 && length <= MOST_SHORT_ROW;
+    if (is_short)
+        memcpy(row, PyArray_DATA(pvals), length * sizeof *row);
+    Py_DECREF(pvals);
+    if (!is_short || !complete_row(row, length))
+        Py_RETURN_NONE;
+
+    static const sw_op *multinomial;
+    multinomial = multinomial ? multinomial : sw_op_find("multinomial");
+    PyObject *counts = PyArray_SimpleNew(1, &length, NPY_INT64);
+    if (!counts)
+        return NULL;
+    sw_tensor weights = sw_vector_of(row, SW_F64, length);
+    sw_tensor out = sw_vector_of(PyArray_DATA((PyArrayObject *)counts), SW_I64, length);
+    sw_call call = {
+        .op = multinomial, .out = &out, .args = {sw_arg_tensor(&weights), sw_arg_int(trials)}};
+    if (!calls_run_or_raise(calls, &call))
+        Py_CLEAR(counts);
+    return counts;
+}
+
 /* Replaces each of `count` words, which is a place among `items`, by the word at that place. */
 static void gather(uint64_t *words, npy_intp count, const char *items, npy_intp stride_bytes)
 {

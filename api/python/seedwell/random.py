@@ -214,12 +214,13 @@ class Generator(np.random.Generator):
 
         def multinomial(self, n: Any, pvals: Any, size: Any = None) -> Any:
             try:
+                is_one_count = isinstance(n, _INTEGER)
+                if is_one_count and size is None:
+                    row = _native.multinomial_row(self._calls, n, pvals)
+                    if row is not None:
+                        return row
                 weights = _native.complete_probabilities(pvals)
-                if weights.ndim == 1 and isinstance(n, _INTEGER):
-                    if size is None:
-                        return self._calls.fill(
-                            "multinomial", np.empty(len(weights), int), weights, n
-                        )
+                if is_one_count and weights.ndim == 1:
                     return self._rows("multinomial", size, len(weights), np.int64, weights, n)
                 return self._multinomials(n, weights, size)
             except _NOT_ORDINARY:
