@@ -86,8 +86,11 @@ static void describe_input(description *d, const sw_tensor *input)
         return;
     digest sums;
     digest_of(input, &sums);
-    buffer_format(&d->parts[PART_INPUTS], "%s %" PRId64 " %" PRIu64 "\n",
-                  sw_dtype_name(input->dtype), sw_tensor_count(input), draw_info_fold(&sums));
+    /* The same values broadcast differently as a row and as a column. */
+    for (int axis = 0; axis < input->ndim; axis++)
+        buffer_format(&d->parts[PART_INPUTS], "%" PRId64 ",", input->shape[axis]);
+    buffer_format(&d->parts[PART_INPUTS], " %s %" PRIu64 "\n", sw_dtype_name(input->dtype),
+                  draw_info_fold(&sums));
 }
 
 /* Releases the description. */

@@ -17,7 +17,7 @@ SCALED = "x = normal(shape=[4, 6])\nw = const([1.0])\ny = mul(x, w)\noutput y"
 @pytest.fixture
 def attempt(connected):
     """Runs a draw's words, or a program's text, under the key."""
-    for name, values in ("a", [1, 2, 3]), ("b", [1, 2, 4]):
+    for name, values in ("a", [1, 2, 3]), ("b", [1, 2, 4]), ("column", [[1], [2], [3]]):
         np.save(connected.folder / f"{name}.npy", np.float32(values))
 
     def run(work, code=0):
@@ -39,6 +39,7 @@ def attempt(connected):
         ("uniform --shape 8", "uniform --shape 8 --layout torch-cuda --grid-cap 2"),
         ("uniform --shape 8 --layout paddle-cpu", "uniform --shape 8 --low -1 --layout paddle-cpu"),
         ("categorical --shape 8 --weights a.npy", "categorical --shape 8 --weights b.npy"),
+        ("normal --shape 3,3 --mean a.npy", "normal --shape 3,3 --mean column.npy"),
         ("dropout --x a.npy", "dropout --x b.npy"),
         ("dropout --x a.npy", "dropout_backward --grad b.npy --p 0.1"),
         ("uniform --shape 4,6", NOISE),
