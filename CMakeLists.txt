@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(seedwell VERSION 0.1.0 LANGUAGES C)
 
-option(SEEDWELL_CUDA "Build the CUDA back end if nvcc is found" ON)
+set(SEEDWELL_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if nvcc is found")
 option(SEEDWELL_SERVICE "Build the daemon, client and CLI; OFF leaves the kernels alone" ON)
 option(SEEDWELL_PYTHON "Build the Python package, for Python_EXECUTABLE" OFF)
 option(SEEDWELL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

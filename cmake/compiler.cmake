@@ -46,5 +46,12 @@ if(SEEDWELL_CUDA)
     enable_language(CUDA CXX)
     set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
     set(SEEDWELL_HAVE_CUDA ON)
+  else()
+    unset(CMAKE_CUDA_COMPILER)
+    unset(CMAKE_CUDA_COMPILER CACHE) # so that the next run looks again
+    if(NOT SEEDWELL_CUDA STREQUAL AUTO)
+      message(WARNING "SEEDWELL_CUDA is on, but CMake found no working nvcc, so this build has no "
+                      "CUDA: put the toolkit's bin folder on the PATH")
+    endif()
   endif()
 endif()
