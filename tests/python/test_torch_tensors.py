@@ -295,6 +295,19 @@ def test_no_generator_gives_a_recomputed_block_other_numbers(client, cursor, ree
     assert gradient(set_back) and gradient(lambda: cursor().child(3).numpy().random(9))
 
 
+def test_a_transform_may_use_the_default_generator_only_once_it_is_ours(cursor):
+    noise, order, own = cursor().children(3)
+    data = swt.SeededDataset(range(8), noise, lambda *_: torch.rand(2))
+    sampler = swt.Sampler(8, order, 4)
+    for workers in 0, 1:
+        loader = torch.utils.data.DataLoader(data, batch_sampler=sampler, num_workers=workers)
+        with pytest.raises(ReuseError, match="default generator"):
+            list(loader)
+    with swt.enable(own):
+        sampler.set_epoch(1)
+        assert len(torch.cat(list(loader)).unique()) == 16
+
+
 def test_the_tracker_takes_nothing_but_its_seeds_and_keeps_those_of_claims(client):
     claimed, tracker = client.claim("job:tracker:2"), swt.Tracker(client, "job")
     for name, label in ("a", 1), ("b", 2), ("some state", -3):

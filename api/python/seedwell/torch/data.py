@@ -1,5 +1,6 @@
 """Per-sample draws that depend on neither the world size nor the workers."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch.utils.data
 from .._native import DRAW_COST
 from ..cursor import Cursor
 from ..errors import ExhaustedError, InvalidError, ReuseError
+from .run import is_taken_over
 from .sampler import Index
 
 _NO_EPOCH = -1
@@ -50,4 +52,18 @@ class SeededDataset(torch.utils.data.Dataset[Any]):
         if not 0 <= epoch < self.epochs:
             raise ExhaustedError(f"the cursor holds {self.epochs} epochs: open a larger one")
         sample = range(self.size)[index]
-        return self.transform(self.dataset[sample], self.cursor.child(epoch * self.size + sample))
+        return self._transform(self.dataset[sample], self.cursor.child(epoch * self.size + sample))
+
+    def _transform(self, item: Any, cursor: Cursor) -> Any:
+        # Beside a thread that reads ahead, it may be training that moves the generator.
+        if is_taken_over() or threading.current_thread() is not threading.main_thread():
+            return self.transform(item, cursor)
+        before = torch.get_rng_state()
+        made = self.transform(item, cursor)
+        if not torch.equal(torch.get_rng_state(), before):
+            raise ReuseError(
+                "the transform drew from PyTorch's default generator, whose numbers depend on the "
+                "worker and may repeat across ranks: draw from the transform's cursor, or call "
+                "seedwell.torch.enable()"
+            )
+        return made

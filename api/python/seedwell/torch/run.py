@@ -31,6 +31,11 @@ def current_run() -> "Run | None":
     return _current
 
 
+def is_taken_over() -> bool:
+    """Whether the default generators are ours, as they also are in a run's spawned workers."""
+    return _patches is not None
+
+
 def enable(cursor: Cursor, *, strict: bool = False) -> "Run":
     """Takes over PyTorch's default generators, on the CPU and on CUDA, until run.disable().
 
