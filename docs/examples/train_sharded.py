@@ -119,7 +119,8 @@ def main() -> None:
     else:
         dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
 
-    client = seedwell.local(args.folder / "seeds")  # or the daemon at SEEDWELL_URL
+    has_service = os.environ.get("SEEDWELL_URL")
+    client = seedwell.connect() if has_service else seedwell.local(args.folder / "seeds")
     item, receipts = client.claim(args.name), args.folder / "receipts"
     with seedwell.Auditor(receipts, item) as auditor:
         train(item.cursor(), args.steps, args.folder / "checkpoint.pt", auditor)
