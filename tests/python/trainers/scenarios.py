@@ -316,6 +316,65 @@ def lightning_covers_its_hooks_and_short_epochs():
     assert fit(resume=("saved", 3)) == whole[3:]
 
 
+def lightning_resumes_the_checkpoints_that_it_writes_when_it_stops():
+    for loader in shuffled, sampled:
+        with enable():
+            whole = with_lightning(loader(4), 3)
+        for steps, accumulation in itertools.product((3, 4), (1, 2)):
+            folder, model = f"{loader.__name__}{steps}{accumulation}", Model()
+            saving = lightning.pytorch.callbacks.ModelCheckpoint(folder, "last")
+            model.configure_callbacks = lambda saving=saving: saving
+            with enable():
+                with_lightning(loader(4), 3, "unused", model=model, max_steps=steps)
+            with enable():
+                options = {"resume": (folder, "last"), "accumulation": accumulation}
+                rest = with_lightning(loader(4 // accumulation), -1, max_steps=9, **options)
+            assert sum(rest, []) == sum(whole[steps:], []), folder
+
+
+def lightning_resumes_a_checkpoint_from_the_end_of_a_validation():
+    class Validating(Model):
+        def val_dataloader(self):
+            return DataLoader(Numbered(2))
+
+        def validation_step(self, batch):
+            pass
+
+        def on_validation_end(self):
+            self.trainer.save_checkpoint(f"saved/{self.global_step}.ckpt")
+
+    for loader, limit in itertools.product((shuffled, sampled), (-1, 9)):
+        options = {"max_steps": limit, "val_check_interval": 1, "num_sanity_val_steps": 0}
+        with enable():
+            whole = with_lightning(loader(4), 3, model=Validating(), **options)
+        for step in 3, 4:
+            with enable():
+                options["resume"] = "saved", step
+                assert with_lightning(loader(4), 3, model=Validating(), **options) == whole[step:]
+
+
+def lightning_may_start_the_ranks_itself():
+    class Saving(Model):
+        def on_train_end(self):
+            torch.save(self.seen, f"seen{self.global_rank}")
+
+    def fit(ranks, strategy):
+        with enable():
+            lightning.Trainer(
+                accelerator="cpu",
+                devices=ranks,
+                strategy=strategy,
+                max_epochs=2,
+                logger=False,
+                enable_checkpointing=False,
+                callbacks=swt.lightning.SeedwellCallback(),
+            ).fit(Saving(), shuffled(4 // ranks)())
+        parts = [torch.load(f"seen{rank}") for rank in range(ranks)]
+        return [sum(batch, []) for batch in zip(*parts, strict=True)]
+
+    assert fit(2, "ddp_fork") == fit(1, "auto")
+
+
 def generating_between_steps_shares_nothing_and_moves_no_step():
     class Trainer(transformers.Trainer):
         def prediction_step(self, *args, **kwargs):

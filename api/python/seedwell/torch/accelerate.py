@@ -41,7 +41,9 @@ class _Loop:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.schedule.load_state_dict(state)
-        self.schedule.seek(self.schedule.converted(state["batches"]))
+        sampler, batch = self.schedule.sampler, self.schedule.converted(state["batches"])
+        if sampler is not None:
+            sampler.step = state["epoch"] * len(sampler) + batch
 
     def _begin_pass(self, loader: Any) -> None:
         sampler, accumulation = self.schedule.sampler, self._accelerator.gradient_accumulation_steps

@@ -2,10 +2,12 @@
 
 import contextlib
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import lightning.pytorch
 
+from .sampler import GlobalBatches
 from .schedule import Schedule, enabled_run, replaced
 
 
@@ -15,6 +17,8 @@ class SeedwellCallback(lightning.pytorch.Callback):
     def __init__(self) -> None:
         self._schedule: Schedule | None = None
         self._hooks, self._evaluation = contextlib.ExitStack(), contextlib.ExitStack()
+        self._epoch: int | None = None  # the one that began last, by Lightning's count
+        self._epoch_shift: int | None = None  # from that count to the sampler's, after a resume
         self._epoch_of_loader: int | None = None
         self._is_in_batch = False
 
@@ -31,7 +35,8 @@ class SeedwellCallback(lightning.pytorch.Callback):
         enabled_run()
         if stage != "fit":
             return
-        self._schedule, self._epoch_of_loader = Schedule(), None
+        self._schedule = Schedule()
+        self._epoch = self._epoch_shift = self._epoch_of_loader = None
         self._hooks.callback(self._fit.release)
         strategy, loop, precision = (
             trainer.strategy,
@@ -50,8 +55,7 @@ class SeedwellCallback(lightning.pytorch.Callback):
             return process(loader)
 
         def on_run_start(fetcher: Any) -> None:
-            self._begin_epoch(trainer, fetcher)
-            start(fetcher)
+            self._begin_epoch(trainer, fetcher, start)
 
         def convert_input(batch: Any) -> Any:
             if trainer.training:
@@ -88,11 +92,14 @@ class SeedwellCallback(lightning.pytorch.Callback):
     # ---- Checkpoints ----
 
     def state_dict(self) -> dict[str, Any]:
-        return {} if self._schedule is None else self._schedule.state_dict()
+        if self._schedule is None:
+            return {}
+        return self._schedule.state_dict() | {"trainer_epoch": self._epoch}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         if self._schedule is not None:
             self._schedule.load_state_dict(state_dict)
+            self._epoch = state_dict["trainer_epoch"]
 
     def on_train_start(self, trainer: Any, pl_module: Any) -> None:
         """Lightning counts an epoch in batches, whose size changes with the accumulation."""
@@ -103,21 +110,38 @@ class SeedwellCallback(lightning.pytorch.Callback):
 
     # ---- Training ----
 
-    def _begin_epoch(self, trainer: Any, fetcher: Any) -> None:
+    def _begin_epoch(self, trainer: Any, fetcher: Any, start: Callable[[Any], None]) -> None:
         schedule, accumulation = self._fit, trainer.accumulate_grad_batches
-        batch, sampler = trainer.fit_loop.epoch_loop.batch_progress.current.ready, schedule.sampler
-        is_new_loader = sampler is not None and sampler._awaits_numbering
-        if sampler is not None and batch < len(sampler):
-            if batch:
-                schedule.seek(batch)
-            else:  # once more, since a hook may have taken a batch to look at
-                sampler.set_epoch(trainer.fit_loop.epoch_progress.current.processed)
-            batch = sampler.step % len(sampler)
-        schedule.begin_epoch(
-            batch, accumulation, max(trainer.global_step - batch // accumulation, 0)
-        )
+        progress = trainer.fit_loop.epoch_loop.batch_progress
+        epoch = trainer.fit_loop.epoch_progress.current.processed
+        # A run that has max_steps resumes with the counts of its last epoch, even if that was
+        # complete, and Lightning would train it for one batch more.
+        is_complete = progress.current.ready >= trainer.num_training_batches
+        if is_complete and self._epoch is not None and epoch > self._epoch:
+            progress.reset_on_run()
+            is_complete = False
+        self._epoch, batch = epoch, progress.current.ready
+        is_new_loader = schedule.sampler is not None and schedule.sampler._awaits_numbering
+        if schedule.sampler is not None and not is_complete:
+            batch = self._move(schedule.sampler, epoch, batch)
+        earlier_steps = max(trainer.global_step - batch // accumulation, 0)
+        schedule.begin_epoch(batch, accumulation, earlier_steps)
         if is_new_loader:  # its workers have read ahead, with no places for their samples
             iter(fetcher)
+        start(fetcher)
+        fetcher.done |= is_complete
+
+    def _move(self, sampler: GlobalBatches, epoch: int, batch: int) -> int:
+        """Also undoes the move of a hook that took a batch to look at. Gives the batch reached."""
+        resumed_epoch = self._fit.resumed_epoch(batch)
+        if resumed_epoch is not None:
+            # Lightning counts an epoch that max_steps has interrupted twice.
+            self._epoch_shift = resumed_epoch - epoch
+        if self._epoch_shift is not None or batch:
+            sampler.step = (epoch + (self._epoch_shift or 0)) * len(sampler) + batch
+        else:
+            sampler.set_epoch(epoch)
+        return sampler.step % len(sampler)
 
     def _begin_batch(self) -> None:
         if not self._is_in_batch:

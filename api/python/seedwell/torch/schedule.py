@@ -1,6 +1,7 @@
 """What the callbacks of all trainers share: the shuffle, and the step and rows of each batch."""
 
 import contextlib
+import os
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -88,6 +89,8 @@ class Schedule:
         self.sampler: GlobalBatches | None = None  # while the samples' places are known
         self._first_step: int | None = None  # of this epoch
         self._next_step = self.run.next_step
+        if self.run._process != os.getpid():  # a forked rank loads a batch before its first step
+            self.run._become_a_rank(None)
         self._epoch = self._batches_done = 0
         self._accumulation = 1
         self._saved: dict[str, Any] | None = None  # from a load until the next batch
@@ -161,6 +164,11 @@ class Schedule:
         assert self._first_step is not None
         step, rows = self._first_step + self._batches_done // self._accumulation, None
         if self.sampler is not None:
+            if self._batches_done >= len(self.sampler):
+                raise ConflictError(
+                    f"the trainer has taken more than the {len(self.sampler)} batches of an epoch, "
+                    "so their numbers would repeat"
+                )
             step, rows = self.sampler._place(self._batches_done)
         is_rollback = self._saved is not None and step < self.run.next_step
         self.run.step(step, rows, again=is_rollback)
@@ -202,11 +210,11 @@ class Schedule:
             return len(self.sampler)
         return min(samples // self.sampler.batch_size, len(self.sampler))
 
-    def seek(self, batch: int) -> None:
-        """For a trainer that does not move its loader: to that batch of the checkpoint's epoch."""
-        if self.sampler is not None:
-            epoch = self._saved["epoch"] if self._saved else self.sampler.epoch
-            self.sampler.step = epoch * len(self.sampler) + batch
+    def resumed_epoch(self, batch: int) -> int | None:
+        """The sampler's epoch, if the trainer is about to resume a checkpoint at that batch."""
+        if not self._saved or not self._saved["layout"]:
+            return None
+        return int(self._saved["epoch"] + (batch == 0 and self._saved["batches"] > 0))
 
     def _check_resume(self, batch: int) -> None:
         """A trainer finds its place in an epoch by counting steps, whatever their size."""
