@@ -19,7 +19,7 @@ enum {
     LEAST_DRAW_BITS = 31,
     BATCH_DRAWS = 64, /* of a reserved area, and of one stream of loaded samples */
     STREAMS = STAGE_DRAWS / BATCH_DRAWS,
-    LANE_BITS = 35,
+    LANE_BITS = PLACES_LANE_BITS,
     PAGE_BITS = 24,
     PAGES = 1 << (LANE_BITS - 1 - PAGE_BITS),
     RESERVED_LANES = 1 << 17
@@ -35,7 +35,6 @@ enum {
 };
 
 #define FIRST_INDEX (SW_MAX_ELEMENTS / 2)
-#define LANE_LENGTH ((int64_t)1 << LANE_BITS)
 
 _Static_assert((LANE_RESERVED + 2 * RESERVED_LANES) * LANE_LENGTH == FIRST_INDEX,
                "the lanes fill the upper half of a draw");
@@ -197,87 +196,4 @@ sw_status places_take(const draw_area *area, draw_counts *counts, const draw_sha
     ++*count;
     *out = place;
     return SW_OK;
-}
-
-/* ---- Drawing ---- */
-
-/* A call with copies of its tensors, the output last. Those that are not cut are NULL. */
-typedef struct cut_call {
-    sw_call call;
-    sw_tensor copies[SW_MAX_ARGS + 1], *cut[SW_MAX_ARGS + 1];
-} cut_call;
-
-static void cut_call_begin(cut_call *c, const sw_call *call)
-{
-    c->call = *call;
-    for (int i = 0; i < SW_MAX_ARGS; i++) {
-        const sw_arg *arg = &call->args[i];
-        c->cut[i] = NULL;
-        if (arg->kind == SW_ARG_TENSOR &&
-            (call->op->flags & SW_OP_ELEMENTWISE || arg->tensor->ndim > 1)) {
-            c->copies[i] = *arg->tensor;
-            c->call.args[i].tensor = c->cut[i] = &c->copies[i];
-        }
-    }
-    c->copies[SW_MAX_ARGS] = *call->out;
-    c->call.out = c->cut[SW_MAX_ARGS] = &c->copies[SW_MAX_ARGS];
-}
-
-/* Gives each tensor one row for each lane, if their strides allow it. */
-static bool fold_into_rows(cut_call *c, int64_t lanes)
-{
-    if (c->call.out->ndim == 2 && c->call.out->shape[0] == lanes)
-        return true;
-    for (int i = 0; i <= SW_MAX_ARGS; i++)
-        if (c->cut[i] && !sw_tensor_is_contiguous(c->cut[i]))
-            return false;
-    if (!(c->call.op->flags & SW_OP_ELEMENTWISE))
-        return false;
-    int64_t length = sw_tensor_count(c->call.out) / lanes;
-    for (int i = 0; i <= SW_MAX_ARGS; i++) {
-        sw_tensor *t = c->cut[i];
-        if (t)
-            *t = (sw_tensor){t->data, t->device, t->dtype, 2, {lanes, length}, {length, 1}};
-    }
-    return true;
-}
-
-static sw_status draw_in_lanes(const draw_place *place, const sw_call *call, sw_error *error)
-{
-    int64_t lanes = (int64_t)place->lanes, first = (int64_t)place->first;
-    cut_call c;
-    cut_call_begin(&c, call);
-    sw_shard shard = {2,
-                      {SW_MAX_ELEMENTS / LANE_LENGTH, LANE_LENGTH},
-                      {first / LANE_LENGTH, first % LANE_LENGTH}};
-    c.call.draw.shard = &shard;
-    if (fold_into_rows(&c, lanes))
-        return sw_call_run(&c.call, error);
-
-    int64_t rows = call->out->shape[0] / lanes;
-    for (int64_t lane = 0; lane < lanes; lane++) {
-        for (int i = 0; i <= SW_MAX_ARGS; i++) {
-            sw_tensor *t = c.cut[i];
-            if (t && lane)
-                t->data = (char *)t->data + rows * t->strides[0] * (int64_t)sw_dtype_size(t->dtype);
-            else if (t)
-                t->shape[0] = rows;
-        }
-        shard = (sw_shard){1, {SW_MAX_ELEMENTS}, {first + lane * LANE_LENGTH}};
-        RETURN_IF_ERROR(sw_call_run(&c.call, error));
-    }
-    return SW_OK;
-}
-
-sw_status places_draw(const draw_place *place, const sw_call *call, sw_error *error)
-{
-    sw_call placed = *call;
-    placed.draw.seed = place->seed;
-    placed.draw.offset = place->offset;
-    if (!place->lanes || sw_tensor_count(call->out) < 1)
-        return sw_call_run(&placed, error);
-    if (place->lanes > 1)
-        return draw_in_lanes(place, &placed, error);
-    placed.draw.shard = &(sw_shard){1, {SW_MAX_ELEMENTS}, {(int64_t)place->first}};
-    return sw_call_run(&placed, error);
 }

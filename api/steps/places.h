@@ -6,8 +6,11 @@
 
 enum {
     PLACES_MAX_ROWS = 1 << 18, /* of a global batch */
-    PLACES_MAX_RANKS = 1 << 16
+    PLACES_MAX_RANKS = 1 << 16,
+    PLACES_LANE_BITS = 35
 };
+
+#define LANE_LENGTH ((int64_t)1 << PLACES_LANE_BITS)
 
 /* Consecutive draws of one seed. */
 typedef struct draw_range {
@@ -73,7 +76,7 @@ sw_status places_take(const draw_area *area, draw_counts *counts, const draw_sha
                       tensor_division division, draw_place *out, sw_error *error);
 
 /* Runs a call at a place. Its tensor arguments have the output's shape, or for `categorical` its
- * leading axis. Only a place of no lanes takes a shard. */
+ * leading axis. A shard has the output's axes, and is for an op that works element by element. */
 sw_status places_draw(const draw_place *place, const sw_call *call, sw_error *error);
 
 #endif

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import runpy
 import warnings
 
 import pytest
@@ -460,6 +461,20 @@ def test_dropout_has_one_mask_on_every_path(in_new_run):
     assert all(torch.equal(each, results[0]) for each in results)
 
 
+@pytest.mark.parametrize("samples", [None, range(3, 5)])
+def test_causal_attention_in_blocks_equals_attention_under_a_mask(in_new_run, samples):
+    inputs = torch.randn(3, 2, 3, 300, 4, dtype=torch.float64, requires_grad=True)
+
+    def attend(run, **masking):
+        run.step(0, samples)
+        y = F.scaled_dot_product_attention(*inputs, dropout_p=0.3, scale=0.7, **masking)
+        return y, torch.autograd.grad(y.square().sum(), inputs), wide(2)
+
+    past = torch.ones(300, 300, dtype=torch.bool).tril()
+    in_blocks = in_new_run(lambda run: attend(run, is_causal=True))
+    torch.testing.assert_close(in_blocks, in_new_run(lambda run: attend(run, attn_mask=past)))
+
+
 def test_a_compiled_model_draws_as_an_eager_one(in_new_run, tmp_path, monkeypatch):
     from torch.utils.checkpoint import checkpoint
 
@@ -471,7 +486,9 @@ def test_a_compiled_model_draws_as_an_eager_one(in_new_run, tmp_path, monkeypatc
     def model(x):
         y = F.scaled_dot_product_attention(x, x, x, dropout_p=0.2)
         y = checkpoint(block, y, use_reentrant=False)
-        return F.dropout(y) * F.dropout(y) + torch.randn(2, 1, 1, 8) * torch.bernoulli(x.detach() * 0 + 0.5)
+        return F.dropout(y) * F.dropout(y) + torch.randn(2, 1, 1, 8) * torch.bernoulli(
+            x.detach() * 0 + 0.5
+        )
 
     def steps(run, function):
         results = []
@@ -490,3 +507,9 @@ def test_a_compiled_model_draws_as_an_eager_one(in_new_run, tmp_path, monkeypatc
         )
         results = in_new_run(lambda run: steps(run, compiled))
     torch.testing.assert_close(results, in_new_run(lambda run: steps(run, model)))
+
+
+def test_the_checks_for_a_gpu_run_on_the_cpu(root, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["check_enable.py", "build", "cpu"])
+    runpy.run_path(str(root / "tests/gpu/check_enable.py"))
+    assert capsys.readouterr().out.count("ok check_") == 3

@@ -68,6 +68,25 @@ def test_no_two_workers_epochs_or_forks_share_numbers(cursor):
     assert all_differ(*drawn)
 
 
+def test_a_forked_process_takes_steps_only_as_a_rank(cursor, in_fork, tmp_path, monkeypatch):
+    def child():
+        with pytest.raises(seedwell.ReuseError, match="forked"):
+            run.step(0)
+        torch.distributed.init_process_group(
+            "gloo", f"file://{tmp_path}/store", rank=0, world_size=1
+        )
+        assert torch.equal(batch(), expected)
+        run.step(0)
+
+    def batch():
+        return next(iter(DataLoader(Noise(), batch_sampler=[placed(3, range(2))])))
+
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    with swt.enable(cursor()) as run:
+        expected = batch()
+        in_fork(child)
+
+
 def test_placed_samples_are_the_same_however_they_are_loaded(cursor):
     def load(dataset, parts, stream=0, **options):
         batches = [placed(step, rows, stream) for step in (0, 9) for rows in parts]

@@ -9,7 +9,9 @@
 #define CAPSULE "seedwell.kernel"
 
 enum {
-    LEAST_ELEMENTS_FOR_THREADS = 16 * 1024
+    LEAST_ELEMENTS_FOR_THREADS = 16 * 1024,
+    MOST_ELEMENTS_CONVERTED = 1024,
+    MOST_FACTORS_STORED = 16 * 1024 /* keeping these costs less than a backward pass in Python */
 };
 
 static bool draw_at(const draw_place *place, sw_call *call)
@@ -81,52 +83,163 @@ DEFINE(steps_draw)
     return none_if(ok);
 }
 
-/* ---- Kernels that fill a CPU tensor from numbers, without running Python ---- */
+/* ---- Kernels that serve the commonest CPU calls without running Python ---- */
 
-typedef struct fill_kernel {
-    sw_call call; /* with PyTorch's defaults */
+typedef enum kernel_kind {
+    KERNEL_IN_PLACE, /* the output, and then the op's parameters */
+    KERNEL_NEW,      /* the op's parameters, of which the first has the output's shape and dtype */
+    KERNEL_DROPOUT   /* the input, the probability and whether the model is training */
+} kernel_kind;
+
+typedef struct torch_kernel {
+    kernel_kind kind;
+    sw_call call;   /* with PyTorch's defaults */
+    sw_dtype drawn; /* what the op draws in before the values are converted, or SW_NO_DTYPE */
     const dl_exchange *exchange;
-} fill_kernel;
+} torch_kernel;
 
-/* The dispatcher has unwrapped the tensor and seen to autograd, so its memory is all that matters.
- * False, with no exception, for a call that needs more. */
-static bool read_fill(const fill_kernel *k, PyObject *const *args, Py_ssize_t count, sw_tensor *out,
-                      sw_call *call)
+/* A kernel's `self` is a tuple of these. */
+enum {
+    SELF_CAPSULE,
+    SELF_GENERAL, /* the kernel in Python, which gets every call that this cannot finish */
+    SELF_IS_EAGER /* for dropout: says whether a tensor is an ordinary one that nothing traces */
+};
+
+typedef struct request_in_c {
+    sw_call call;
+    sw_tensor out, inputs[SW_MAX_ARGS];
+} request_in_c;
+
+/* The dispatcher has unwrapped the tensor and seen to autograd, so only its memory matters. */
+static bool tensor_read(const torch_kernel *k, PyObject *object, sw_tensor *out)
 {
     dlpack_tensor plain;
-    bool ok = count >= 1 && count <= 1 + k->call.op->param_count &&
-              !k->exchange->view(*args, &plain) && !sw_tensor_from_dlpack(&plain, out, NULL) &&
-              call->op->dtypes & SW_DTYPE_BIT(out->dtype);
-    for (Py_ssize_t i = 1; ok && i < count; i++)
-        ok = number_read(args[i], &call->args[i - 1]);
-    if (!ok)
-        PyErr_Clear();
+    return !k->exchange->view(object, &plain) && !sw_tensor_from_dlpack(&plain, out, NULL);
+}
+
+static bool read_params(const torch_kernel *k, PyObject *const *args, Py_ssize_t count,
+                        request_in_c *r)
+{
+    bool ok = count <= k->call.op->param_count;
+    for (Py_ssize_t i = 0; ok && i < count; i++) {
+        sw_tensor *input = &r->inputs[i];
+        if (PyFloat_Check(args[i]) || PyLong_Check(args[i])) {
+            ok = number_read(args[i], &r->call.args[i]);
+            continue;
+        }
+        r->call.args[i] = sw_arg_tensor(input);
+        ok = args[i] != Py_None && tensor_read(k, args[i], input) &&
+             SW_DTYPE_BIT(input->dtype) & SW_FLOAT_DTYPES && input->ndim == r->out.ndim &&
+             !memcmp(input->shape, r->out.shape, input->ndim * sizeof *input->shape);
+    }
     return ok;
 }
 
-/* `self` is the pair (capsule, general kernel). A call that this cannot finish goes to the general
- * kernel, with the place if one has been taken. */
-static PyObject *fill(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords)
+static bool read_call(const torch_kernel *k, PyObject *self, PyObject *const *args,
+                      Py_ssize_t count, request_in_c *r)
 {
-    const fill_kernel *k = PyCapsule_GetPointer(PyTuple_GET_ITEM(self, 0), CAPSULE);
-    PyObject *general = PyTuple_GET_ITEM(self, 1);
-    sw_tensor out;
-    sw_call call = k->call;
-    call.out = &out;
-    if ((keywords && PyTuple_GET_SIZE(keywords)) || !read_fill(k, args, count, &out, &call))
-        return PyObject_Vectorcall(general, args, count, keywords);
+    if (k->kind == KERNEL_DROPOUT) {
+        PyObject *is_eager = PyObject_CallOneArg(PyTuple_GET_ITEM(self, SELF_IS_EAGER), *args);
+        Py_XDECREF(is_eager);
+        r->call.args[0] = sw_arg_tensor(&r->out);
+        return is_eager == Py_True && tensor_read(k, *args, &r->out) &&
+               (r->out.dtype == SW_F32 || r->out.dtype == SW_F64) &&
+               sw_tensor_count(&r->out) <= MOST_FACTORS_STORED &&
+               number_read(args[1], &r->call.args[1]);
+    }
+    int skipped = k->kind == KERNEL_IN_PLACE;
+    return tensor_read(k, *args, &r->out) && read_params(k, args + skipped, count - skipped, r) &&
+           (k->drawn ? SW_DTYPE_BIT(r->out.dtype) & SW_REAL_DTYPES &&
+                           sw_tensor_count(&r->out) <= MOST_ELEMENTS_CONVERTED
+                     : SW_DTYPE_BIT(r->out.dtype) & r->call.op->dtypes);
+}
 
-    draw_shape shape = {out.ndim, out.ndim ? out.shape[0] : 1,
-                        out.ndim ? out.shape[out.ndim - 1] : 1, sw_tensor_count(&out)};
-    draw_place place;
-    bool is_seed = !out.ndim && out.dtype == SW_I64; /* such as a DataLoader's, for its workers */
-    if (!place_take(&shape, 0, is_seed, &place))
+static void keep_quiet(void *context, const char *kind, const char *message)
+{
+    (void)context, (void)kind, (void)message;
+}
+
+/* A contiguous tensor like `out`, which then describes it. */
+static PyObject *tensor_new(const torch_kernel *k, sw_tensor *out)
+{
+    dlpack_tensor prototype;
+    dl_managed *managed;
+    void *object;
+    *out = sw_tensor_of(NULL, out->dtype, out->ndim, out->shape);
+    if (sw_tensor_to_dlpack(out, &prototype, NULL) ||
+        k->exchange->allocate(&prototype, &managed, NULL, keep_quiet))
         return NULL;
-    if (place.parts == 1 && draw_at(&place, &call))
-        return Py_NewRef(*args);
+    out->data = managed->tensor.data;
+    return k->exchange->import_managed(managed, &object) ? NULL : object;
+}
+
+static bool draw_and_convert(const draw_place *place, sw_dtype dtype, const sw_call *call)
+{
+    static const sw_op *cast;
+    cast = cast ? cast : sw_op_find("cast");
+    uint64_t memory[MOST_ELEMENTS_CONVERTED];
+    sw_tensor drawn = sw_tensor_of(memory, dtype, call->out->ndim, call->out->shape);
+    sw_call first = *call, second = {cast, call->out, {sw_arg_tensor(&drawn)}, {0}, {0}};
+    first.out = &drawn;
+    return draw_at(place, &first) && WITH_GIL(sw_call_run, &second);
+}
+
+static void fill_with_ones(const sw_tensor *t)
+{
+    int64_t count = sw_tensor_count(t);
+    for (int64_t i = 0; t->dtype == SW_F32 && i < count; i++)
+        ((float *)t->data)[i] = 1;
+    for (int64_t i = 0; t->dtype == SW_F64 && i < count; i++)
+        ((double *)t->data)[i] = 1;
+}
+
+/* Dropout draws its factors and multiplies, so that autograd needs no Python either. */
+static PyObject *finish(const torch_kernel *k, PyObject *first, const draw_place *place,
+                        request_in_c *r)
+{
+    PyObject *out = k->kind == KERNEL_IN_PLACE ? Py_NewRef(first) : tensor_new(k, &r->out);
+    if (out && k->kind == KERNEL_DROPOUT)
+        fill_with_ones(&r->out);
+    if (out && !(k->drawn ? draw_and_convert(place, k->drawn, &r->call) : draw_at(place, &r->call)))
+        Py_CLEAR(out);
+    if (out && k->kind == KERNEL_DROPOUT)
+        Py_SETREF(out, PyNumber_Multiply(first, out));
+    return out;
+}
+
+static PyObject *run_kernel(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                            PyObject *keywords)
+{
+    const torch_kernel *k = PyCapsule_GetPointer(PyTuple_GET_ITEM(self, SELF_CAPSULE), CAPSULE);
+    PyObject *general = PyTuple_GET_ITEM(self, SELF_GENERAL);
+    bool is_simple = count && !(keywords && PyTuple_GET_SIZE(keywords));
+    if (k->kind == KERNEL_DROPOUT) {
+        double p = count == 3 && PyFloat_Check(args[1]) ? PyFloat_AS_DOUBLE(args[1]) : -1;
+        is_simple &= p >= 0 && p <= 1;
+        if (is_simple && (p == 0 || args[2] == Py_False))
+            return Py_NewRef(*args);
+    }
+    request_in_c r;
+    r.call = k->call;
+    r.call.out = &r.out;
+    if (!is_simple || !read_call(k, self, args, count, &r)) {
+        PyErr_Clear();
+        return PyObject_Vectorcall(general, args, count, keywords);
+    }
+
+    const sw_tensor *out = &r.out;
+    draw_shape shape = {out->ndim, out->ndim ? out->shape[0] : 1,
+                        out->ndim ? out->shape[out->ndim - 1] : 1, sw_tensor_count(out)};
+    draw_place place;
+    bool is_seed = !out->ndim && out->dtype == SW_I64; /* such as a DataLoader's, for its workers */
+    if (!place_take(&shape, k->kind == KERNEL_DROPOUT ? STEPS_DROPOUT : 0, is_seed, &place))
+        return NULL;
+    PyObject *result = place.parts == 1 ? finish(k, *args, &place, &r) : NULL;
+    if (result)
+        return result;
     PyErr_Clear();
     PyObject *taken = Py_BuildValue("{sN}", "place", place_to_python(&place));
-    PyObject *result = taken ? PyObject_VectorcallDict(general, args, count, taken) : NULL;
+    result = taken ? PyObject_VectorcallDict(general, args, count, taken) : NULL;
     Py_XDECREF(taken);
     return result;
 }
@@ -136,30 +249,34 @@ static void free_kernel(PyObject *capsule)
     PyMem_Free(PyCapsule_GetPointer(capsule, CAPSULE));
 }
 
-/* (op, defaults, DLPack's exchange capsule, general kernel) */
-DEFINE(steps_fill_kernel)
+/* (kind, op, defaults, drawn dtype, DLPack's exchange capsule, general kernel, is_eager) */
+DEFINE(steps_kernel)
 {
-    static PyMethodDef definition = {"fill", (PyCFunction)(void (*)(void))fill,
+    static PyMethodDef definition = {"kernel", (PyCFunction)(void (*)(void))run_kernel,
                                      METH_FASTCALL | METH_KEYWORDS, NULL};
-    fill_kernel k = {0};
-    PyObject *defaults, *exchange, *general;
-    if (!PyArg_ParseTuple(args, "O&O!OO", to_op, &k.call.op, &PyTuple_Type, &defaults, &exchange,
-                          &general) ||
+    torch_kernel k = {0};
+    int kind;
+    PyObject *defaults, *drawn, *exchange, *general, *is_eager = Py_None;
+    if (!PyArg_ParseTuple(args, "iO&O!OOO|O", &kind, to_op, &k.call.op, &PyTuple_Type, &defaults,
+                          &drawn, &exchange, &general, &is_eager) ||
+        (drawn != Py_None && !dtype_read(drawn, &k.drawn)) ||
         !(k.exchange = PyCapsule_GetPointer(exchange, "dlpack_exchange_api")))
         return NULL;
     if (k.exchange->major != DL_MAJOR_VERSION || !k.exchange->view)
         return Py_NewRef(general);
+    k.kind = (kernel_kind)kind;
     for (int i = 0; i < k.call.op->param_count; i++) {
         k.call.args[i] = k.call.op->params[i].fallback;
         if (i < PyTuple_GET_SIZE(defaults) &&
             !number_read(PyTuple_GET_ITEM(defaults, i), &k.call.args[i]))
             return NULL;
     }
-    fill_kernel *kept = PyMem_Malloc(sizeof k);
+    torch_kernel *kept = PyMem_Malloc(sizeof k);
     if (!kept)
         return PyErr_NoMemory();
     *kept = k;
-    PyObject *self = Py_BuildValue("NO", PyCapsule_New(kept, CAPSULE, free_kernel), general);
+    PyObject *self =
+        Py_BuildValue("NOO", PyCapsule_New(kept, CAPSULE, free_kernel), general, is_eager);
     PyObject *kernel = self ? PyCFunction_New(&definition, self) : NULL;
     Py_XDECREF(self);
     return kernel;

@@ -8,9 +8,10 @@ enum {
     ENGINE_WORDS = STEPS_POSITION_BYTES / sizeof(uint32_t)
 };
 
-static steps *enabled;             /* the run, which a spawned worker lacks */
-static steps *forked;              /* in the child of a fork, what stands in for it */
-static _Thread_local steps *loads; /* while this thread loads a batch */
+static steps *enabled;    /* the run, which a spawned worker lacks */
+static steps *forked;     /* in the child of a fork, what stands in for it */
+static steps *main_loads; /* while the main thread, or a thread that helps it, loads a batch */
+static _Thread_local steps *loads; /* while any other thread loads one */
 static void *generator_memory;
 static bool has_warned;
 
@@ -23,7 +24,8 @@ static steps *or_raise(steps *s)
 
 static steps *serving(void)
 {
-    return or_raise(loads ? loads : forked ? forked : enabled);
+    steps *loading = loads ? loads : main_loads;
+    return or_raise(loading ? loading : forked ? forked : enabled);
 }
 
 static steps_pass ask_for_pass(void)
@@ -121,9 +123,9 @@ static PyObject *change_area(steps **s, PyObject *object, bool is_in_generator)
 DEFINE(steps_load_in)
 {
     PyObject *area;
-    int is_in_generator;
-    return PyArg_ParseTuple(args, "Op", &area, &is_in_generator)
-               ? change_area(&loads, area, is_in_generator)
+    int is_main;
+    return PyArg_ParseTuple(args, "Op", &area, &is_main)
+               ? change_area(is_main ? &main_loads : &loads, area, is_main)
                : NULL;
 }
 
@@ -133,13 +135,14 @@ DEFINE(steps_fork_into)
     if (!PyArg_ParseTuple(args, "O", &area))
         return NULL;
     stop(&loads);
+    stop(&main_loads);
     return change_area(&forked, area, true);
 }
 
 DEFINE(steps_is_in_area)
 {
     (void)args;
-    return PyBool_FromLong(loads || forked);
+    return PyBool_FromLong(loads || main_loads || forked);
 }
 
 DEFINE(steps_reserve)

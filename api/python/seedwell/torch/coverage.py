@@ -48,8 +48,8 @@ def is_default(generator: Any) -> bool:
         return True
     device = generator.device
     if device.type != "cuda":
-        return bool(generator._cdata == torch.default_generator._cdata)  # type: ignore[attr-defined]
-    return any(generator._cdata == each._cdata for each in torch.cuda.default_generators)  # type: ignore[attr-defined]
+        return bool(generator._cdata == torch.default_generator._cdata)
+    return any(generator._cdata == each._cdata for each in torch.cuda.default_generators)
 
 
 def is_inside_pytorch() -> bool:

@@ -12,7 +12,10 @@ from .positions import Place, take
 from .shards import is_distributed, local_part
 
 MAX_AXES = 8
-_LANES, _PART, _PARTS = 3, 4, 5
+LANES, _PART, _PARTS = 3, 4, 5
+
+# The kinds of kernel in native/placed_draws.c.
+IN_PLACE_KERNEL, NEW_KERNEL, DROPOUT_KERNEL = range(3)
 
 
 def leader_of(tensor: Any) -> int:
@@ -28,10 +31,6 @@ def part_of(place: Place, shape: tuple[int, ...], shard: Shard | None) -> Shard 
     return None if shard is None or tuple(shard[0]) == tuple(shape) else shard
 
 
-def box_of(whole: torch.Tensor, shard: Shard, shape: tuple[int, ...]) -> torch.Tensor:
-    return whole[tuple(slice(at, at + n) for at, n in zip(shard[1], shape, strict=True))]
-
-
 def undivided(place: Place) -> Place:
     return (*place[:_PART], 0, 1)
 
@@ -42,27 +41,15 @@ def draw(
     """For an op that works element by element. Tensors among `params` have the shape of `out`."""
     if shard is not None or place[_PARTS] > 1:
         shard = part_of(place, out.shape, shard)
-    if shard is None and out.ndim <= MAX_AXES:
-        _native.steps_draw(place, op, out, params)
-    elif shard is None:
-        flat = out.new_empty(out.numel())
-        flat_params = tuple(p.reshape(-1) if isinstance(p, torch.Tensor) else p for p in params)
-        _native.steps_draw(place, op, flat, flat_params)
-        out.copy_(flat.view(out.shape))
-    elif not place[_LANES] and out.ndim <= MAX_AXES:
-        _native.steps_draw(place, op, out, params, shard)
-    else:  # a lane holds consecutive indices, so the whole is drawn
-        whole = out.new_empty(shard[0])
-        draw(undivided(place), op, whole, tuple(_padded(p, shard) for p in params))
-        out.copy_(box_of(whole, shard, out.shape))
-
-
-def _padded(param: Any, shard: Shard) -> Any:
-    if not isinstance(param, torch.Tensor):
-        return param
-    whole = param.new_ones(shard[0])  # every law takes 1
-    box_of(whole, shard, param.shape).copy_(param)
-    return whole
+    if out.ndim <= MAX_AXES:
+        _native.steps_draw(place, op, out, params, *([shard] if shard else []))
+        return
+    if shard is not None:
+        raise UnsupportedError(f"a tensor that ranks divide has at most {MAX_AXES} axes")
+    flat = out.new_empty(out.numel())
+    flat_params = tuple(p.reshape(-1) if isinstance(p, torch.Tensor) else p for p in params)
+    _native.steps_draw(place, op, flat, flat_params)
+    out.copy_(flat.view(out.shape))
 
 
 def fill(

@@ -10,7 +10,7 @@ from torch import Tensor
 from .. import _native
 from ..errors import InvalidError
 from . import coverage
-from .draws import fill, undivided
+from .draws import IN_PLACE_KERNEL, LANES, NEW_KERNEL, fill, undivided
 from .masks import native_dropout
 from .patches import DEVICE_KEYS, Patches, has_kernel, stock_kernel
 from .positions import Place, take
@@ -51,9 +51,9 @@ def _normal(mean: Any, std: Any, out: Tensor | None = None) -> Tensor:
     return torch.add(noise.mul_(std), mean, out=noise if out is None else out.resize_(noise.shape))
 
 
-def _bernoulli_tensor(x: Tensor, p: Tensor) -> Tensor:
+def _bernoulli_tensor(x: Tensor, p: Tensor, place: Place | None = None) -> Tensor:
     _require(p.is_floating_point() and not x.is_complex())
-    return fill("bernoulli", x, p, dtype=torch.bool)
+    return fill("bernoulli", x, p, dtype=torch.bool, place=place)
 
 
 def _integers_in(dtype: torch.dtype) -> int:
@@ -61,7 +61,7 @@ def _integers_in(dtype: torch.dtype) -> int:
     if dtype.is_floating_point:
         return round(2 / torch.finfo(dtype).eps) + 1
     _require(not dtype.is_complex)
-    return 2 if dtype == torch.bool else torch.iinfo(dtype).max + 1
+    return 2 if dtype == torch.bool else int(torch.iinfo(dtype).max) + 1
 
 
 def _random_(x: Tensor, low: int = 0, end: int | None = None, place: Place | None = None) -> Tensor:
@@ -84,15 +84,19 @@ def _random_(x: Tensor, low: int = 0, end: int | None = None, place: Place | Non
 
 def _geometric_(x: Tensor, p: float) -> Tensor:
     _require(0 < p < 1 and x.dtype != torch.bool and not x.is_complex())
+    if x.is_floating_point() and p < 2**-56:  # the count would pass the range of int64
+        return fill("exponential", x, p, dtype=torch.float64).ceil_()
     return fill("geometric", x, p, 1, dtype=torch.int64)
 
 
 def _randperm(n: int, out: Tensor) -> Tensor:
-    _require(0 <= n <= _integers_in(out.dtype) and out.dtype != torch.bool)
-    out.resize_(n)
-    order = out if out.dtype == torch.int64 else torch.empty_like(out, dtype=torch.int64)
+    is_wide = out.dtype is torch.int64
+    _require(n >= 0 and (is_wide or n <= _integers_in(out.dtype) and out.dtype != torch.bool))
+    if out.shape != (n,):
+        out.resize_(n)
+    order = out if is_wide else torch.empty_like(out, dtype=torch.int64)
     place = take(out, (n,))
-    if place[3]:  # a permutation needs a whole draw, and a lane is a part of one
+    if place[LANES]:  # a permutation needs a whole draw, and a lane is a part of one
         keys = torch.empty_like(order)
         _native.steps_draw(place, "bits", keys, ())
         order = keys.argsort(stable=True)
@@ -119,15 +123,15 @@ def _multinomial(
     return out.copy_(torch.div(weights, times, out=times).topk(count).indices)
 
 
-def _poisson(rate: Tensor) -> Tensor:
+def _poisson(rate: Tensor, place: Place | None = None) -> Tensor:
     _require(rate.is_floating_point())
-    return fill("poisson", _like(rate, None), rate, dtype=torch.int64)
+    return fill("poisson", _like(rate, None), rate, dtype=torch.int64, place=place)
 
 
-def _binomial(count: Tensor, p: Tensor) -> Tensor:
+def _binomial(count: Tensor, p: Tensor, place: Place | None = None) -> Tensor:
     _require(count.is_floating_point() and count.dtype == p.dtype)
     count, p = torch.broadcast_tensors(count, p)
-    return fill("binomial", _like(count, None), count, p, dtype=torch.int64)
+    return fill("binomial", _like(count, None), count, p, dtype=torch.int64, place=place)
 
 
 def _gamma(alpha: Tensor, dtype: torch.dtype | None = None) -> Tensor:
@@ -152,6 +156,7 @@ def _rrelu(
     lower: float = 1 / 8,
     upper: float = 1 / 3,
     training: bool = False,
+    *,
     out: Tensor | None = None,
 ) -> Tensor:
     _require(noise.shape == x.shape and x.is_floating_point())
@@ -172,6 +177,14 @@ FILLS: dict[str, tuple[str, tuple[float, ...]]] = {
     "bernoulli_.float": ("bernoulli", (0.5,)),
     "random_": ("randint", ()),
     "random_.from": ("randint", ()),
+}
+
+# The kernels that run in C where they can: the kind, the op, its defaults and the dtype to draw in.
+_IN_C: dict[str, tuple[int, str, tuple[float, ...], str | None]] = {
+    **{name: (IN_PLACE_KERNEL, op, defaults, None) for name, (op, defaults) in FILLS.items()},
+    "bernoulli_.Tensor": (IN_PLACE_KERNEL, "bernoulli", (), "bool"),
+    "poisson": (NEW_KERNEL, "poisson", (), "i64"),
+    "binomial": (NEW_KERNEL, "binomial", (), "i64"),
 }
 
 IN_PLACE: dict[str, Kernel] = {
@@ -266,7 +279,7 @@ def install(patches: Patches) -> None:
             if not has_kernel(name, key):
                 continue
             kernel = _for_default_generator(name, ours, stock_kernel(name, key))
-            if key == "CPU" and name in FILLS:
-                kernel = _native.steps_fill_kernel(*FILLS[name], exchange, kernel)
+            if key == "CPU" and name in _IN_C:
+                kernel = _native.steps_kernel(*_IN_C[name], exchange, kernel)
             patches.override(name, key, kernel)
     _replace_trunc_normal(patches)

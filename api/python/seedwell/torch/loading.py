@@ -39,11 +39,12 @@ def _receive_batch(*fields: Any) -> _Batch:
 @contextlib.contextmanager
 def _drawing_in(area: Area | None) -> Iterator[None]:
     """Only the main thread keeps the position in the generator, which all threads share."""
-    _native.steps_load_in(area, threading.current_thread() is threading.main_thread())
+    is_main = threading.current_thread() is threading.main_thread()
+    _native.steps_load_in(area, is_main)
     try:
         yield
     finally:
-        _native.steps_load_in(None, False)
+        _native.steps_load_in(None, is_main)
 
 
 def _has_places(indices: Any) -> bool:
@@ -110,7 +111,7 @@ class _WorkerLoop:
         return _receive_worker_loop, (_native.steps_reserve(True), coverage.is_strict)
 
 
-def _receive_worker_loop(area: Area, is_strict: bool) -> Callable[..., None]:
+def _receive_worker_loop(area: Area, is_strict: bool) -> Any:
     from .run import take_over_worker
 
     take_over_worker(area, is_strict)
@@ -120,16 +121,25 @@ def _receive_worker_loop(area: Area, is_strict: bool) -> Callable[..., None]:
 def install(patches: Patches) -> None:
     iterator = torch.utils.data.dataloader._BaseDataLoaderIter
     stock_next_index: Callable[[Any], Any] = iterator._next_index
+    stock_start: Callable[[Any, Any], None] = iterator.__init__
 
     def next_index(self: Any) -> Any:
         indices = stock_next_index(self)
-        run = positions.describe().range
+        positions.ranks.update()
         if _native.steps_is_in_area():  # a loader within a dataset goes on with its numbers
             return indices
-        positions.ranks.update()
         area = None if _has_places(indices) else _native.steps_reserve(False)
-        return _Batch(indices, area, run, coverage.is_strict)
+        return _Batch(indices, area, positions.describe().range, coverage.is_strict)
 
+    def start(self: Any, loader: Any) -> None:
+        """Workers seed NumPy and `random` from the base seed, so no two ranks may share it."""
+        with positions.apart(positions.describe().is_in_step):
+            stock_start(self, loader)
+        if loader.generator is None:
+            with positions.apart(True):
+                self._base_seed = int(torch.empty((), dtype=torch.int64, device="cpu").random_())
+
+    patches.replace(iterator, "__init__", start)
     patches.replace(iterator, "_next_index", next_index)
     for fetcher in fetch._MapDatasetFetcher, fetch._IterableDatasetFetcher:
         patches.replace(fetcher, "fetch", _fetch_with_numbers(fetcher.fetch))

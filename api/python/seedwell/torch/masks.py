@@ -8,17 +8,13 @@ from torch import Tensor
 
 from .. import _native
 from ..kernels import Shard
-from .draws import box_of, draw, leader_of, part_of, undivided
+from .draws import DROPOUT_KERNEL, draw, leader_of
 from .patches import DEVICE_KEYS, Patches, aten_op
-from .positions import Place, describe, ranks, take
+from .positions import Place, apart, describe, ranks, take
 from .shards import is_distributed, local_part
 
-# Up to this many elements, keeping the factors costs less than a backward pass through Python.
-MOST_ELEMENTS_STORED = 2**14
-
 _PLAIN = (Tensor, torch.nn.Parameter)
-_WIDE = (torch.float32, torch.float64)
-_FLOATS = (*_WIDE, torch.float16, torch.bfloat16)
+_FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 _NO_LEADER = -1
 
 # They are made of bernoulli_, which ranks share outside a step unless they are told otherwise.
@@ -31,34 +27,28 @@ OTHER_DROPOUTS = [
 
 def _drop(x: Tensor, place: Place, p: float, shard: Shard | None = None) -> Tensor:
     x, y = x.detach(), torch.empty_like(x)
-    part = part_of(place, x.shape, shard)
-    if part is None:
-        draw(place, "dropout", y, (x, p))
-        return y
-    dropped = x.new_empty(part[0], dtype=torch.bool)
-    draw(undivided(place), "bernoulli", dropped, (p,))
-    torch.mul(x, 1 / (1 - p) if p < 1 else 0, out=y)
-    return y.masked_fill_(box_of(dropped, part, x.shape), 0)
+    draw(place, "dropout", y, (x, p), shard)
+    return y
 
 
-class _Drop(torch.autograd.Function):
+class Drop(torch.autograd.Function):
     """Dropout is linear, so its gradient is the same map, to any order."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, place: Place, p: float) -> Tensor:
-        ctx.how = place, p
-        return _drop(x, place, p)
+    def forward(ctx: Any, x: Tensor, place: Place, p: float, shard: Shard | None) -> Tensor:
+        ctx.how = place, p, shard
+        return _drop(x, place, p, shard)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        return _again(grad, *ctx.how), None, None
+        return _again(grad, *ctx.how), None, None, None
 
     @staticmethod
     def jvp(ctx: Any, tangent: Tensor, *_: None) -> Tensor:
         return _again(tangent, *ctx.how)
 
 
-def _is_plain(x: Tensor) -> bool:
+def is_plain(x: Tensor) -> bool:
     return (
         type(x) in _PLAIN
         and not torch._C._len_torch_dispatch_stack()
@@ -66,18 +56,24 @@ def _is_plain(x: Tensor) -> bool:
     )
 
 
-def _again(x: Tensor, place: Place, p: float) -> Tensor:
-    if not _is_plain(x):
-        return _times_factors(x, place, p)
-    y: Tensor = _Drop.apply(x, place, p) if x.requires_grad else _drop(x, place, p)
+def _is_eager(x: Tensor) -> bool:
+    """The kernel in C asks this before it draws."""
+    ranks.update()
+    return type(x) is Tensor and not torch._C._len_torch_dispatch_stack()
+
+
+def _again(x: Tensor, place: Place, p: float, shard: Shard | None) -> Tensor:
+    if not is_plain(x):
+        return _times_factors(x, place, p, shard)
+    y: Tensor = Drop.apply(x, place, p, shard) if x.requires_grad else _drop(x, place, p, shard)
     return y
 
 
-def _times_factors(x: Tensor, place: Place, p: float) -> Tensor:
+def _times_factors(x: Tensor, place: Place, p: float, shard: Shard | None = None) -> Tensor:
     """The same values as _drop gives, through an op that every kind of tensor has."""
     dtype = torch.float64 if x.dtype in (torch.float64, torch.complex128) else torch.float32
     with torch.utils._python_dispatch._disable_current_modes():
-        factors = _drop(torch.ones(x.shape, dtype=dtype, device=x.device), place, p)
+        factors = _drop(torch.ones(x.shape, dtype=dtype, device=x.device), place, p, shard)
     return (x * factors).to(x.dtype)
 
 
@@ -123,20 +119,14 @@ def _drop_distributed(x: Any, p: float) -> Tensor:
     return whole
 
 
-def dropout(x: Tensor, p: float, train: bool) -> Tensor:
+def dropout(x: Tensor, p: float, train: bool, place: Place | None = None) -> Tensor:
     if not train and 0 <= p <= 1 or p == 0:
         return x
     y: Tensor
     if not 0 <= p <= 1 or not (x.dtype in _FLOATS or x.is_complex()):
         y = torch.ops.aten.dropout.default._op_dk(_COMPOSITE, x, p, train)
-    elif _is_plain(x) and x.dtype in _FLOATS:
-        place = take(x, x.shape, True)
-        if x.numel() > MOST_ELEMENTS_STORED or x.dtype not in _WIDE or x.is_cuda:
-            y = _Drop.apply(x, place, p)
-        else:
-            factors = torch.ones_like(x)
-            draw(place, "dropout", factors, (factors, p))
-            y = x * factors
+    elif is_plain(x) and x.dtype in _FLOATS:
+        y = Drop.apply(x, place or take(x, x.shape, True), p, None)
     elif is_distributed(x):
         y = _drop_distributed(x, p)
     elif not torch._C._len_torch_dispatch_stack():
@@ -173,22 +163,19 @@ def _apart_by_rank(name: str) -> Callable[..., Tensor]:
     op = aten_op(name)
 
     def kernel(x: Tensor, p: float, train: bool) -> Any:
-        position = describe() if train else None
-        if position is None or position.is_in_step or position.is_evaluating:
+        if not train or describe().is_in_step:
             return op._op_dk(_COMPOSITE, x, p, train)
-        ranks.update()
-        _native.steps_evaluate(True)
-        try:
+        with apart(True):
             return op._op_dk(_COMPOSITE, x, p, train)
-        finally:
-            _native.steps_evaluate(False)
 
     return kernel
 
 
 def install(patches: Patches) -> None:
-    kernels = {"dropout": dropout, "dropout_": _dropout_}
+    exchange = Tensor.__dlpack_c_exchange_api__
+    in_c = _native.steps_kernel(DROPOUT_KERNEL, "dropout", (), None, exchange, dropout, _is_eager)
     for key in DEVICE_KEYS:
+        kernels = {"dropout": in_c if key == "CPU" else dropout, "dropout_": _dropout_}
         patches.override("native_dropout", key, native_dropout)
         for name in (*kernels, *OTHER_DROPOUTS):
             kernel = kernels.get(name) or _apart_by_rank(name)

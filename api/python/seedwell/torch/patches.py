@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 # The dispatch keys of the devices that have Seedwell's kernels.
-DEVICE_KEYS = ("CPU", "CUDA") if torch.backends.cuda.is_built() else ("CPU",)  # type: ignore[no-untyped-call]
+DEVICE_KEYS = ("CPU", "CUDA") if torch.backends.cuda.is_built() else ("CPU",)
 
 
 def aten_op(name: str) -> Any:
@@ -17,9 +17,9 @@ def aten_op(name: str) -> Any:
 
 
 def has_kernel(name: str, key: str) -> bool:
-    op = f"aten::{name}"
-    return torch._C._dispatch_has_kernel(op) and torch._C._dispatch_has_kernel_for_dispatch_key(
-        op, key
+    op, core = f"aten::{name}", torch._C
+    return bool(
+        core._dispatch_has_kernel(op) and core._dispatch_has_kernel_for_dispatch_key(op, key)
     )
 
 
@@ -46,11 +46,11 @@ class Patches(contextlib.ExitStack):
     def override(self, name: str, key: str, kernel: Callable[..., Any]) -> None:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-            self._library.impl(name, kernel, key, allow_override=True)  # type: ignore[no-untyped-call]
+            self._library.impl(name, kernel, key, allow_override=True)
         self._ops.append(aten_op(name))
         self._ops[-1]._dispatch_cache.clear()  # the compiler remembers where each op went
 
     def _restore_kernels(self) -> None:
-        self._library._destroy()  # type: ignore[no-untyped-call]
+        self._library._destroy()
         for op in self._ops:
             op._dispatch_cache.clear()

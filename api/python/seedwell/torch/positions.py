@@ -1,8 +1,10 @@
 """Ties the position of a run, which the C library keeps, to PyTorch's generators and ranks."""
 
+import contextlib
 import functools
 import os
 import warnings
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -54,7 +56,7 @@ def find_generator_memory() -> None:
     generator = torch.default_generator
     state = generator.get_state()
     try:
-        _native.steps_find_memory(generator.manual_seed(_PROBE_SEED)._cdata, _PROBE_SEED)  # type: ignore[attr-defined]
+        _native.steps_find_memory(generator.manual_seed(_PROBE_SEED)._cdata, _PROBE_SEED)
     finally:
         generator.set_state(state)
 
@@ -72,6 +74,14 @@ def install(patches: Patches) -> None:
     patches.replace(torch.random, "get_rng_state", get_rng_state)
     patches.callback(_cuda_places.clear)
     patches.callback(ranks.reset)
+    if dist.is_available():
+        set_group = dist.distributed_c10d._update_default_pg
+
+        def set_default_group(group: Any) -> None:
+            set_group(group)
+            ranks.update()
+
+        patches.replace(dist.distributed_c10d, "_update_default_pg", set_default_group)
 
 
 class _Ranks:
@@ -89,6 +99,8 @@ class _Ranks:
         has_group = dist.is_available() and dist.is_initialized()
         if has_group == self._has_group:
             return
+        if has_group and self._has_group is False:
+            _native.steps_fork_into(None)  # if this process was forked, it was to become a rank
         if has_group:
             rank, self.world_size = dist.get_rank(), dist.get_world_size()
         else:
@@ -99,12 +111,26 @@ class _Ranks:
 
     def follow(self, leader: int | None) -> int | None:
         """Draws as that rank does from now on. Returns the one that it followed before."""
+        self.update()
         before, self._leader, self._has_group = self._leader, leader, None
         self.update()
         return before
 
 
 ranks = _Ranks()
+
+
+@contextlib.contextmanager
+def apart(is_wanted: bool) -> Iterator[None]:
+    """If wanted, each rank has numbers of its own in the block, apart from those of any step."""
+    ranks.update()
+    before = describe().is_evaluating
+    _native.steps_evaluate(before or is_wanted)
+    try:
+        yield
+    finally:
+        _native.steps_evaluate(before)
+
 
 _cuda_places: dict[tuple[int, int, int], Place] = {}
 

@@ -15,7 +15,7 @@ from .. import _native
 from ..cursor import Cursor
 from ..errors import ConflictError, InvalidError, ReuseError
 from ..notices import ReuseWarning
-from . import coverage, leaves, loading, masks, positions, watching
+from . import attention, coverage, leaves, loading, masks, positions, watching
 from .patches import Patches
 from .positions import Area, ranks
 
@@ -57,6 +57,7 @@ def _take_over(strict: bool) -> Patches:
         coverage.install(patches, strict)
         leaves.install(patches)
         masks.install(patches)
+        attention.install(patches)
         loading.install(patches)
         on_failure.pop_all()
     _patches = patches
@@ -83,6 +84,15 @@ def _reserve_for_child() -> None:
 def _enter_child() -> None:
     if _patches is not None:
         _native.steps_fork_into(_child_area)
+
+
+def _leave_fork(samples: range | None) -> None:
+    if samples is None or torch.utils.data.get_worker_info():
+        raise ReuseError(
+            "this process was forked from the run's, so its steps would repeat those of the "
+            "others: call init_process_group first, or name its samples"
+        )
+    _native.steps_fork_into(None)
 
 
 os.register_at_fork(before=_reserve_for_child, after_in_child=_enter_child)
@@ -112,7 +122,7 @@ class Run:
             raise TypeError(f"enable takes a Cursor, not {type(cursor).__name__}")
         if _patches is not None:
             raise ConflictError("a run is enabled already: disable it first")
-        self.strict, self._process = strict, os.getpid()
+        self.strict = strict
         self._namings = 0
         self._namings_at_update: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
         self._patches, _current = _take_over(strict), self
@@ -161,30 +171,20 @@ class Run:
         """
         if samples is not None and not (isinstance(samples, range) and samples.step == 1):
             raise InvalidError(f"samples must be a range of consecutive rows, not {samples!r}")
-        self._position()
-        if self._process != os.getpid():
-            self._become_a_rank(samples)
-        has_early_areas = positions.describe().has_early_areas
+        has_early_areas = self._position().has_early_areas
+        if _native.steps_is_in_area():
+            _leave_fork(samples)
         rows = samples or range(0)
         _native.steps_begin(step, rows.start, len(rows), again)
         self._namings += 1
         if has_early_areas and operator.index(step) > 1:
             warnings.warn(
-                f"seedwell: the first step is {step}, but the batches that were loaded before it got "
-                "the numbers of the run's first batches: call run.resume(step) before the loader",
+                f"seedwell: the first step is {step}, but the batches that were loaded before it "
+                "got the numbers of the run's first batches: call run.resume(step) sooner",
                 ReuseWarning,
                 stacklevel=2,
             )
         return _Step(self)
-
-    def _become_a_rank(self, samples: range | None) -> None:
-        if samples is None and ranks.world_size == 1:
-            raise ReuseError(
-                "this process was forked from the run's, so its steps would repeat those of the "
-                "others: call init_process_group first, or name its samples"
-            )
-        _native.steps_fork_into(None)
-        self._process = os.getpid()
 
     def end_step(self) -> None:
         """From here to the next step, ranks draw alike."""
