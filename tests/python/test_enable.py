@@ -156,6 +156,7 @@ def test_laws_are_those_that_pytorch_names(run, is_in_step):
     for values, mean, variance in [
         (empty().bernoulli_(0.2), 0.2, 0.16),
         (empty().geometric_(0.25), 4, 12),
+        (empty().geometric_(1e-25) * 1e-25, 1, 1),
         (torch.poisson(full(3)), 3, 3),
         (torch.binomial(full(10), full(0.3)), 3, 2.1),
         (F.dropout(full(1), 0.2), 1, 0.25),

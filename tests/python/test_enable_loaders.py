@@ -1,6 +1,7 @@
 """seedwell.torch.enable in DataLoaders and forks, and what it says of draws that it cannot take."""
 
 import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -75,16 +76,40 @@ def test_a_forked_process_takes_steps_only_as_a_rank(cursor, in_fork, tmp_path, 
         torch.distributed.init_process_group(
             "gloo", f"file://{tmp_path}/store", rank=0, world_size=1
         )
-        assert torch.equal(batch(), expected)
+        assert torch.equal(wide(3), shared) and torch.equal(batch(), expected)
         run.step(0)
 
     def batch():
         return next(iter(DataLoader(Noise(), batch_sampler=[placed(3, range(2))])))
 
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    with swt.enable(cursor()):
+        shared, expected = wide(3), batch()
     with swt.enable(cursor()) as run:
-        expected = batch()
         in_fork(child)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_dataset_may_draw_in_other_threads(cursor, workers):
+    class Helped(Noise):
+        def __getitem__(self, index):
+            with ThreadPoolExecutor(1) as pool:
+                return torch.cat([pool.submit(wide, 2).result(), wide(2)])
+
+    with swt.enable(cursor()):
+        assert all_differ(*DataLoader(Helped(), 4, num_workers=workers), wide(2))
+
+
+def test_ranks_seed_their_workers_apart_and_take_no_call_of_a_step(cursor, monkeypatch):
+    def worker_seed_and_draw(rank, loads):
+        monkeypatch.setenv("RANK", str(rank))
+        with swt.enable(cursor()) as run:
+            seed = iter(DataLoader(Noise()))._base_seed
+            run.step(0, range(1))
+            return seed, [iter(DataLoader(Noise())) for _ in range(loads)] and wide(1).item()
+
+    (seed, value), (other_seed, same_value) = worker_seed_and_draw(0, 1), worker_seed_and_draw(1, 2)
+    assert seed != other_seed and value == same_value
 
 
 def test_placed_samples_are_the_same_however_they_are_loaded(cursor):
