@@ -90,10 +90,10 @@ module(api/python/native USES kernels/core kernels/cuda api/wire api/cursor api/
 module(api)
 
 module(daemon/system USES generator/model api/wire EXPORTS file_system log priority state_folder)
-module(daemon/store USES daemon/system EXPORTS driver role store)
+module(daemon/store USES daemon/system EXPORTS driver read_ahead role store)
 module(daemon/ledger
   USES generator/proofs generator/model generator/rules api/wire daemon/store
-  EXPORTS apply_request history ledger ledger_secret record_log rows tree walk)
+  EXPORTS apply_request history ledger ledger_secret record_log rows scout tree walk)
 module(daemon/forks
   USES generator/proofs generator/rules daemon/system daemon/store daemon/ledger
   EXPORTS fork place)

@@ -35,14 +35,14 @@ typedef struct slot {
 } slot;
 
 /* Chains hold a slot's index plus 1, newest first, and end in 0. */
-typedef struct table {
+typedef struct slot_table {
     uint32_t used;
     uint32_t heads[1 << BUCKET_BITS];
     slot slots[SEGMENT_SLOTS + KEYS_LIMIT];
-} table;
+} slot_table;
 
 typedef struct segment {
-    table *table; /* NULL once the segment is stored */
+    slot_table *table; /* NULL once the segment is stored */
     filter *filter;
     uint64_t first; /* record */
 } segment;
@@ -62,8 +62,8 @@ static segment *add_segment(keys *k, bool is_stored)
     if (!store_check_memory(k->store, segments))
         return NULL;
     k->segments = segments;
-    segment added = {is_stored ? NULL : calloc(1, sizeof(table)), aligned_alloc(64, sizeof(filter)),
-                     k->size};
+    segment added = {is_stored ? NULL : calloc(1, sizeof(slot_table)),
+                     aligned_alloc(64, sizeof(filter)), k->size};
     if (!store_check_memory(k->store, added.filter && (is_stored || added.table))) {
         free(added.table);
         free(added.filter);
@@ -126,7 +126,7 @@ uint64_t keys_size(const keys *k)
     return k->size;
 }
 
-static uint32_t *head_of(table *t, uint64_t hash)
+static uint32_t *head_of(slot_table *t, uint64_t hash)
 {
     return &t->heads[hash >> (64 - BUCKET_BITS)];
 }
@@ -158,7 +158,7 @@ void keys_add(keys *k, const uint64_t *hashes, size_t count)
         !add_segment(k, false))
         return;
     segment *r = &k->segments[k->segment_count - 1];
-    table *t = r->table;
+    slot_table *t = r->table;
     uint32_t place = (uint32_t)(k->size++ - r->first);
     for (const uint64_t *hash = hashes; hash < hashes + count; hash++) {
         t->slots[t->used++] = (slot){*hash, *head_of(t, *hash), place};
@@ -174,7 +174,7 @@ void keys_truncate(keys *k, uint64_t size)
 {
     while (k->size > size) {
         segment *r = &k->segments[k->segment_count - 1];
-        table *t = r->table;
+        slot_table *t = r->table;
         for (; t->used && r->first + t->slots[t->used - 1].place >= size; t->used--)
             if (t->slots[t->used - 1].hash)
                 *head_of(t, t->slots[t->used - 1].hash) = t->slots[t->used - 1].next;
@@ -196,7 +196,7 @@ static uint64_t page_id(size_t segment_index, uint64_t page)
 static void search_table(keys *k, size_t segment_index, uint64_t hash, buffer *found)
 {
     const segment *r = &k->segments[segment_index];
-    table *t = r->table;
+    slot_table *t = r->table;
     for (uint32_t at = *head_of(t, hash); at; at = t->slots[at - 1].next)
         if (t->slots[at - 1].hash == hash)
             buffer_add_varint(found, r->first + t->slots[at - 1].place);
@@ -254,7 +254,7 @@ bool keys_have_work(const keys *k)
  * and not from those that were taken back. */
 static void write_page(keys *k, segment *r, size_t page)
 {
-    const table *t = r->table;
+    const slot_table *t = r->table;
     memset(r->filter->blocks[page * PAGE_BLOCKS], 0, PAGE_BLOCKS * sizeof *r->filter->blocks);
     k->scratch.size = 0;
     const uint32_t *heads = &t->heads[page * PAGE_BUCKETS];

@@ -1,6 +1,7 @@
 #include "daemon/ledger/ledger_private.h"
 
 #include "daemon/ledger/tree.h"
+#include "daemon/store/read_ahead.h"
 #include "generator/base/clock.h"
 #include "generator/base/fail.h"
 #include "generator/model/key_run.h"
@@ -125,6 +126,12 @@ void ledger_forget_reads(ledger *l)
     ledger_free_copies(l, l->size);
 }
 
+void ledger_forget_fetched(ledger *l)
+{
+    store_forget(l->store);
+    record_log_forget(&l->record_log);
+}
+
 void ledger_mark(ledger *l)
 {
     if (l->mark.is_set)
@@ -148,8 +155,10 @@ void ledger_keep(ledger *l)
 void ledger_undo(ledger *l)
 {
     if (l->mark.is_set && !l->store->fault.status) {
-        if (l->mark.has_savepoint)
+        if (l->mark.has_savepoint) {
             store_run(l->store, SQL_ROLLBACK_TO, NULL);
+            lookup_cache_clear(&l->lookup_cache);
+        }
         l->size = l->mark.size;
         l->pending.size = l->mark.pending_bytes;
         l->starts.size = (l->size - l->edge.size) * sizeof(size_t);
@@ -157,7 +166,6 @@ void ledger_undo(ledger *l)
         cache_undo(l->cache);
         known_undo(&l->known);
         pool_list_truncate(&l->pools, l->size);
-        l->lookup_cache = (lookup_cache){0};
     }
     ledger_keep(l);
 }
@@ -328,7 +336,7 @@ static void catch_up(ledger *l, uint64_t size)
         if (record_log_bytes(&l->record_log, l->size, &bytes))
             merkle_append(&l->edge, 0, merkle_leaf(bytes), NULL, NULL);
     }
-    l->lookup_cache = (lookup_cache){0};
+    lookup_cache_clear(&l->lookup_cache);
     l->is_unconfirmed = true;
 }
 
@@ -362,6 +370,7 @@ sw_status ledger_commit(ledger *l, sw_error *error)
     store_commit(l->store);
     l->pending.size = l->starts.size = l->pending_slots = 0;
     cache_trim(l->cache);
+    ledger_forget_fetched(l);
     return store_status(l->store, error);
 }
 
@@ -471,6 +480,7 @@ void ledger_close(ledger *l)
         return;
     ledger_free_copies(l, 0);
     cache_free(l->cache);
+    lookup_cache_clear(&l->lookup_cache);
     known_release(&l->known);
     pool_list_release(&l->pools);
     keys_close(l->keys);

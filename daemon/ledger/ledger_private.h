@@ -1,4 +1,4 @@
-/* What ledger.c and state_access.c share. */
+/* What ledger.c, state_access.c and scout.c share. */
 #ifndef SW_DAEMON_LEDGER_LEDGER_PRIVATE_H
 #define SW_DAEMON_LEDGER_LEDGER_PRIVATE_H
 
@@ -55,6 +55,9 @@ void ledger_access_init(ledger *l);
 
 /* The last few stay if their numbers are below `kept_below`. */
 void ledger_free_copies(ledger *l, uint64_t kept_below);
+
+/* Frees the rows that were read ahead. */
+void ledger_forget_fetched(ledger *l);
 
 /* Call before writing a row, so that a mark can take it back. */
 void ledger_will_write(ledger *l);

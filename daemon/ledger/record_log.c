@@ -1,14 +1,60 @@
 #include "daemon/ledger/record_log.h"
 
+#include "daemon/store/read_ahead.h"
+
 #include <inttypes.h>
 
-/* Large enough that a row's cost vanishes, and small enough to read for the sake of one record. */
 enum {
-    ROW_BYTES = 8000
+    /* Large enough that a row's cost vanishes, and small enough to read for one record's sake. */
+    ROW_BYTES = 8000,
+    FETCHED_BYTES = 16 << 20 /* past this, no more is read ahead */
 };
+
+typedef struct fetched_row {
+    uint64_t first, count;
+    size_t start_bytes, size_bytes;
+} fetched_row;
+
+static const fetched_row *find_fetched(const record_log *rl, uint64_t number)
+{
+    const fetched_row *rows = (const fetched_row *)(const void *)rl->fetched.data;
+    for (size_t i = 0; i < rl->fetched.size / sizeof *rows; i++)
+        if (number - rows[i].first < rows[i].count)
+            return &rows[i];
+    return NULL;
+}
+
+bool record_log_fetch(record_log *rl)
+{
+    size_t size_before = rl->fetched.size;
+    store_rows rows = {0};
+    if (rl->wanted.size && rl->fetched_bytes.size < FETCHED_BYTES) {
+        buffer_add(&rl->wanted, "", 1);
+        if (store_check_memory(rl->store, !rl->wanted.failed))
+            rows = STORE_RUN(rl->store, SQL_LEDGER_ROWS, {.text = (const char *)rl->wanted.data});
+    }
+    rl->wanted.size = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        const store_value *row = store_row(rows, i);
+        fetched_row kept = {row[0].number, row[1].number, rl->fetched_bytes.size,
+                            row[3].bytes.size};
+        buffer_add(&rl->fetched_bytes, row[3].bytes.data, kept.size_bytes);
+        if (!rl->fetched_bytes.failed)
+            buffer_add(&rl->fetched, &kept, sizeof kept);
+    }
+    return rl->fetched.size > size_before;
+}
+
+void record_log_forget(record_log *rl)
+{
+    buffer_free(&rl->wanted);
+    buffer_free(&rl->fetched);
+    buffer_free(&rl->fetched_bytes);
+}
 
 void record_log_release(record_log *rl)
 {
+    record_log_forget(rl);
     buffer_free(&rl->row);
     buffer_free(&rl->blocks);
     rl->count = 0;
@@ -31,8 +77,24 @@ static bool damaged(record_log *rl, uint64_t number)
 
 static bool load_row(record_log *rl, uint64_t number)
 {
+    const fetched_row *at_hand = find_fetched(rl, number);
+    if (!at_hand && rl->store->is_scouting) {
+        if (!rl->store->fault.status)
+            buffer_format(&rl->wanted, "%s%" PRIu64, rl->wanted.size ? "," : "", number);
+        store_defer(rl->store);
+        return false;
+    }
     rl->count = rl->row.size = rl->blocks.size = 0;
-    const store_value *row = store_row(STORE_RUN(rl->store, SQL_LEDGER_GET, {number}), 0);
+    store_value fetched[4];
+    const store_value *row = fetched;
+    if (at_hand) {
+        fetched[0].number = at_hand->first;
+        fetched[1].number = at_hand->count;
+        fetched[3].bytes =
+            (span){rl->fetched_bytes.data + at_hand->start_bytes, at_hand->size_bytes};
+    } else {
+        row = store_row(STORE_RUN(rl->store, SQL_LEDGER_GET, {number}), 0);
+    }
     if (!row)
         return damaged(rl, number);
     buffer_add(&rl->row, row[3].bytes.data, row[3].bytes.size);

@@ -14,9 +14,16 @@ typedef struct record_log {
     uint64_t first, count;
     buffer row;
     buffer blocks; /* a span into `row` for each record */
+    /* Of reading ahead: the numbers that were deferred, as text, and the rows that have come. */
+    buffer wanted, fetched, fetched_bytes;
 } record_log;
 
 void record_log_release(record_log *rl);
+
+/* Reads the rows of the records that were deferred while the store was scouting, in one round trip.
+ * Returns whether any was new. They stay until record_log_forget. */
+bool record_log_fetch(record_log *rl);
+void record_log_forget(record_log *rl);
 
 /* How many records there are, and from which one on the state tables may lag behind them. */
 uint64_t record_log_size(record_log *rl, uint64_t *flushed_until);

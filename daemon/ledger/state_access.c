@@ -171,6 +171,8 @@ static void seed_put(state_access *sa, const seed_entry *entry)
 
 static void index_put(state_access *sa, const index_entry *entry)
 {
+    if (ledger_of(sa)->store->is_scouting)
+        return;
     ledger_will_write(ledger_of(sa));
     lookup_cache_put(&ledger_of(sa)->lookup_cache, ledger_of(sa)->store, entry);
 }

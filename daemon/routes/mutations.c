@@ -204,13 +204,19 @@ sw_status mutation_apply(job *j, ledger *l)
     return needs_engine ? job_then_worker(j, answer) : answer(j, NULL);
 }
 
+static sw_status queue_operations(request *r)
+{
+    r->job.errand = (errand){&r->who, r->operations, r->operation_count};
+    return job_then_writer(&r->job, mutation_apply);
+}
+
 static sw_status recognise_engines(job *j, worker *w)
 {
     (void)w;
     request *r = request_of(j);
     for (size_t i = 0; i < r->operation_count; i++)
         request_recognise_engine(&r->operations[i].request);
-    return job_then_writer(j, mutation_apply);
+    return queue_operations(r);
 }
 
 static sw_status submit(request *r)
@@ -218,7 +224,7 @@ static sw_status submit(request *r)
     for (size_t i = 0; i < r->operation_count; i++)
         if (RECORD_HAS(&r->operations[i].request, engine))
             return job_then_worker(&r->job, recognise_engines);
-    return job_then_writer(&r->job, mutation_apply);
+    return queue_operations(r);
 }
 
 sw_status route_mutation(request *r)

@@ -8,7 +8,7 @@
 #define SW_DAEMON_SERVICE_JOB_H
 
 #include "api/wire/tree_head.h"
-#include "daemon/ledger/ledger.h"
+#include "daemon/ledger/scout.h"
 #include "daemon/service/worker.h"
 
 typedef struct job job;
@@ -24,9 +24,10 @@ struct job {
     worker_step *on_worker;
     void (*on_done)(job *j); /* on the HTTP thread */
     const hash256 *token;    /* if set, each step on the writer needs it to be valid still */
-    buffer *answer;          /* what its steps write, or NULL */
-    size_t counted_bytes;    /* how much of that is in the service's `answer_bytes` */
-    uint64_t durable_size;   /* of the ledger, after the job's last step on the writer */
+    errand errand;         /* what its next step on the writer will apply, until that is scouted */
+    buffer *answer;        /* what its steps write, or NULL */
+    size_t counted_bytes;  /* how much of that is in the service's `answer_bytes` */
+    uint64_t durable_size; /* of the ledger, after the job's last step on the writer */
     /* If set: the tree head that the client showed, and after a step on the writer the ledger's. */
     tree_head *head;
     bool has_shown_head;

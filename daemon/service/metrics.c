@@ -7,12 +7,12 @@ static const uint64_t bounds_us[LATENCY_BUCKETS] = {100,    250,     500,     10
                                                     5000,   10000,   25000,   50000,     100000,
                                                     250000, 1000000, 5000000, UINT64_MAX};
 
-void metrics_count(metrics *m, sw_status outcome, uint64_t latency_us)
+void metrics_count(metrics *m, sw_status status, uint64_t latency_us)
 {
     size_t bucket = 0;
     while (latency_us > bounds_us[bucket])
         bucket++;
-    m->answers[outcome]++;
+    m->answers[status]++;
     m->latencies[bucket]++;
     m->latency_total_us += latency_us;
 }

@@ -14,7 +14,7 @@ typedef struct metrics {
     uint64_t connections, jobs;
 } metrics;
 
-void metrics_count(metrics *m, sw_status outcome, uint64_t latency_us);
+void metrics_count(metrics *m, sw_status status, uint64_t latency_us);
 void metrics_write(const metrics *m, const service *s, buffer *out);
 
 /* Starts the family seedwell_NAME. */

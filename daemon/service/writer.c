@@ -92,8 +92,22 @@ static sw_status check_shown_head(service *s, job *j)
     return s->settings.reopens_forks ? SW_OK : sw_fail(&j->error, SW_CONFLICT, FORK_REFUSAL);
 }
 
+/* Reads ahead for a job and those that follow it. */
+static void scout_jobs(ledger *l, job *j)
+{
+    scout ahead;
+    scout_init(&ahead);
+    for (bool has_room = true; j && has_room; j = j->next) {
+        has_room = scout_add(&ahead, j->errand);
+        j->errand.count = 0;
+    }
+    scout_run(&ahead, l);
+}
+
 static void run_on_writer(service *s, job *j)
 {
+    if (s->is_shared && j->errand.count)
+        scout_jobs(s->ledger, j);
     writer_step *step = j->on_writer;
     j->on_writer = NULL;
     if (j->token && !tokens_find(&s->tokens, j->token, NULL))

@@ -20,6 +20,9 @@ typedef struct store_driver {
     /* Passes each value of each row to store_add_value. */
     void (*run)(store *s, statement id, const store_value *parameters);
     void (*close)(store *s);
+    /* Only for a shared store: sending a read off, and waiting for all that were. */
+    void (*ask)(store *s, statement id, const store_value *parameters);
+    void (*fetch)(store *s);
 } store_driver;
 
 /* Each returns a connection, which may have a fault, or NULL if memory ran out. */
@@ -34,6 +37,16 @@ static inline char store_driver_type(char type)
 
 /* An integer comes as `number`, and text and bytes both as `bytes`, which is copied. */
 void store_add_value(store *s, char type, store_value value);
+
+/* The columns of the oldest read that was sent off and is unanswered, or NULL. A driver adds its
+ * values, and then calls store_keep_answer. */
+const char *store_awaited_columns(const store *s);
+void store_keep_answer(store *s);
+
+/* Between store.c and read_ahead.c: checks the values that were added, and runs a statement from
+ * what was read ahead. The second is false if the driver must run it. */
+store_rows store_finish_rows(store *s, statement id);
+bool store_run_ahead(store *s, statement id, const store_value *parameters, store_rows *out);
 
 /* Sets a fault unless this build can use tables of that version. */
 void store_check_version(store *s, const char *place, int64_t version);

@@ -7,8 +7,9 @@
  * and ends it.
  *
  * Statements that return nothing are pipelined, so a group of grants costs two round trips, and one
- * if its turn was asked for along with the last commit. A warning counts as a failure, since that
- * is all that PostgreSQL says when it gives up waiting for a synchronous standby. */
+ * if its turn was asked for along with the last commit. Reads that are sent ahead share a flight. A
+ * warning counts as a failure, since that is all that PostgreSQL says when it gives up waiting for
+ * a synchronous standby. */
 #include "daemon/store/driver.h"
 #include "daemon/store/schema.h"
 
@@ -202,12 +203,17 @@ static void collect(postgres_store *s, const char *columns)
         ExecStatusType status = PQresultStatus(result);
         synced = status == PGRES_PIPELINE_SYNC;
         s->in_flight -= !synced;
-        if (status == PGRES_TUPLES_OK && !s->in_flight && *columns)
+        const char *awaited = store_awaited_columns(&s->base);
+        if (status == PGRES_TUPLES_OK && awaited) {
+            add_rows(s, result, awaited);
+            store_keep_answer(&s->base);
+        } else if (status == PGRES_TUPLES_OK && !s->in_flight && *columns) {
             add_rows(s, result, columns);
-        else if (status == PGRES_COMMAND_OK)
+        } else if (status == PGRES_COMMAND_OK) {
             s->committed = strcmp(PQcmdStatus(result), "COMMIT") == 0;
-        else if (!synced && status != PGRES_TUPLES_OK)
+        } else if (!synced && status != PGRES_TUPLES_OK) {
             fail_with_result(s, result);
+        }
         PQclear(result);
     }
 }
@@ -249,7 +255,7 @@ static void send_statement(postgres_store *s, statement id, const store_value *p
     s->in_flight++;
 }
 
-static void postgres_run(store *base, statement id, const store_value *parameters)
+static void postgres_ask(store *base, statement id, const store_value *parameters)
 {
     postgres_store *s = (postgres_store *)base;
     store_value encoded[STORE_VALUES_LIMIT];
@@ -258,6 +264,18 @@ static void postgres_run(store *base, statement id, const store_value *parameter
         encode_texts(s, statements[id].parameters, encoded);
     }
     send_statement(s, id, s->keeps_text ? parameters : encoded);
+}
+
+static void postgres_fetch(store *base)
+{
+    end_flight((postgres_store *)base);
+    collect((postgres_store *)base, "");
+}
+
+static void postgres_run(store *base, statement id, const store_value *parameters)
+{
+    postgres_store *s = (postgres_store *)base;
+    postgres_ask(base, id, parameters);
     if (s->in_flight >= PIPELINE_LIMIT || *statements[id].columns) {
         end_flight(s);
         collect(s, statements[id].columns);
@@ -396,7 +414,7 @@ static void check_tables(postgres_store *s, store_mode mode)
 store *postgres_open(const char *url, store_mode mode)
 {
     static const store_driver driver = {postgres_begin, postgres_commit, postgres_run,
-                                        postgres_close};
+                                        postgres_close, postgres_ask,    postgres_fetch};
     postgres_store *s = calloc(1, sizeof *s);
     if (!s)
         return NULL;

@@ -264,7 +264,8 @@ static void start_writing(sqlite_store *s, const char *path, bool is_new)
 /* `name` is the path, or a URI for it. */
 static sqlite_store *open_database(const char *path, const char *name, store_mode mode, int flags)
 {
-    static const store_driver driver = {sqlite_begin, sqlite_commit, sqlite_run, sqlite_close};
+    static const store_driver driver = {sqlite_begin, sqlite_commit, sqlite_run,
+                                        sqlite_close, NULL,          NULL};
     sqlite_store *s = calloc(1, sizeof *s);
     if (!s)
         return NULL;

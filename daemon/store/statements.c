@@ -58,6 +58,12 @@ const statement_info statements[SQL_COUNT] = {
     [SQL_LEDGER_PUT] = {LEDGER, "", "INSERT INTO ledger VALUES ($1, $2, $3, $4, $5)"},
     [SQL_LEDGER_GET] = {"i", LEDGER,
         "SELECT * FROM ledger WHERE first <= $1 ORDER BY first DESC LIMIT 1"},
+    /* PostgreSQL alone: the rows that hold some records, each once, but for very large ones. */
+    [SQL_LEDGER_ROWS] = {"t", LEDGER,
+        "SELECT * FROM ledger WHERE first = ANY (ARRAY("
+        "SELECT (SELECT first FROM ledger WHERE first <= n ORDER BY first DESC LIMIT 1)"
+        " FROM unnest(string_to_array($1, ',')::bigint[]) n))"
+        " AND octet_length(records) <= 49152"},
     [SQL_LEDGER_HEAD] = {"", "i", "SELECT first + count FROM ledger ORDER BY first DESC LIMIT 1"},
     [SQL_LEDGER_UNFENCE] = {"i", "", "DELETE FROM ledger WHERE first = $1 AND count = 0"},
 

@@ -16,6 +16,7 @@ typedef enum statement {
     SQL_SERVER_GET,
     SQL_LEDGER_PUT,
     SQL_LEDGER_GET,
+    SQL_LEDGER_ROWS,
     SQL_LEDGER_HEAD,
     SQL_LEDGER_UNFENCE,
     SQL_TREE_PUT,

@@ -1,5 +1,6 @@
 #include "daemon/store/driver.h"
 
+#include "daemon/store/read_ahead.h"
 #include "generator/base/fail.h"
 #include "generator/base/text.h"
 
@@ -29,6 +30,7 @@ void store_close(store *s)
 {
     if (!s)
         return;
+    store_forget(s);
     buffer_free(&s->values);
     buffer_free(&s->contents);
     s->driver->close(s);
@@ -103,8 +105,9 @@ static bool finish_row(const char *types, store_value *row, const uint8_t **cont
     return true;
 }
 
-static store_rows finish_rows(store *s, const statement_info *info)
+store_rows store_finish_rows(store *s, statement id)
 {
+    const statement_info *info = &statements[id];
     if (s->values.failed || s->contents.failed)
         store_fail(s, SW_NO_MEMORY, "out of memory");
     if (s->fault.status || !s->values.size)
@@ -129,7 +132,7 @@ uint64_t store_begin(store *s)
     s->values.size = s->contents.size = 0;
     if (!s->fault.status)
         s->driver->begin(s);
-    const store_value *head = store_row(finish_rows(s, &statements[SQL_LEDGER_HEAD]), 0);
+    const store_value *head = store_row(store_finish_rows(s, SQL_LEDGER_HEAD), 0);
     return head ? head[0].number : 0;
 }
 
@@ -143,6 +146,9 @@ store_rows store_run(store *s, statement id, const store_value *parameters)
 {
     if (s->fault.status)
         return (store_rows){0};
+    store_rows known;
+    if ((s->is_scouting || s->ahead.answers) && store_run_ahead(s, id, parameters, &known))
+        return known;
     const statement_info *info = &statements[id];
     store_value bound[STORE_VALUES_LIMIT];
     char digits[STORE_VALUES_LIMIT][21];
@@ -156,5 +162,5 @@ store_rows store_run(store *s, statement id, const store_value *parameters)
     }
     s->values.size = s->contents.size = 0;
     s->driver->run(s, id, bound);
-    return finish_rows(s, info);
+    return store_finish_rows(s, id);
 }

@@ -10,6 +10,7 @@
 #include "daemon/store/statements.h"
 #include "generator/base/buffer.h"
 #include "generator/base/fail.h"
+#include "generator/base/hash_table.h"
 
 /* The member in use follows from the statement's types. */
 typedef union store_value {
@@ -32,6 +33,14 @@ typedef struct store {
     bool begins_again;
     sw_error fault;
     buffer values, contents; /* the last result */
+    bool is_scouting;        /* see read_ahead.h */
+    struct read_ahead {
+        table answers; /* by statement and parameters, in the order of asking */
+        void *awaited; /* the first of them that has not come */
+        size_t asked;
+        bool is_deferred;
+        buffer key;
+    } ahead;
 } store;
 
 typedef enum store_mode {
