@@ -12,9 +12,17 @@ static span trimmed(const uint8_t *start, const uint8_t *end)
 /* The index of the quote that closes the one at `at`, or the text's size or more. */
 static size_t closing_quote(span text, size_t at)
 {
-    for (at++; at < text.size && text.data[at] != '"'; at++)
-        at += text.data[at] == '\\';
-    return at;
+    for (;;) {
+        const uint8_t *quote = memchr(text.data + at + 1, '"', text.size - at - 1);
+        if (!quote)
+            return text.size;
+        size_t backslashes = 0;
+        while (*(quote - 1 - backslashes) == '\\')
+            backslashes++;
+        at = (size_t)(quote - text.data);
+        if (backslashes % 2 == 0)
+            return at;
+    }
 }
 
 bool json_skim(span *rest, json_part *out)

@@ -83,20 +83,25 @@ static sw_status replay(const operation *op, const record *first, buffer *result
     return SW_OK;
 }
 
+typedef struct settling {
+    const operation *op;
+    key_list *list;
+    sw_error *error;
+} settling;
+
+static sw_status settle_key(void *context, size_t place, const record *found)
+{
+    const settling *s = context;
+    if (found)
+        RETURN_IF_ERROR(replay(s->op, found, NULL, s->error));
+    if (s->list->keys[place].first == place)
+        key_list_settle(s->list, place, found);
+    return SW_OK;
+}
+
 static sw_status settle_known_keys(ledger *l, const operation *op, key_list *list, sw_error *error)
 {
-    record about = op->request, first;
-    for (size_t place = 0; place < list->count; place++) {
-        if (list->keys[place].first != place)
-            continue;
-        about.key = list->keys[place].text;
-        bool is_known = ledger_find_key(l, &about, &first);
-        if (is_known)
-            RETURN_IF_ERROR(replay(op, &first, NULL, error));
-        key_list_settle(list, place, is_known ? &first : NULL);
-        if (is_known)
-            ledger_forget_reads(l);
-    }
+    RETURN_IF_ERROR(ledger_find_keys(l, &op->request, settle_key, &(settling){op, list, error}));
     return list->waiting.failed ? sw_fail_no_memory(error) : store_status(ledger_store(l), error);
 }
 

@@ -11,6 +11,7 @@
 #include <endian.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
     SEGMENT_SLOTS = 1 << 18,
@@ -18,6 +19,8 @@ enum {
     PAGE_BITS = 11,
     BLOCK_BITS = 14,
     BLOCK_WORDS = 8,
+    SHELF_SEGMENTS = 16,
+    HUGE_PAGE_BYTES = 2 << 20,
     PAGES = 1 << PAGE_BITS,
     PAGE_BUCKETS = 1 << (BUCKET_BITS - PAGE_BITS),
     PAGE_BLOCKS = 1 << (BLOCK_BITS - PAGE_BITS)
@@ -41,9 +44,16 @@ typedef struct slot_table {
     slot slots[SEGMENT_SLOTS + KEYS_LIMIT];
 } slot_table;
 
+/* The filters of neighbouring stored segments, block by block. A key's probes then lie side by
+ * side, and not each on a page of memory of its own. */
+typedef struct shelf {
+    _Alignas(64) uint32_t blocks[1 << BLOCK_BITS][SHELF_SEGMENTS][BLOCK_WORDS];
+} shelf;
+
 typedef struct segment {
-    slot_table *table; /* NULL once the segment is stored */
+    slot_table *table; /* these two are NULL once the segment is stored */
     filter *filter;
+    shelf *shelf;   /* only in the first stored segment of each shelf */
     uint64_t first; /* record */
 } segment;
 
@@ -56,37 +66,69 @@ struct keys {
     buffer scratch;
 };
 
-static segment *add_segment(keys *k, bool is_stored)
+static segment *add_segment(keys *k)
 {
     segment *segments = realloc(k->segments, (k->segment_count + 1) * sizeof *segments);
     if (!store_check_memory(k->store, segments))
         return NULL;
     k->segments = segments;
-    segment added = {is_stored ? NULL : calloc(1, sizeof(slot_table)),
-                     aligned_alloc(64, sizeof(filter)), k->size};
-    if (!store_check_memory(k->store, added.filter && (is_stored || added.table))) {
-        free(added.table);
-        free(added.filter);
-        return NULL;
-    }
-    if (!is_stored)
-        memset(added.filter, 0, sizeof(filter));
-    segments[k->segment_count] = added;
+    segments[k->segment_count] = (segment){.first = k->size};
     return &segments[k->segment_count++];
+}
+
+static void release_segment(segment *r)
+{
+    free(r->table);
+    free(r->filter);
+    r->table = NULL;
+    r->filter = NULL;
+}
+
+static bool start_segment(keys *k)
+{
+    segment *r = add_segment(k);
+    if (!r)
+        return false;
+    r->table = calloc(1, sizeof *r->table);
+    r->filter = aligned_alloc(64, sizeof *r->filter);
+    if (!r->table || !r->filter) {
+        release_segment(r);
+        k->segment_count--;
+        return store_check_memory(k->store, false);
+    }
+    memset(r->filter, 0, sizeof *r->filter);
+    return true;
+}
+
+/* Counts the next segment as stored, with these blocks as its filter. */
+static bool shelve(keys *k, const uint8_t *blocks)
+{
+    size_t place = k->stored_count % SHELF_SEGMENTS;
+    shelf **to = &k->segments[k->stored_count - place].shelf;
+    if (!place) {
+        *to = aligned_alloc(HUGE_PAGE_BYTES, sizeof **to);
+        if (!store_check_memory(k->store, *to))
+            return false;
+        madvise(*to, sizeof **to, MADV_HUGEPAGE);
+    }
+    const size_t block_bytes = BLOCK_WORDS * sizeof(uint32_t);
+    for (size_t block = 0; block < 1 << BLOCK_BITS; block++)
+        memcpy((*to)->blocks[block][place], blocks + block * block_bytes, block_bytes);
+    release_segment(&k->segments[k->stored_count++]);
+    return true;
 }
 
 static bool load_filter(keys *k, span stored)
 {
-    const size_t block_bytes = offsetof(filter, records);
-    segment *added = stored.size == block_bytes || stored.size == block_bytes + sizeof(uint64_t)
-                         ? add_segment(k, true)
-                         : NULL;
-    if (!added)
+    const size_t filter_bytes = offsetof(filter, records);
+    uint64_t records = htole64(SEGMENT_SLOTS);
+    if (stored.size == filter_bytes + sizeof records)
+        memcpy(&records, stored.data + filter_bytes, sizeof records);
+    else if (stored.size != filter_bytes)
         return false;
-    added->filter->records = htole64(SEGMENT_SLOTS);
-    memcpy(added->filter, stored.data, stored.size);
-    k->size += le64toh(added->filter->records);
-    k->stored_count++;
+    if (!add_segment(k) || !shelve(k, stored.data))
+        return false;
+    k->size += le64toh(records);
     return true;
 }
 
@@ -113,8 +155,8 @@ void keys_close(keys *k)
     if (!k)
         return;
     for (size_t i = 0; i < k->segment_count; i++) {
-        free(k->segments[i].table);
-        free(k->segments[i].filter);
+        release_segment(&k->segments[i]);
+        free(k->segments[i].shelf);
     }
     free(k->segments);
     buffer_free(&k->scratch);
@@ -154,8 +196,7 @@ static bool is_open(const segment *r)
 
 void keys_add(keys *k, const uint64_t *hashes, size_t count)
 {
-    if (!(k->segment_count && is_open(&k->segments[k->segment_count - 1])) &&
-        !add_segment(k, false))
+    if (!(k->segment_count && is_open(&k->segments[k->segment_count - 1])) && !start_segment(k))
         return;
     segment *r = &k->segments[k->segment_count - 1];
     slot_table *t = r->table;
@@ -181,8 +222,7 @@ void keys_truncate(keys *k, uint64_t size)
         k->size = t->used ? size : r->first;
         if (t->used)
             break;
-        free(t);
-        free(r->filter);
+        release_segment(r);
         k->segment_count--;
     }
 }
@@ -216,27 +256,46 @@ static void search_page(keys *k, size_t segment_index, uint64_t hash, buffer *fo
                               k->segments[segment_index].first + list_get(row[1].bytes, i + 1));
 }
 
+static const uint32_t *block_at(const keys *k, size_t segment_index, uint64_t hash)
+{
+    if (segment_index >= k->stored_count)
+        return block_of(k->segments[segment_index].filter, hash);
+    size_t place = segment_index % SHELF_SEGMENTS;
+    return k->segments[segment_index - place].shelf->blocks[hash >> (64 - BLOCK_BITS)][place];
+}
+
+void keys_prefetch(const keys *k, uint64_t hash)
+{
+    /* A line of the cache holds the blocks of two stored segments. */
+    for (size_t i = 0; i < k->segment_count; i += i + 1 < k->stored_count ? 2 : 1)
+        __builtin_prefetch(block_at(k, i, hash));
+    /* A key that is not found is added next. */
+    if (k->segment_count > k->stored_count)
+        __builtin_prefetch(head_of(k->segments[k->segment_count - 1].table, hash));
+}
+
+static bool has_bits(const uint32_t *block, const uint32_t bits[BLOCK_WORDS])
+{
+    uint64_t missing = 0;
+    for (unsigned word = 0; word < BLOCK_WORDS; word += 2) {
+        uint64_t wanted, held;
+        memcpy(&wanted, bits + word, sizeof wanted);
+        memcpy(&held, block + word, sizeof held);
+        missing |= wanted & ~held;
+    }
+    return !missing;
+}
+
 bool keys_find(keys *k, uint64_t hash, bool (*matches)(void *context, uint64_t number),
                void *context)
 {
     uint32_t bits[BLOCK_WORDS];
     for (unsigned word = 0; word < BLOCK_WORDS; word++)
         bits[word] = bit_of(hash, word);
-    for (size_t i = 0; i < k->segment_count; i++)
-        __builtin_prefetch(block_of(k->segments[i].filter, hash));
-    /* A key that is not found is added next. */
-    if (k->segment_count > k->stored_count)
-        __builtin_prefetch(head_of(k->segments[k->segment_count - 1].table, hash));
-
     k->scratch.size = 0;
-    for (size_t i = 0; i < k->segment_count; i++) {
-        const uint32_t *block = block_of(k->segments[i].filter, hash);
-        uint32_t missing = 0;
-        for (unsigned word = 0; word < BLOCK_WORDS; word++)
-            missing |= bits[word] & ~block[word];
-        if (!missing)
+    for (size_t i = 0; i < k->segment_count; i++)
+        if (has_bits(block_at(k, i, hash), bits))
             (i < k->stored_count ? search_page : search_table)(k, i, hash, &k->scratch);
-    }
     store_check_memory(k->store, !k->scratch.failed);
     uint64_t number;
     for (span found = buffer_span(&k->scratch); span_take_varint(&found, &number);)
@@ -250,6 +309,21 @@ bool keys_have_work(const keys *k)
     return k->stored_count < k->segment_count && !is_open(&k->segments[k->stored_count]);
 }
 
+/* Walks a page's chains side by side, so that their cache misses overlap. */
+static void prefetch_chains(const slot_table *t, const uint32_t *heads)
+{
+    uint32_t chains[PAGE_BUCKETS];
+    memcpy(chains, heads, sizeof chains);
+    for (size_t count = PAGE_BUCKETS, left; count; count = left) {
+        for (size_t i = left = 0; i < count; i++) {
+            chains[left] = chains[i];
+            left += chains[i] != 0;
+        }
+        for (size_t i = 0; i < left; i++)
+            chains[i] = *(const volatile uint32_t *)&t->slots[chains[i] - 1].next;
+    }
+}
+
 /* It makes the page's part of the filter anew, since what is stored must follow from the records
  * and not from those that were taken back. */
 static void write_page(keys *k, segment *r, size_t page)
@@ -258,8 +332,7 @@ static void write_page(keys *k, segment *r, size_t page)
     memset(r->filter->blocks[page * PAGE_BLOCKS], 0, PAGE_BLOCKS * sizeof *r->filter->blocks);
     k->scratch.size = 0;
     const uint32_t *heads = &t->heads[page * PAGE_BUCKETS];
-    for (size_t bucket = 0; bucket < PAGE_BUCKETS; bucket++)
-        __builtin_prefetch(&t->slots[heads[bucket] - !!heads[bucket]]);
+    prefetch_chains(t, heads);
     for (size_t bucket = 0; bucket < PAGE_BUCKETS; bucket++) {
         for (uint32_t at = heads[bucket]; at; at = t->slots[at - 1].next) {
             const slot *s = &t->slots[at - 1];
@@ -291,9 +364,8 @@ void keys_write_some(keys *k, uint64_t added)
         if (k->pages_written < PAGES)
             continue;
         write_filter(k, r);
-        free(r->table);
-        r->table = NULL;
-        k->stored_count++;
         k->pages_written = 0;
+        if (!shelve(k, (const uint8_t *)r->filter))
+            return;
     }
 }

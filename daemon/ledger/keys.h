@@ -30,6 +30,9 @@ void keys_add(keys *k, const uint64_t *hashes, size_t count);
 /* Forgets the records from `size` on, which were never committed. */
 void keys_truncate(keys *k, uint64_t size);
 
+/* Starts loading the memory that keys_find will read. */
+void keys_prefetch(const keys *k, uint64_t hash);
+
 /* Calls `matches` with candidates until it says yes, and returns whether it did. */
 bool keys_find(keys *k, uint64_t hash, bool (*matches)(void *context, uint64_t number),
                void *context);

@@ -110,8 +110,34 @@ static bool has_key(void *context, uint64_t number)
 
 bool ledger_find_key(ledger *l, const record *request, record *out)
 {
-    return keys_find(l->keys, key_hash(subject_hash(l, request), request->key), has_key,
-                     &(key_search){l, request, out});
+    uint64_t hash = key_hash(subject_hash(l, request), request->key);
+    keys_prefetch(l->keys, hash);
+    return keys_find(l->keys, hash, has_key, &(key_search){l, request, out});
+}
+
+sw_status ledger_find_keys(ledger *l, const record *request, key_visitor *visit, void *context)
+{
+    enum {
+        KEYS_AHEAD = 4 /* whose memory is on its way */
+    };
+    uint64_t of_subject = subject_hash(l, request), hashes[KEYS_LIMIT];
+    const char *texts[KEYS_LIMIT];
+    size_t count = 0;
+    for (span rest = request->keys; count < KEYS_LIMIT && (texts[count] = texts_next(&rest));
+         count++)
+        hashes[count] = key_hash(of_subject, texts[count]);
+    record about = *request, found;
+    for (size_t place = 0, ahead = 0; place < count; place++) {
+        for (; ahead < count && ahead <= place + KEYS_AHEAD; ahead++)
+            keys_prefetch(l->keys, hashes[ahead]);
+        about.key = texts[place];
+        bool is_known =
+            keys_find(l->keys, hashes[place], has_key, &(key_search){l, &about, &found});
+        RETURN_IF_ERROR(visit(context, place, is_known ? &found : NULL));
+        if (is_known)
+            ledger_forget_reads(l);
+    }
+    return SW_OK;
 }
 
 void ledger_will_write(ledger *l)

@@ -80,6 +80,11 @@ bool ledger_contains(ledger *l, const checkpoint *c);
  * that key's part. */
 bool ledger_find_key(ledger *l, const record *request, record *out);
 
+/* The same for each of the request's `keys` in order, until a visit fails. `found` is NULL for a
+ * new key. It calls ledger_forget_reads between visits. */
+typedef sw_status key_visitor(void *context, size_t place, const record *found);
+sw_status ledger_find_keys(ledger *l, const record *request, key_visitor *visit, void *context);
+
 /* Ends the life of the records that the rules have read. */
 void ledger_forget_reads(ledger *l);
 

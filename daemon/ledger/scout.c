@@ -41,24 +41,37 @@ static void try_rules(state_access *sa, const caller *who, const subject *s, con
     buffer_free(&d.names);
 }
 
+typedef struct keys_seen {
+    store *store;
+    bool has_deferred, has_new;
+} keys_seen;
+
+static sw_status see_key(void *context, size_t place, const record *found)
+{
+    (void)place;
+    keys_seen *seen = context;
+    bool is_deferred = store_resume(seen->store);
+    seen->has_deferred |= is_deferred;
+    seen->has_new |= !found && !is_deferred;
+    return SW_OK;
+}
+
 /* Returns whether it got to the end. */
 static bool try_operation(ledger *l, const caller *who, const record *request)
 {
-    record about = *request, first;
-    bool is_waiting = false, is_new = !request->key && !key_run_is(request);
-    for (span rest = request->keys; about.key || (about.key = texts_next(&rest));
-         about.key = NULL) {
-        bool is_known = ledger_find_key(l, &about, &first), is_deferred = store_resume(l->store);
-        is_waiting |= is_deferred;
-        is_new |= !is_known && !is_deferred;
-        ledger_forget_reads(l);
-    }
+    keys_seen seen = {.store = l->store};
+    record first;
+    if (key_run_is(request))
+        ledger_find_keys(l, request, see_key, &seen);
+    else
+        see_key(&seen, 0, request->key && ledger_find_key(l, request, &first) ? &first : NULL);
     state_access *sa = ledger_access(l);
-    const subject *s = is_new ? sa->find(sa, about.subject, about.name, about.device) : NULL;
+    const subject *s =
+        seen.has_new ? sa->find(sa, request->subject, request->name, request->device) : NULL;
     if (s)
         try_rules(sa, who, s, request);
     ledger_forget_reads(l);
-    return !store_resume(l->store) && !is_waiting;
+    return !store_resume(l->store) && !seen.has_deferred;
 }
 
 void scout_run(scout *s, ledger *l)

@@ -2,6 +2,7 @@
 #include "daemon/routes/routes.h"
 
 #include "daemon/routes/idempotency.h"
+#include "daemon/routes/plain_keys.h"
 #include "generator/model/indexes.h"
 #include "generator/model/key_run.h"
 #include "generator/model/plan.h"
@@ -65,12 +66,16 @@ static sw_status add_operations(request *r, size_t count)
 
 static sw_status read_single(request *r, uint64_t allowed)
 {
-    RETURN_IF_ERROR(request_parse_body(r));
+    span keys = allowed & FIELD_BIT(keys) ? plain_keys_parse(r) : (span){0};
+    if (!keys.size)
+        RETURN_IF_ERROR(request_parse_body(r));
     RETURN_IF_ERROR(add_operations(r, 1));
     record *out = &r->operations->request;
     out->kind = r->route->kind;
     out->subject = r->route->subject;
     RETURN_IF_ERROR(read_fields(r, r->json, allowed, NULL, out));
+    if (keys.size)
+        out->keys = keys;
     return idempotency_read_header(r, out);
 }
 

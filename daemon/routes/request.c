@@ -69,6 +69,9 @@ sw_status request_parse_body(request *r)
         body = (span){body.data + mark_size, body.size - mark_size};
     if (!body.size)
         body = (span){(const uint8_t *)"{}", 2};
+    /* Jansson passes over one that follows a number. */
+    if (memchr(body.data, '\0', body.size))
+        return request_fail(r, SW_INVALID, "malformed JSON: the body holds a NUL");
     json_error_t fault;
     r->json = json_loadb((const char *)body.data, body.size, JSON_REJECT_DUPLICATES, &fault);
     /* When an allocation fails, Jansson may blame the text, or drop a byte of it and go on. */

@@ -49,10 +49,15 @@ sw_status names_check_device(const char *device, sw_error *error)
 sw_status names_check_short_text(const char *what, const char *line, sw_error *error)
 {
     size_t size = strlen(line);
-    if (size == strspn(line, " "))
+    if ((!size || *line == ' ') && size == strspn(line, " "))
         return sw_fail(error, SW_INVALID, "%s is blank", what);
     if (size > SHORT_TEXT_BYTES)
         return sw_fail(error, SW_INVALID, "%s is longer than %d bytes", what, SHORT_TEXT_BYTES);
+    uint8_t is_unusual = 0;
+    for (size_t i = 0; i < size; i++)
+        is_unusual |= (uint8_t)(line[i] - ' ') > '~' - ' ';
+    if (!is_unusual)
+        return SW_OK;
     if (text_utf8_prefix(line, size) < size)
         return sw_fail(error, SW_INVALID, "%s is not UTF-8", what);
     for (const unsigned char *at = (const unsigned char *)line; *at; at++)

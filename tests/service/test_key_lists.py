@@ -95,6 +95,36 @@ def test_a_refused_list_grants_none_of_its_keys(http, body, problem):
     assert http.post(G + "/grants", increment=12, key="a")["offset"] == "8"
 
 
+def test_a_long_body_is_read_as_python_reads_it(http):
+    """Long lists of plain keys go past the JSON library, and must mean no other thing for that."""
+    rng, accepted = random.Random(3), 0
+    for step in range(400):
+        keys = [f"{step}.{i}".ljust(60, "x") for i in range(5)]
+        separators = rng.choice([(",", ":"), (" ,\n\t", " : ")])
+        text = list(
+            json.dumps({"increment": 4, "keys": keys, "parent": "p"}, separators=separators)
+        )
+        marks = [at for at, letter in enumerate(text) if letter != "x"]
+        for _ in range(rng.randrange(3)):
+            piece = rng.choice([*'",[]{}:\\ \t\0\x0cé', "", '\\"', "\\\\", "\\u0041", ',"y"', "1,"])
+            at = rng.choice(marks)
+            text[at] = rng.choice([piece, piece + text[at]])
+        body = "".join(text)
+        answer = http.call("POST", G + "/grants", body.encode())
+        try:
+            parsed = json.loads(body)
+        except ValueError:
+            assert answer.problem == "invalid", body
+            continue
+        operation = {"op": "grant", "name": "g", "device": "cpu", **parsed}
+        in_batch = http.call("POST", "/v1/batch", {"operations": [operation]})
+        assert answer.problem == in_batch.problem, body
+        if not answer.problem:
+            assert in_batch["results"] == [answer.json], body
+            accepted += 1
+    assert 150 < accepted < 350
+
+
 def test_lists_in_a_batch(http):
     def op(**fields):
         return {"op": "grant", "name": "g", "device": "cpu", "increment": 4, **fields}
