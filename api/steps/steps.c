@@ -56,6 +56,7 @@ struct steps {
     draw_area area; /* with no lanes, its range is a whole run's */
     uint64_t step_count, least_step;
     uint32_t rank;
+    steps_resumption resumption;
     position latest, displaced, unsaved;
     buffer batches;    /* the step's micro_batch values */
     uint64_t rows_end; /* the end of their highest rows */
@@ -151,6 +152,9 @@ static sw_status catch_up(steps *s, position *saved, sw_error *error)
     bool is_own = saved->world_size == 1 && latest->world_size == 1;
     if (saved->stage < latest->stage || saved->stage > s->step_count)
         return SW_OK;
+    if (s->resumption == STEPS_NOT_RESUMED)
+        s->resumption =
+            !latest->stage && latest->own.reserved[0] ? STEPS_CAUGHT_UP_LATE : STEPS_RESUMED;
     bool is_ahead = saved->stage > latest->stage;
     if (is_ahead)
         enter_stage(s, saved->stage, false);
@@ -269,6 +273,7 @@ sw_status steps_describe(steps *s, steps_info *out, sw_error *error)
     *out = (steps_info){.range = s->area.range,
                         .next_step = s->latest.stage,
                         .step_count = s->step_count,
+                        .resumption = s->resumption,
                         .is_in_step = p.batch_number,
                         .is_evaluating = p.is_evaluating,
                         .has_early_areas = !p.stage && p.own.reserved[0],
@@ -331,6 +336,7 @@ sw_status steps_resume(steps *s, uint64_t step, sw_error *error)
     RETURN_IF_ERROR(load(s, &p, error));
     if (step > s->latest.stage) {
         enter_stage(s, step, true);
+        s->resumption = STEPS_RESUMED;
         s->least_step = step;
         store(s, &s->latest);
     }

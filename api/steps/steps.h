@@ -40,12 +40,19 @@ sw_status steps_new_in(const draw_area *area, steps_host host, steps **out, sw_e
 /* Puts back what the host's memory held. */
 void steps_free(steps *self);
 
+typedef enum steps_resumption {
+    STEPS_NOT_RESUMED,
+    STEPS_RESUMED,       /* by steps_resume, or from a position that another process saved */
+    STEPS_CAUGHT_UP_LATE /* from such a position, after a batch had got an area of the set-up's */
+} steps_resumption;
+
 typedef struct steps_info {
     draw_range range;
     uint64_t next_step, step_count;
     bool is_in_step, is_evaluating;
     bool has_early_areas; /* steps_reserve has served a batch before any step or resume */
     bool has_drawn_in_area;
+    steps_resumption resumption;
 } steps_info;
 
 /* Also writes the position to the host's memory if reseeding has wiped it. */

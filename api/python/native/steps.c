@@ -187,10 +187,10 @@ DEFINE(steps_describe)
     steps_info i;
     if (!serving() || !WITH_GIL(steps_describe, serving(), &i))
         return NULL;
-    return Py_BuildValue("(KKK)KKNNNN", i.range.seed, i.range.offset, i.range.draws, i.next_step,
+    return Py_BuildValue("(KKK)KKNNNNi", i.range.seed, i.range.offset, i.range.draws, i.next_step,
                          i.step_count, PyBool_FromLong(i.is_in_step),
                          PyBool_FromLong(i.is_evaluating), PyBool_FromLong(i.has_early_areas),
-                         PyBool_FromLong(i.has_drawn_in_area));
+                         PyBool_FromLong(i.has_drawn_in_area), (int)i.resumption);
 }
 
 /* ---- Steps ---- */

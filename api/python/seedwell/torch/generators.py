@@ -20,6 +20,7 @@ from ..errors import (
 )
 from ..generator import Grant
 from ..item import Item
+from .run import is_taken_over
 
 MODEL_PARALLEL = "model-parallel-rng"
 
@@ -177,6 +178,11 @@ class Tracker:
         """In the block, the default generators of the CPU and the current GPU draw from `name`."""
         if name not in self._states:
             raise NotFoundError(f"the state {name} has not been added")
+        if is_taken_over():
+            raise ConflictError(
+                "an enabled run has taken over the default generators, so ranks with different "
+                "labels would draw alike: use either the Tracker or enable()"
+            )
         if name in self._forked:
             raise ReuseError(f"the state {name} is forked already, and would start over")
         self._is_set_back &= is_in_backward()

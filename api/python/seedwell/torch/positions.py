@@ -19,6 +19,7 @@ Place = tuple[int, ...]  # seed, offset, first index, lanes, part, parts
 Area = tuple[int, ...]
 
 _FORWARD, _BACKWARD, _RECOMPUTING = range(3)
+NOT_RESUMED, RESUMED, CAUGHT_UP_LATE = range(3)
 _PROBE_SEED = 0x5EED
 _CUDA_PLACES_REMEMBERED = 2**16
 
@@ -31,6 +32,7 @@ class Position(NamedTuple):
     is_evaluating: bool
     has_early_areas: bool
     has_drawn_in_area: bool
+    resumption: int
 
 
 def describe() -> Position:
@@ -92,7 +94,7 @@ class _Ranks:
 
     def reset(self) -> None:
         self.world_size = 1
-        self._leader: int | None = None
+        self.leader: int | None = None
         self._has_group: bool | None = None
 
     def update(self) -> None:
@@ -106,13 +108,13 @@ class _Ranks:
         else:
             rank = int(os.environ.get("RANK") or 0)
             self.world_size = max(int(os.environ.get("WORLD_SIZE") or 1), rank + 1)
-        _native.steps_set_rank(rank if self._leader is None else self._leader, self.world_size)
+        _native.steps_set_rank(rank if self.leader is None else self.leader, self.world_size)
         self._has_group = has_group
 
     def follow(self, leader: int | None) -> int | None:
         """Draws as that rank does from now on. Returns the one that it followed before."""
         self.update()
-        before, self._leader, self._has_group = self._leader, leader, None
+        before, self.leader, self._has_group = self.leader, leader, None
         self.update()
         return before
 

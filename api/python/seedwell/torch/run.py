@@ -4,9 +4,7 @@ import contextlib
 import operator
 import os
 import warnings
-import weakref
 from collections.abc import Iterator
-from typing import Any
 
 import torch
 from torch.optim.optimizer import register_optimizer_step_pre_hook
@@ -16,8 +14,10 @@ from ..cursor import Cursor
 from ..errors import ConflictError, InvalidError, ReuseError
 from ..notices import ReuseWarning
 from . import attention, coverage, leaves, loading, masks, positions, watching
+from .agreement import Agreement
 from .patches import Patches
 from .positions import Area, ranks
+from .updates import UpdateCheck
 
 _NO_NUMBERS = (0, 0, 0, 0, 1)  # an area without draws
 
@@ -123,8 +123,6 @@ class Run:
         if _patches is not None:
             raise ConflictError("a run is enabled already: disable it first")
         self.strict = strict
-        self._namings = 0
-        self._namings_at_update: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
         self._patches, _current = _take_over(strict), self
         self._uncovered = coverage.counts
         try:
@@ -132,11 +130,15 @@ class Run:
             self._range = positions.describe().range
             ranks.update()
             compiling.install(self._patches)
+            agreement = Agreement(*self._range[:2])
+            self._updates = UpdateCheck(agreement)
             if torch.distributed.is_available():
                 from . import parallel
 
                 parallel.install(self._patches)
-            self._patches.enter_context(register_optimizer_step_pre_hook(self._check_update))
+                agreement.install(self._patches)
+            self._patches.enter_context(register_optimizer_step_pre_hook(self._updates))
+            watching.report_earlier_draws()
         except BaseException:
             self.disable()
             raise
@@ -176,7 +178,7 @@ class Run:
             _leave_fork(samples)
         rows = samples or range(0)
         _native.steps_begin(step, rows.start, len(rows), again)
-        self._namings += 1
+        self._updates.note_naming(operator.index(step), rows)
         if has_early_areas and operator.index(step) > 1:
             warnings.warn(
                 f"seedwell: the first step is {step}, but the batches that were loaded before it "
@@ -228,15 +230,3 @@ class Run:
     def uncovered(self) -> dict[str, int]:
         """How many draws of each kind PyTorch has made itself in this process."""
         return dict(self._uncovered)
-
-    def _check_update(self, optimizer: Any, *_: object) -> None:
-        if torch.compiler.is_compiling():
-            return
-        is_in_step = self._position().is_in_step
-        is_named = is_in_step or self._namings_at_update.get(optimizer, 0) != self._namings
-        if ranks.world_size > 1 and not is_named:
-            raise ReuseError(
-                "outside a step all ranks draw alike, so their samples would share numbers: call "
-                "run.step(n) before each forward pass"
-            )
-        self._namings_at_update[optimizer] = self._namings

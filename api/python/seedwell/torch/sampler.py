@@ -14,6 +14,7 @@ from .._native import Draw
 from ..cursor import Cursor
 from ..errors import ExhaustedError, InvalidError
 from ..kernels import Shard
+from .agreement import check_order
 from .run import Run, current_run
 from .shards import place_in
 
@@ -79,6 +80,7 @@ class GlobalBatches(torch.utils.data.DistributedSampler):
         self.samples_per_epoch = min(self.steps_per_epoch * batch_size, size)
         self._step = self._epoch_shift = self._held_back = 0
         self._is_resuming = self._has_even_parts = self._has_given_ranks = False
+        self._has_checked_order = False
         # A trainer's callback says which optimizer step the epoch starts with, and how many batches
         # make a step. Until it has, the samples have no places.
         self._numbering: tuple[int, int] | None = None
@@ -201,6 +203,9 @@ class GlobalBatches(torch.utils.data.DistributedSampler):
     def _parts_from(self, step: int) -> Iterator[list[int]]:
         epoch, first = divmod(step, self.steps_per_epoch)
         draw = self._order(epoch) if self.shuffle else None
+        if self.shuffle and not self._has_checked_order:
+            self._has_checked_order = True
+            check_order(f"{self.size} in {self.batch_size}", self.world_size, self._order(0))
         at_once = max(_INDICES_AT_ONCE // self.batch_size, 1) * self.batch_size
         for done in range(first * self.batch_size, self.samples_per_epoch, at_once):
             count = min(at_once, self.samples_per_epoch - done)
