@@ -1,7 +1,6 @@
 """What the callbacks of all trainers share: the shuffle, and the step and rows of each batch."""
 
 import contextlib
-import os
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -89,8 +88,6 @@ class Schedule:
         self.sampler: GlobalBatches | None = None  # while the samples' places are known
         self._first_step: int | None = None  # of this epoch
         self._next_step = self.run.next_step
-        if self.run._process != os.getpid():  # a forked rank loads a batch before its first step
-            self.run._become_a_rank(None)
         self._epoch = self._batches_done = 0
         self._accumulation = 1
         self._saved: dict[str, Any] | None = None  # from a load until the next batch
