@@ -15,8 +15,8 @@ from .masks import Drop, is_plain
 from .patches import Patches
 from .positions import take
 
-BLOCK_ROWS = 64
-LEAST_LENGTH = 4 * BLOCK_ROWS
+BLOCK_ROWS = 128
+LEAST_LENGTH = 2 * BLOCK_ROWS
 
 
 def _causal(query: Tensor, key: Tensor, value: Tensor, p: float, scale: float | None) -> Tensor:
