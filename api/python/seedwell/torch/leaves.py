@@ -59,7 +59,7 @@ def _bernoulli_tensor(x: Tensor, p: Tensor, place: Place | None = None) -> Tenso
 def _integers_in(dtype: torch.dtype) -> int:
     """How many of the whole numbers from 0 on have a value of the dtype, with no gap."""
     if dtype.is_floating_point:
-        return round(2 / torch.finfo(dtype).eps) + 1
+        return int(2 / torch.finfo(dtype).eps) + 1
     _require(not dtype.is_complex)
     return 2 if dtype == torch.bool else int(torch.iinfo(dtype).max) + 1
 
