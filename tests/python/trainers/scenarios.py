@@ -410,6 +410,31 @@ def generating_between_steps_shares_nothing_and_moves_no_step():
     assert len(set(sum(of_all_ranks(texts), []))) == 2 * 4
 
 
+def an_accelerate_loop_may_take_its_batches_before_it_uses_them():
+    def train(batches_of, accumulation=3):
+        accelerator = accelerate.Accelerator(cpu=True, gradient_accumulation_steps=accumulation)
+        with enable():
+            model, loader = Model(), accelerator.prepare(shuffled(2, 19)())
+            swt.accelerate.follow(accelerator, loader)
+            for batch in batches_of(loader):
+                accelerator.backward(model(**batch)["loss"])
+        return of_all_ranks(model.seen)
+
+    def in_threes(loader):
+        batches = iter(loader)
+        while taken := list(itertools.islice(batches, 3)):
+            yield from taken
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Seedwell")
+        whole, firsts = train(iter), train(lambda loader: (next(iter(loader)) for _ in range(3)))
+        assert train(in_threes) == whole and firsts[0] == whole[0]
+        assert not repeats(whole) and not repeats(firsts)
+    for loop in (in_threes, 1), (lambda loader: itertools.islice(loader, 1, None), 3):
+        with pytest.warns(UserWarning, match="which batch"):
+            assert not repeats(train(*loop))
+
+
 def a_callback_needs_a_run():
     accelerator = accelerate.Accelerator(cpu=True)
     with pytest.raises(seedwell.ConflictError, match="enable"):

@@ -136,6 +136,7 @@ def test_the_manual_shows_the_three_added_lines(root, example):
         ("lightning_resumes_a_checkpoint_from_the_end_of_a_validation", 1),
         ("lightning_may_start_the_ranks_itself", 1),
         ("generating_between_steps_shares_nothing_and_moves_no_step", 2),
+        ("an_accelerate_loop_may_take_its_batches_before_it_uses_them", 2),
         ("a_callback_needs_a_run", 1),
     ],
 )

@@ -1,5 +1,7 @@
 """Names the steps of a training loop that uses accelerate. Importing this module imports that."""
 
+import functools
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -30,10 +32,77 @@ def _origin(loader: Any) -> object:
     return without_skipping(batches)[0]
 
 
+class _Turns:
+    """Follows which batch the loop is working on. That is the latest, unless the loop has taken a
+    whole step's batches first, as it must to count their tokens. Then each backward pass ends one.
+    """
+
+    def __init__(self, schedule: Schedule, accelerator: Any) -> None:
+        self._schedule, self._accelerator = schedule, accelerator
+        self.begin_pass()
+        stock_backward = accelerator.backward
+
+        @functools.wraps(stock_backward)
+        def backward(*args: Any, **kwargs: Any) -> None:
+            stock_backward(*args, **kwargs)
+            if current_run() is schedule.run:
+                self._count_backward()
+
+        accelerator.backward = backward
+
+    def begin_pass(self) -> None:
+        self._is_named = self._was_queued = self._follows_unused = False
+        self._queued = self._backwards = self._accumulations = 0
+
+    def _is_unused(self) -> bool:
+        is_untouched = not self._backwards and self._accumulations == self._accelerator.step
+        return self._is_named and is_untouched
+
+    def _name(self, was_queued: bool) -> None:
+        self._follows_unused = self._is_unused()
+        self._schedule.begin_batch()
+        self._is_named, self._was_queued = True, was_queued
+        self._backwards, self._accumulations = 0, self._accelerator.step
+
+    def receive(self) -> None:
+        received = self._schedule._batches_done + self._queued
+        if self._is_unused() and received % self._accelerator.gradient_accumulation_steps:
+            self._queued += 1
+            return
+        if self._is_unused() and self._was_queued:
+            _warn_of_mismatch()
+        for _ in range(self._queued + 1):
+            self._name(False)
+        self._queued = 0
+
+    def _count_backward(self) -> None:
+        self._backwards += 1
+        if self._queued:
+            self._queued -= 1
+            self._name(True)
+        elif self._follows_unused and self._backwards == 2:
+            _warn_of_mismatch()
+
+    def leave(self) -> None:
+        """The step stays open for a batch whose passes are still to come."""
+        if current_run() is self._schedule.run and not self._is_unused():
+            self._schedule.run.end_step()
+
+
+def _warn_of_mismatch() -> None:
+    warnings.warn(
+        "Seedwell cannot tell which batch each pass holds, because the loop skips batches within a "
+        "step or takes more at once than gradient_accumulation_steps. No rank shares its numbers, "
+        "but they depend on the world size.",
+        stacklevel=2,
+    )
+
+
 class _Loop:
     def __init__(self, accelerator: Any, train: Any, evaluation: tuple[Any, ...]) -> None:
         self.schedule, self._accelerator = Schedule(), accelerator
         take_over(self.schedule, accelerator, train)
+        self._turns = _Turns(self.schedule, accelerator)
         self.train, self.evaluation = _origin(train), [_origin(loader) for loader in evaluation]
 
     def state_dict(self) -> dict[str, Any]:
@@ -64,13 +133,13 @@ class _Loop:
 
     def steps(self, loader: Any, batches: Iterator[Any]) -> Iterator[Any]:
         self._begin_pass(loader)
+        self._turns.begin_pass()
         for batch in batches:
-            self.schedule.begin_batch()
+            self._turns.receive()
             try:
                 yield batch
             finally:
-                if current_run() is self.schedule.run:
-                    self.schedule.run.end_step()
+                self._turns.leave()
 
     def evaluations(self, batches: Iterator[Any]) -> Iterator[Any]:
         for batch in batches:
