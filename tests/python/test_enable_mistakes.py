@@ -109,6 +109,36 @@ def test_ranks_that_divide_an_epoch_must_have_one_order():
     assert "ConflictError" in on_two_ranks(epoch)
 
 
+def test_an_epoch_is_resumed_only_in_its_own_order():
+    def resumed(step, key):
+        sampler = swt.Sampler(8, cursor_of(key), 4)
+        sampler.load_state_dict(swt.Sampler(8, cursor_of(0), 4, step=step).state_dict())
+        return sampler.step
+
+    assert resumed(3, key=0) == 3 and resumed(2, key=1) == 2
+    with pytest.raises(seedwell.InvalidError, match="another order"):
+        resumed(3, key=1)
+
+
+def test_a_trainer_resumes_an_epoch_only_under_its_own_key():
+    from seedwell.torch.schedule import Schedule
+
+    def train_one_batch(key, state=None):
+        with swt.enable(cursor_of(key)):
+            schedule = Schedule()
+            schedule.take_over(DataLoader(range(8), 2, shuffle=True))
+            if state:
+                schedule.load_state_dict(state)
+            schedule.begin_epoch(state["batches"] if state else 0, 1, 0)
+            schedule.begin_batch()
+            return schedule.state_dict()
+
+    saved = train_one_batch(0)
+    assert train_one_batch(0, saved)["next_step"] == 2
+    with pytest.raises(seedwell.InvalidError, match="cursor"):
+        train_one_batch(1, saved)
+
+
 def test_a_distributed_checkpoint_can_be_loaded_before_the_first_step():
     from torch.distributed.checkpoint.state_dict import get_state_dict, set_state_dict
 

@@ -12,7 +12,6 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from .._native import Draw
 from ..errors import ConflictError, ReuseError
 from ..notices import ReuseWarning
 from .patches import Patches
@@ -52,11 +51,10 @@ def _require_one_cursor(topic: str, cursor: str, consequence: str) -> None:
         )
 
 
-def check_order(name: str, world_size: int, draw: Draw) -> None:
+def check_order(name: str, world_size: int, checksum: int) -> None:
     """For a shuffle that is divided among all ranks."""
     if _has_store() and 1 < world_size == dist.get_world_size():
-        cursor = f"{draw.seed}:{draw.offset}"
-        _require_one_cursor(f"order of {name}", cursor, "an epoch would lose samples")
+        _require_one_cursor(f"order of {name}", str(checksum), "an epoch would lose samples")
 
 
 class Agreement:

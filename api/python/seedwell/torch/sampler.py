@@ -93,6 +93,14 @@ class GlobalBatches(torch.utils.data.DistributedSampler):
         """The same in every process, and different for each source of an order."""
         raise NotImplementedError
 
+    def _cursor(self) -> tuple[int, int]:
+        """The seed and offset of the cursor that the orders come from."""
+        raise NotImplementedError
+
+    def _checksum(self) -> int:
+        """Tells the orders of two cursors apart, in a number that any checkpoint can hold."""
+        return zlib.crc32(str(self._cursor()).encode()) if self.shuffle else 0
+
     def _divide(self, rank: int, world_size: int) -> None:
         if not 0 <= rank < world_size <= self.batch_size:
             raise InvalidError(
@@ -140,16 +148,26 @@ class GlobalBatches(torch.utils.data.DistributedSampler):
 
     def _state_at(self, step: int) -> dict[str, int]:
         epoch, batches = divmod(step, self.steps_per_epoch)
-        return {"size": self.size, "epoch": epoch, "samples": batches * self.batch_size}
+        return {
+            "size": self.size,
+            "epoch": epoch,
+            "samples": batches * self.batch_size,
+            "cursor": self._checksum(),
+        }
 
     def load_state_dict(self, state: dict[str, int]) -> None:
         """If the position lies inside one of this Sampler's batches, it goes back to its start."""
-        if not {"size", "epoch", "samples"} <= state.keys():
+        if not {"size", "epoch", "samples", "cursor"} <= state.keys():
             raise InvalidError(f"this is not a Sampler's state: its keys are {list(state)}")
         if state["size"] != self.size and state["samples"]:
             raise InvalidError(
                 f"the state lies within an epoch, but the number of samples was {state['size']} "
                 f"and is {self.size}: resume from the end of an epoch"
+            )
+        if state["cursor"] != self._checksum() and state["samples"]:
+            raise InvalidError(
+                "the state lies within an epoch of another order, so samples would be skipped or "
+                "repeated: keep the key, the ledger and `shuffle`, or resume from an epoch's end"
             )
         batches = min(state["samples"] // self.batch_size, self.steps_per_epoch)
         self.step = state["epoch"] * self.steps_per_epoch + batches
@@ -205,7 +223,7 @@ class GlobalBatches(torch.utils.data.DistributedSampler):
         draw = self._order(epoch) if self.shuffle else None
         if self.shuffle and not self._has_checked_order:
             self._has_checked_order = True
-            check_order(f"{self.size} in {self.batch_size}", self.world_size, self._order(0))
+            check_order(f"{self.size} in {self.batch_size}", self.world_size, self._checksum())
         at_once = max(_INDICES_AT_ONCE // self.batch_size, 1) * self.batch_size
         for done in range(first * self.batch_size, self.samples_per_epoch, at_once):
             count = min(at_once, self.samples_per_epoch - done)
@@ -267,11 +285,14 @@ class Sampler(GlobalBatches):
         super().__init__(size, batch_size, drop_last, shuffle)
         self._divide(rank, world_size)
         self.step, self._has_given_ranks = step, has_given_ranks
-        self._source = f"{cursor.seed} {cursor.offset}"
+        self._source = cursor.seed, cursor.offset
         self.cursor = cursor._for_only("Sampler").address()
 
     def _order(self, epoch: int) -> Draw:
         return self.cursor.at(epoch)
 
     def _name(self) -> str:
+        return " ".join(map(str, self._source))
+
+    def _cursor(self) -> tuple[int, int]:
         return self._source

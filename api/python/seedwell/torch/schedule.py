@@ -48,6 +48,9 @@ class RunOrder(GlobalBatches):
     def _name(self) -> str:
         return "run"
 
+    def _cursor(self) -> tuple[int, int]:
+        return self._run._range[:2]
+
 
 def _stock_name(sampler: object) -> str:
     """Empty for a user's subclass, which may do anything."""
@@ -181,6 +184,7 @@ class Schedule:
             "samples in an epoch": self.sampler.samples_per_epoch,
             "global batch size": self.sampler.batch_size * self._accumulation,
             "shuffle": self.sampler.shuffle,
+            "the cursor's checksum": self.sampler._checksum(),
         }
 
     def state_dict(self) -> dict[str, Any]:
@@ -227,8 +231,8 @@ class Schedule:
         if changes and (was_within or 0 < batch < len(self.sampler or ())):
             raise InvalidError(
                 f"resuming within an epoch would skip or repeat samples: {'; '.join(changes)}. "
-                "Keep batch size per device x ranks x accumulation as it was, or resume from the "
-                "end of an epoch"
+                "Keep the key, the ledger and batch size per device x ranks x accumulation as they "
+                "were, or resume from the end of an epoch"
             )
 
 
