@@ -139,6 +139,21 @@ def test_a_trainer_resumes_an_epoch_only_under_its_own_key():
         train_one_batch(1, saved)
 
 
+def test_a_second_launch_of_forked_ranks_gets_new_steps():
+    from seedwell.torch.schedule import Schedule
+
+    def launch(rank):
+        schedule, split = Schedule(), torch.randperm(20).tolist()
+        schedule.begin_epoch(0, 1, 0)
+        schedule.begin_batch()
+        return split, torch.rand((), dtype=torch.float64).item()
+
+    with swt.enable(cursor_of(0)) as run:
+        splits, noise = zip(*on_two_ranks(launch), *on_two_ranks(launch), strict=True)
+        assert run.next_step == 2
+    assert splits == (splits[0],) * 4 and len(set(noise)) == 4
+
+
 def test_a_distributed_checkpoint_can_be_loaded_before_the_first_step():
     from torch.distributed.checkpoint.state_dict import get_state_dict, set_state_dict
 

@@ -95,13 +95,13 @@ class _Ranks:
     def reset(self) -> None:
         self.world_size = 1
         self.leader: int | None = None
-        self._has_group: bool | None = None
+        self.has_group: bool | None = None
 
     def update(self) -> None:
         has_group = dist.is_available() and dist.is_initialized()
-        if has_group == self._has_group:
+        if has_group == self.has_group:
             return
-        if has_group and self._has_group is False:
+        if has_group and self.has_group is False:
             _native.steps_fork_into(None)  # if this process was forked, it was to become a rank
         if has_group:
             rank, self.world_size = dist.get_rank(), dist.get_world_size()
@@ -109,12 +109,12 @@ class _Ranks:
             rank = int(os.environ.get("RANK") or 0)
             self.world_size = max(int(os.environ.get("WORLD_SIZE") or 1), rank + 1)
         _native.steps_set_rank(rank if self.leader is None else self.leader, self.world_size)
-        self._has_group = has_group
+        self.has_group = has_group
 
     def follow(self, leader: int | None) -> int | None:
         """Draws as that rank does from now on. Returns the one that it followed before."""
         self.update()
-        before, self.leader, self._has_group = self.leader, leader, None
+        before, self.leader, self.has_group = self.leader, leader, None
         self.update()
         return before
 

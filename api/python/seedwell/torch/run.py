@@ -1,6 +1,7 @@
 """enable(): every draw from PyTorch's default generators comes from one cursor."""
 
 import contextlib
+import mmap
 import operator
 import os
 import warnings
@@ -79,6 +80,8 @@ def _reserve_for_child() -> None:
     if _patches is not None:
         ranks.update()
         _child_area = _native.steps_reserve(True)
+    if _current is not None:
+        _current._launches.steps_done()
 
 
 def _enter_child() -> None:
@@ -96,6 +99,24 @@ def _leave_fork(samples: range | None) -> None:
 
 
 os.register_at_fork(before=_reserve_for_child, after_in_child=_enter_child)
+
+
+class _Launches:
+    """How far the ranks came that were forked from this process, as a notebook's are."""
+
+    def __init__(self) -> None:
+        self._shared = memoryview(mmap.mmap(-1, 8)).cast("Q")
+        self._done = 0
+
+    def note(self, step: int) -> None:
+        if ranks.has_group:
+            self._shared[0] = max(self._shared[0], step + 1)
+
+    def steps_done(self) -> int:
+        """A rank keeps the count that it was forked with, since the others may be ahead of it."""
+        if not ranks.has_group:
+            self._done = self._shared[0]
+        return self._done
 
 
 class _Step:
@@ -122,7 +143,7 @@ class Run:
             raise TypeError(f"enable takes a Cursor, not {type(cursor).__name__}")
         if _patches is not None:
             raise ConflictError("a run is enabled already: disable it first")
-        self.strict = strict
+        self.strict, self._launches = strict, _Launches()
         self._patches, _current = _take_over(strict), self
         self._uncovered = coverage.counts
         try:
@@ -179,6 +200,7 @@ class Run:
         rows = samples or range(0)
         _native.steps_begin(step, rows.start, len(rows), again)
         self._updates.note_naming(operator.index(step), rows)
+        self._launches.note(operator.index(step))
         if has_early_areas and operator.index(step) > 1:
             warnings.warn(
                 f"seedwell: the first step is {step}, but the batches that were loaded before it "
@@ -218,8 +240,8 @@ class Run:
 
     @property
     def next_step(self) -> int:
-        """The first step that has not been named."""
-        return self._position().next_step
+        """The first step that has not been named, here or by the ranks of an earlier fork."""
+        return max(self._position().next_step, self._launches.steps_done())
 
     @property
     def steps(self) -> int:

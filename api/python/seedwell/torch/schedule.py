@@ -150,8 +150,7 @@ class Schedule:
         self._check_resume(batch)
         if self._first_step is None:
             self._first_step = self._next_step + earlier_steps
-            if earlier_steps or batch:
-                self.run.resume(self._first_step + batch // accumulation)
+            self.run.resume(self._first_step + batch // accumulation)
         elif not batch or self._first_step + -(-batch // accumulation) < self._next_step - 1:
             self._first_step = self._next_step
         if self.sampler is not None:
