@@ -41,6 +41,7 @@ struct request {
     caller who;
 
     /* What was sent. */
+    char *path;                /* its decoded segments, in the arena */
     const char *name, *device; /* from the path, where the route has them */
     uint64_t index;            /* the number in the path */
     struct {
@@ -73,8 +74,6 @@ struct request {
         uint64_t seed, offset;
         uint64_t setter; /* the last record so far that gave the seed to a state */
     } whois;
-
-    char path[PATH_BYTES]; /* its decoded segments */
 };
 
 static inline request *request_of(job *j)

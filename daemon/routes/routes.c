@@ -119,8 +119,10 @@ static sw_status read_path(request *r)
 sw_status routes_match(request *r, const char *method, const char *path, char allowed[32])
 {
     size_t size = strlen(path);
-    if (size >= sizeof r->path)
+    if (size >= PATH_BYTES)
         return request_fail(r, SW_TOO_LARGE, "the path is longer than %d bytes", PATH_BYTES - 1);
+    if (!(r->path = arena_allocate(&r->arena, size + 1)))
+        return sw_fail_no_memory(&r->job.error);
     memcpy(r->path, path, size + 1);
     if (strcmp(method, "HEAD") == 0)
         method = "GET";

@@ -93,7 +93,7 @@ def test_each_unfinished_list_holds_back_the_pools_of_its_other_seeds(any_daemon
     send_part(http, "one", [1], (999, 2000))
     assert held_back() == {"sim", "near"}
     assert http.call("POST", "/v1/plans/early/extend", {"items": 2}).problem == "unavailable"
-    send_part(http, "two", [2], (2**31, 2**32))
+    send_part(http, "two", [2], (2**30, 2**32))
     send_part(http, "one", [999], (1000, 2000))
     assert held_back() == {"near", "default"}
     http.put("/v1/generators/goes-on/cpu")
