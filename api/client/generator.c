@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 static call generator_call(const char *method, const char *generator, const char *tail,
                            uint64_t needs)
@@ -102,11 +103,10 @@ static sw_status read_runs(const reply *answer, sw_grant *out, size_t count, sw_
 
 /* Observers hear of each key's grant, and the first one's event spans the request. */
 static sw_status take_list(sw_client *client, const call *c, const sw_request *request,
-                           sw_grant *out, sw_error *error)
+                           sw_grant *out, size_t count, sw_error *error)
 {
     const sw_event asked = {
         .scope = SW_SCOPE_GRANT, .name = c->name, .increment = c->body.increment};
-    size_t count = texts_count(c->body.keys);
     sw_status status = SW_OK;
     for (size_t i = 0; i < count && !status; i++) {
         sw_event event = asked;
@@ -139,7 +139,9 @@ sw_status sw_grants_take(sw_client *client, const char *generator, uint64_t incr
         return sw_fail(error, SW_INVALID, "a list needs its keys, and room for their grants");
     for (size_t i = 0; i < count; i++) {
         sw_error why;
-        if (names_check_short_text("it", keys[i] ? keys[i] : "", &why))
+        if (!keys[i])
+            return sw_fail(error, SW_INVALID, "key %zu of the list, from 0, is NULL", i);
+        if (names_check_short_text("it", keys[i], &why))
             return sw_fail(error, SW_INVALID, "key %zu of the list, from 0: %s", i, why.message);
     }
     call c = generator_call("POST", generator, "/grants", FIELD_BIT(name) | FIELD_BIT(device));
@@ -148,11 +150,12 @@ sw_status sw_grants_take(sw_client *client, const char *generator, uint64_t incr
     sw_status status = SW_OK;
     for (size_t first = 0; first < count && !status; first += SW_MAX_KEYS) {
         part.size = 0;
-        for (size_t i = first; i < count && i < first + SW_MAX_KEYS; i++)
+        size_t size = MIN(count - first, SW_MAX_KEYS);
+        for (size_t i = first; i < first + size; i++)
             texts_add(&part, keys[i]);
         RECORD_SET(&c.body, keys, buffer_span(&part));
         status = part.failed ? sw_fail_no_memory(error)
-                             : take_list(client, &c, request, out + first, error);
+                             : take_list(client, &c, request, out + first, size, error);
     }
     buffer_free(&part);
     return status;

@@ -1,5 +1,6 @@
 #include "daemon/ledger/key_list.h"
 
+#include <sys/param.h>
 #include <xxhash.h>
 
 /* What differs between the grants of one list, and what record_decode needs. */
@@ -68,7 +69,7 @@ void key_list_settle(key_list *list, size_t place, const record *grant)
 
 size_t key_list_share(key_list *list, const record *made)
 {
-    uint64_t count = key_run_grants(made), increment = made->increment / count;
+    uint64_t count = MAX(key_run_grants(made), 1), increment = made->increment / count;
     uint32_t source = source_of(list, made, increment);
     for (uint64_t shared = 0; shared < count; list->granted++) {
         listed_key *key = &list->keys[list->granted];
@@ -111,7 +112,8 @@ void key_list_write(const key_list *list, buffer *out)
         }
         add_record(&runs, &run, &scratch);
     }
-    buffer_add_block(out, buffer_span(&runs));
+    if (runs.data)
+        buffer_add_block(out, buffer_span(&runs));
     out->failed |= runs.failed || place < list->count;
     buffer_free(&runs);
     buffer_free(&scratch);
