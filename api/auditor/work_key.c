@@ -20,38 +20,27 @@ static sw_status check_used(sw_client *client, const char *generator, const sw_r
     return status == SW_KEY_MISMATCH ? SW_OK : status;
 }
 
-sw_status work_key_bind(sw_client *client, const work_grant *wanted, const sw_request *request,
-                        bool *is_checked, sw_error *error)
+sw_status work_key_take(sw_client *client, const work_grant *wanted, const sw_request *request,
+                        taken_grant *out, bool *is_checked, sw_error *error)
 {
     static const char *const differences[WORK_PARTS] = {"other ops, sizes or parameters",
                                                         "another shape", "other inputs"};
-    call c = {.method = "POST",
-              .subject = SUBJECT_GENERATOR,
-              .name = wanted->generator,
-              .tail = wanted->is_engine ? "/engine-grants" : "/grants"};
-    if (wanted->is_engine)
-        RECORD_SET(&c.body, count, wanted->size);
-    else
-        RECORD_SET(&c.body, increment, wanted->size);
-    RECORD_SET(&c.body, digest, wanted->digest.text);
-    reply first;
-    sw_status status =
-        wanted->digest.is_backward ? check_used(client, wanted->generator, request, error) : SW_OK;
-    if (status || (status = call_send(client, &c, request, &first, error)))
-        return status;
-    const char *ours = wanted->digest.text,
-               *theirs = first.fields.digest ? first.fields.digest : "";
+    if (wanted->digest.is_backward)
+        RETURN_IF_ERROR(check_used(client, wanted->generator, request, error));
+    grant_digest digest = {.sent = wanted->digest.text};
+    RETURN_IF_ERROR(wanted->is_engine ? engine_grant_take(client, wanted->generator, wanted->size,
+                                                          &digest, request, &out->engine, error)
+                                      : grant_take(client, wanted->generator, wanted->size, NULL,
+                                                   &digest, request, &out->offsets, error));
     size_t same = 0;
-    while (ours[same] && ours[same] == theirs[same])
+    while (digest.sent[same] && digest.sent[same] == digest.first[same])
         same++;
-    if (ours[same] && theirs[same])
-        status =
-            sw_fail(error, SW_KEY_MISMATCH,
-                    "key '%s' already names a draw with %s (record %" PRIu64
-                    "), and this one would correlate with it: repeat that one, or use a new key",
-                    request->key, differences[same / WORK_PART_BYTES], first.fields.record);
-    else
-        *is_checked = *theirs;
-    reply_free(&first);
-    return status;
+    if (digest.sent[same] && digest.first[same])
+        return sw_fail(error, SW_KEY_MISMATCH,
+                       "key '%s' already names a draw with %s (record %" PRIu64
+                       "), and this one would correlate with it: repeat that one, or use a new key",
+                       request->key, differences[same / WORK_PART_BYTES],
+                       wanted->is_engine ? out->engine.record : out->offsets.record);
+    *is_checked = *digest.first;
+    return SW_OK;
 }

@@ -5,7 +5,7 @@
 
 #include "api/auditor/work.h"
 
-#include <seedwell/client.h>
+#include <seedwell/generator.h>
 
 typedef struct work_grant {
     const char *generator;
@@ -14,10 +14,15 @@ typedef struct work_grant {
     work_digest digest;
 } work_grant;
 
-/* Takes the grant under the request's key, with the digest on record, so that the plain request
- * then gives that grant. SW_KEY_MISMATCH if the key was first used for other work. `*is_checked` is
- * false if it was first used with no digest. */
-sw_status work_key_bind(sw_client *client, const work_grant *wanted, const sw_request *request,
-                        bool *is_checked, sw_error *error);
+/* The first is filled in unless the work `is_engine`. */
+typedef union taken_grant {
+    sw_grant offsets;
+    sw_engine_grant engine;
+} taken_grant;
+
+/* Takes the grant under the request's key, with the digest on record. SW_KEY_MISMATCH if the key
+ * was first used for other work. `*is_checked` is false if it was first used with no digest. */
+sw_status work_key_take(sw_client *client, const work_grant *wanted, const sw_request *request,
+                        taken_grant *out, bool *is_checked, sw_error *error);
 
 #endif

@@ -64,8 +64,18 @@ typedef struct generator_name {
 
 sw_status generator_name_parse(const char *text, generator_name *out, sw_error *error);
 
-/* sw_grant_take, with `parent` on record if it is not NULL. */
+/* What a grant is for: the digest to send, and the one that its key was first sent with, or "". */
+typedef struct grant_digest {
+    const char *sent;
+    char first[SHORT_TEXT_BYTES + 1];
+} grant_digest;
+
+/* sw_grant_take and sw_engine_grant_take, with `parent` and `digest` on record unless NULL. */
 sw_status grant_take(sw_client *client, const char *generator, uint64_t increment,
-                     const char *parent, const sw_request *request, sw_grant *out, sw_error *error);
+                     const char *parent, grant_digest *digest, const sw_request *request,
+                     sw_grant *out, sw_error *error);
+sw_status engine_grant_take(sw_client *client, const char *generator, uint64_t count,
+                            grant_digest *digest, const sw_request *request, sw_engine_grant *out,
+                            sw_error *error);
 
 #endif

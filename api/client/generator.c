@@ -55,8 +55,15 @@ static sw_status send_observed(sw_client *client, const call *c, const sw_reques
     return status;
 }
 
+static void keep_digest(const record *got, grant_digest *digest)
+{
+    if (digest)
+        snprintf(digest->first, sizeof digest->first, "%s", got->digest ? got->digest : "");
+}
+
 sw_status grant_take(sw_client *client, const char *generator, uint64_t increment,
-                     const char *parent, const sw_request *request, sw_grant *out, sw_error *error)
+                     const char *parent, grant_digest *digest, const sw_request *request,
+                     sw_grant *out, sw_error *error)
 {
     call c = generator_call("POST", generator, "/grants",
                             FIELD_BIT(record) | FIELD_BIT(name) | FIELD_BIT(device) |
@@ -64,8 +71,11 @@ sw_status grant_take(sw_client *client, const char *generator, uint64_t incremen
     RECORD_SET(&c.body, increment, increment);
     if (parent)
         RECORD_SET(&c.body, parent, parent);
+    if (digest)
+        RECORD_SET(&c.body, digest, digest->sent);
     reply r;
     RETURN_IF_ERROR(send_observed(client, &c, request, &r, error));
+    keep_digest(&r.fields, digest);
     if (out)
         *out = grant_of(&r.fields, &r.fields);
     reply_free(&r);
@@ -75,7 +85,7 @@ sw_status grant_take(sw_client *client, const char *generator, uint64_t incremen
 sw_status sw_grant_take(sw_client *client, const char *generator, uint64_t increment,
                         const sw_request *request, sw_grant *out, sw_error *error)
 {
-    return grant_take(client, generator, increment, NULL, request, out, error);
+    return grant_take(client, generator, increment, NULL, NULL, request, out, error);
 }
 
 /* Unpacks the runs of an answer into a grant for each of `count` keys. */
@@ -161,16 +171,20 @@ sw_status sw_grants_take(sw_client *client, const char *generator, uint64_t incr
     return status;
 }
 
-sw_status sw_engine_grant_take(sw_client *client, const char *generator, uint64_t count,
-                               const sw_request *request, sw_engine_grant *out, sw_error *error)
+sw_status engine_grant_take(sw_client *client, const char *generator, uint64_t count,
+                            grant_digest *digest, const sw_request *request, sw_engine_grant *out,
+                            sw_error *error)
 {
     call c =
         generator_call("POST", generator, "/engine-grants",
                        FIELD_BIT(record) | FIELD_BIT(seed) | FIELD_BIT(draws) | FIELD_BIT(count));
     RECORD_SET(&c.body, count, count);
+    if (digest)
+        RECORD_SET(&c.body, digest, digest->sent);
     reply r;
     RETURN_IF_ERROR(send_observed(client, &c, request, &r, error));
     const record *got = &r.fields;
+    keep_digest(got, digest);
     if (out) {
         *out = (sw_engine_grant){.seed = got->seed,
                                  .draws = got->draws,
@@ -182,6 +196,12 @@ sw_status sw_engine_grant_take(sw_client *client, const char *generator, uint64_
     }
     reply_free(&r);
     return SW_OK;
+}
+
+sw_status sw_engine_grant_take(sw_client *client, const char *generator, uint64_t count,
+                               const sw_request *request, sw_engine_grant *out, sw_error *error)
+{
+    return engine_grant_take(client, generator, count, NULL, request, out, error);
 }
 
 sw_status sw_random64(sw_client *client, const char *generator, size_t count,

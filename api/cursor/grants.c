@@ -49,7 +49,7 @@ static sw_status take(sw_client *client, const cursor_state *s, const char *key,
 {
     uint32_t index = (uint32_t)(s->state_index - 1);
     sw_request request = {.key = key, .state_index = s->state_index ? &index : NULL};
-    return grant_take(client, s->generator, s->increment, parent, &request, out, error);
+    return grant_take(client, s->generator, s->increment, parent, NULL, &request, out, error);
 }
 
 static sw_status open_source(sw_client *client, const sw_cursor_source *source, const char *parent,

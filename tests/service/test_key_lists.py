@@ -6,6 +6,7 @@ import random
 import pytest
 from auditing import Auditor
 from history import unpack_runs
+from relay import Relay
 
 pytestmark = pytest.mark.quick
 
@@ -250,7 +251,11 @@ def test_the_command_takes_a_long_file_and_its_keys_then_draw_alone(build, tmp_p
 
     draw = "draw", "normal", "--shape", 8, "--out"
     for index in (7, 8):
-        cli(*draw, "keyed.npy", "--generator", "g", "--key", keys[index])
+        with Relay(daemon.url, lambda _, forward: forward()) as relay:
+            keyed = cli.using(SEEDWELL_URL=relay.url)
+            keyed(*draw, "keyed.npy", "--generator", "g", "--key", keys[index])
+        # A new process first learns the ledger's origin from a refusal.
+        assert sum(path.endswith("/grants") for _, path, _, _ in relay.seen) == 2
         cli.offline(*draw, "plain.npy", "--seed", 1, "--offset", 4 * index)
         assert (tmp_path / "keyed.npy").read_bytes() == (tmp_path / "plain.npy").read_bytes()
     cli.export("--all")

@@ -85,43 +85,43 @@ sw_status draw_source_read(cli *c, bool is_random, draw_source *out, sw_error *e
     return device ? cli_parsed(c, sw_device_parse(device, &out->device, error)) : SW_OK;
 }
 
-static sw_status bind_key(cli *c, uint64_t size, const draw_source *d, sw_error *error)
+static sw_status take_keyed(cli *c, uint64_t size, const draw_source *d, taken_grant *out,
+                            sw_error *error)
 {
     const work_grant wanted = {cli_text(c, "generator"), d->has_engine, size, d->work};
     sw_client *client;
     bool is_checked;
-    sw_status status;
-    if (!(status = cli_client(c, &client, error)) &&
-        !(status = work_key_bind(client, &wanted, cli_request(c), &is_checked, error)) &&
-        !is_checked)
+    RETURN_IF_ERROR(cli_client(c, &client, error));
+    RETURN_IF_ERROR(work_key_take(client, &wanted, cli_request(c), out, &is_checked, error));
+    if (!is_checked)
         cli_warn(
             "the ledger does not say what key '%s' was first used to draw: if that was something "
             "else, the two correlate",
             cli_text(c, "key"));
-    return status;
+    cli_warn_of_grant(c, d->has_engine ? out->engine.restore : out->offsets.restore,
+                      d->has_engine ? out->engine.reuse : out->offsets.reuse);
+    return SW_OK;
 }
 
 static sw_status take_grant(cli *c, uint64_t size, draw_source *d, uint64_t *record,
                             sw_error *error)
 {
     const char *generator = cli_text(c, "generator");
-    if (cli_has(c, "key"))
-        RETURN_IF_ERROR(bind_key(c, size, d, error));
+    taken_grant grant;
+    RETURN_IF_ERROR(cli_has(c, "key") ? take_keyed(c, size, d, &grant, error)
+                    : d->has_engine   ? cli_engine_grant(c, generator, size, &grant.engine, error)
+                                      : cli_grant(c, generator, size, &grant.offsets, error));
     if (d->has_engine) {
-        sw_engine_grant grant;
-        RETURN_IF_ERROR(cli_engine_grant(c, generator, size, &grant, error));
         if (d->auditor)
-            RETURN_IF_ERROR(sw_auditor_hold_engine(d->auditor, generator, &grant, error));
-        d->seed = grant.seed;
-        d->offset = grant.draws;
-        d->engine = grant.engine;
-        *record = grant.record;
+            RETURN_IF_ERROR(sw_auditor_hold_engine(d->auditor, generator, &grant.engine, error));
+        d->seed = grant.engine.seed;
+        d->offset = grant.engine.draws;
+        d->engine = grant.engine.engine;
+        *record = grant.engine.record;
     } else {
-        sw_grant grant;
-        RETURN_IF_ERROR(cli_grant(c, generator, size, &grant, error));
-        d->seed = grant.seed;
-        d->offset = grant.offset;
-        *record = grant.record;
+        d->seed = grant.offsets.seed;
+        d->offset = grant.offsets.offset;
+        *record = grant.offsets.record;
     }
     return SW_OK;
 }
