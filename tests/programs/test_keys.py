@@ -106,7 +106,7 @@ def test_the_digest_that_ledgers_hold_never_changes(attempt, daemon):
     parts = (
         "normal f32 24 native 0 std=x3fe0000000000000\nmul f32 x=#0 y=#4294967295\n",
         "4,6,\n",
-        f"f32 1 {int(tensor.removeprefix('mum64:'), 16)}\n",
+        f"1, f32 {int(tensor.removeprefix('mum64:'), 16)}\n",
     )
     (grant,) = (r for r in daemon.http.records() if r["kind"] == "grant")
     assert grant["digest"].split() == [hashlib.sha256(p.encode()).hexdigest()[:16] for p in parts]

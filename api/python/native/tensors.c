@@ -1,14 +1,10 @@
 #include "api/python/native/tensors.h"
 
+#include "api/python/native/huge_pages.h"
+
 #include "kernels/core/dlpack.h"
 
-#include <sys/mman.h>
-
 #define LARGEST_STORAGE_BYTES (UINT64_C(1) << 44)
-
-enum {
-    HUGE_PAGE_BYTES = 2 << 20
-};
 
 /* ---- Dtypes and shapes ---- */
 
@@ -308,13 +304,9 @@ static void keep_message(void *error, const char *Py_UNUSED(kind), const char *m
     snprintf(((sw_error *)error)->message, SW_MESSAGE_BYTES, "%s", message);
 }
 
-/* Faulting in a large new tensor takes several times as long as filling it. NumPy asks likewise. */
-static void ask_for_huge_pages(char *data, const sw_tensor *model)
+static size_t bytes_of(const sw_tensor *t)
 {
-    size_t size_bytes = sw_tensor_count(model) * sw_dtype_size(model->dtype);
-    size_t lead_bytes = -(uintptr_t)data % HUGE_PAGE_BYTES;
-    if (size_bytes >= lead_bytes + HUGE_PAGE_BYTES)
-        madvise(data + lead_bytes, size_bytes - lead_bytes, MADV_HUGEPAGE);
+    return sw_tensor_count(t) * sw_dtype_size(t->dtype);
 }
 
 /* Memory that has been through DLPack is foreign to PyTorch, whose allocator then ignores
@@ -329,7 +321,7 @@ static PyObject *framework_allocate(const sw_tensor *model, const view *like)
     if (made && like->tensor.device.type == SW_CPU &&
         sw_tensor_count(model) * sw_dtype_size(model->dtype) >= HUGE_PAGE_BYTES) {
         if (view_open(&v, made, "the result", true))
-            ask_for_huge_pages(v.tensor.data, model);
+            ask_for_huge_pages(v.tensor.data, bytes_of(model));
         else
             Py_CLEAR(made);
     }
@@ -360,7 +352,7 @@ PyObject *array_new(const sw_tensor *model, const view *like)
                    &error))
         return NULL;
     if (wanted.device.type == SW_CPU)
-        ask_for_huge_pages(managed->tensor.data, model);
+        ask_for_huge_pages(managed->tensor.data, bytes_of(model));
     return exchange->import_managed(managed, &object) ? NULL : object;
 }
 
