@@ -318,8 +318,7 @@ static PyObject *framework_allocate(const sw_tensor *model, const view *like)
                                            shape_to_python(model->ndim, model->shape),
                                            sw_dtype_name(model->dtype));
     view v = {0};
-    if (made && like->tensor.device.type == SW_CPU &&
-        sw_tensor_count(model) * sw_dtype_size(model->dtype) >= HUGE_PAGE_BYTES) {
+    if (made && like->tensor.device.type == SW_CPU && bytes_of(model) >= HUGE_PAGE_BYTES) {
         if (view_open(&v, made, "the result", true))
             ask_for_huge_pages(v.tensor.data, bytes_of(model));
         else
