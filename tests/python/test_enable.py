@@ -462,6 +462,21 @@ def test_dropout_has_one_mask_on_every_path(in_new_run):
     assert all(torch.equal(each, results[0]) for each in results)
 
 
+@pytest.mark.parametrize("where", ["before the draw", "in the draw"])
+def test_an_interrupt_inside_a_kernel_is_not_lost(run, where):
+    def interrupt():
+        patch.undo()
+        raise KeyboardInterrupt
+
+    with pytest.MonkeyPatch.context() as patch:
+        if where == "before the draw":
+            patch.setattr(swt.positions.ranks, "update", interrupt)
+        else:
+            patch.setattr(torch, "get_num_threads", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            F.dropout(torch.ones(2**14))
+
+
 @pytest.mark.parametrize("samples", [None, range(3, 5)])
 def test_causal_attention_in_blocks_equals_attention_under_a_mask(in_new_run, samples):
     inputs = torch.randn(3, 2, 3, 300, 4, dtype=torch.float64, requires_grad=True)

@@ -207,6 +207,15 @@ static PyObject *finish(const torch_kernel *k, PyObject *first, const draw_place
     return out;
 }
 
+/* The general kernel will meet any error again. An interrupt comes once, so it is left raised. */
+static bool forget_error(void)
+{
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception))
+        return false;
+    PyErr_Clear();
+    return true;
+}
+
 static PyObject *run_kernel(PyObject *self, PyObject *const *args, Py_ssize_t count,
                             PyObject *keywords)
 {
@@ -222,10 +231,8 @@ static PyObject *run_kernel(PyObject *self, PyObject *const *args, Py_ssize_t co
     request_in_c r;
     r.call = k->call;
     r.call.out = &r.out;
-    if (!is_simple || !read_call(k, self, args, count, &r)) {
-        PyErr_Clear();
-        return PyObject_Vectorcall(general, args, count, keywords);
-    }
+    if (!is_simple || !read_call(k, self, args, count, &r))
+        return forget_error() ? PyObject_Vectorcall(general, args, count, keywords) : NULL;
 
     const sw_tensor *out = &r.out;
     draw_shape shape = {out->ndim, out->ndim ? out->shape[0] : 1,
@@ -235,9 +242,8 @@ static PyObject *run_kernel(PyObject *self, PyObject *const *args, Py_ssize_t co
     if (!place_take(&shape, k->kind == KERNEL_DROPOUT ? STEPS_DROPOUT : 0, is_seed, &place))
         return NULL;
     PyObject *result = place.parts == 1 ? finish(k, *args, &place, &r) : NULL;
-    if (result)
+    if (result || !forget_error())
         return result;
-    PyErr_Clear();
     PyObject *taken = Py_BuildValue("{sN}", "place", place_to_python(&place));
     result = taken ? PyObject_VectorcallDict(general, args, count, taken) : NULL;
     Py_XDECREF(taken);
