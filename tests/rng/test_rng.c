@@ -152,16 +152,23 @@ static void a_generator_that_is_not_open_gives_nothing(void **unused)
     assert_int_equal(sw_rng_adopt(&rng, NULL), SW_INVALID);
 }
 
-static void a_bound_of_zero_fails(void **unused)
+static void expect_bad_bound(sw_rng *rng, int64_t bound)
+{
+    if (!setjmp(escape)) {
+        sw_rng_below(rng, bound);
+        fail();
+    }
+    assert_non_null(strstr(refusal.message, "bound"));
+}
+
+static void a_bound_below_one_fails(void **unused)
 {
     (void)unused;
     static sw_rng rng;
     open_rng(&rng);
-    if (!setjmp(escape)) {
-        sw_rng_below(&rng, 0);
-        fail();
-    }
-    assert_non_null(strstr(refusal.message, "bound"));
+    expect_bad_bound(&rng, 0);
+    expect_bad_bound(&rng, -1);
+    expect_bad_bound(&rng, INT64_MIN);
     expect_from(&rng, SW_RNG_WORDS, 0, 1);
 }
 
@@ -271,7 +278,7 @@ int main(void)
         cmocka_unit_test(the_rounding_mode_changes_nothing_and_is_kept),
         cmocka_unit_test(a_sequence_gives_its_last_value_and_then_fails),
         cmocka_unit_test(a_generator_that_is_not_open_gives_nothing),
-        cmocka_unit_test(a_bound_of_zero_fails),
+        cmocka_unit_test(a_bound_below_one_fails),
         cmocka_unit_test(every_flipped_bit_of_a_state_is_found),
         cmocka_unit_test(a_copy_gives_nothing_until_it_is_adopted),
         cmocka_unit_test(a_move_closes_its_source),

@@ -175,10 +175,11 @@ static inline double sw_rng_uniform(sw_rng *rng)
     return sw_rng_take_uniform(rng, SW_RNG_HANDLER);
 }
 
-/* An integer in [0, bound), without bias. A bound of 0 is a failure. */
-static inline uint64_t sw_rng_below(sw_rng *rng, uint64_t bound)
+/* An integer in [0, bound), without bias. A bound outside 1 to 2^64 - 1 is a failure. The wide
+ * type holds any integer as it is, so that a negative bound does not wrap to a huge one. */
+static inline uint64_t sw_rng_below(sw_rng *rng, __int128_t bound)
 {
-    return sw_rng_take_below(rng, bound, SW_RNG_HANDLER);
+    return sw_rng_take_below(rng, bound >> 64 ? 0 : (uint64_t)bound, SW_RNG_HANDLER);
 }
 
 /* With mean 0 and deviation 1. */
