@@ -9,9 +9,8 @@ from .. import _native
 from ..errors import UnsupportedError
 from ..kernels import Shard
 from .positions import Place, take
-from .shards import is_distributed, local_part
+from .shards import MOST_AXES, is_distributed, local_part
 
-MAX_AXES = 8
 LANES, _PART, _PARTS = 3, 4, 5
 
 # The kinds of kernel in native/placed_draws.c.
@@ -41,11 +40,11 @@ def draw(
     """For an op that works element by element. Tensors among `params` have the shape of `out`."""
     if shard is not None or place[_PARTS] > 1:
         shard = part_of(place, out.shape, shard)
-    if out.ndim <= MAX_AXES:
+    if out.ndim <= MOST_AXES:
         _native.steps_draw(place, op, out, params, *([shard] if shard else []))
         return
     if shard is not None:
-        raise UnsupportedError(f"a tensor that ranks divide has at most {MAX_AXES} axes")
+        raise UnsupportedError(f"a tensor that ranks divide has at most {MOST_AXES} axes")
     flat = out.new_empty(out.numel())
     flat_params = tuple(p.reshape(-1) if isinstance(p, torch.Tensor) else p for p in params)
     _native.steps_draw(place, op, flat, flat_params)
