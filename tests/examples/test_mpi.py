@@ -45,9 +45,10 @@ def finish(process):
 def fate(seed, offset):
     """One particle, from the specification of its generator."""
     places = np.arange(128, dtype=np.uint64)
-    uniforms = iter(floats.uniform(Stream(seed, offset, places, 0), "f64", 0, 1))
+    uniforms = iter(floats.uniform(Stream(seed, offset, places, 0, places.shape), "f64", 0, 1))
     x, direction = 0, 1
-    for flight in floats.exponential(Stream(seed, offset, places + 2**55, 0), "f64", 1):
+    flights = Stream(seed, offset, places + 2**55, 0, places.shape)
+    for flight in floats.exponential(flights, "f64", 1):
         x += direction * flight
         if not 0 <= x <= 2:
             return "reflected" if x < 0 else "transmitted"

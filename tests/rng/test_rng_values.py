@@ -29,10 +29,11 @@ def reference(seed, offset):
     """What values.c writes."""
 
     def sequence(kind, count):
-        return Stream(seed, offset, np.arange(count, dtype=np.uint64) + (kind << 54), 2**56)
+        indices = np.arange(count, dtype=np.uint64) + (kind << 54)
+        return Stream(seed, offset, indices, 2**56, indices.shape)
 
     def mix(key, low, high):
-        block = Stream(key, 4 * low, None, 0).blocks(np.array([high], np.uint64))
+        block = Stream(key, 4 * low, None, 0, ()).blocks(np.array([high], np.uint64))
         return int(block.view("<u8")[0, 0])
 
     def below(bound):
