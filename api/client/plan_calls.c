@@ -128,7 +128,8 @@ sw_status sw_plan_create(sw_client *client, const char *name, uint64_t items, co
                         error);
 }
 
-sw_status sw_plan_refresh(sw_client *client, sw_plan *plan, sw_error *error)
+/* After a success `*old` holds what `plan` held, and is the caller's to free. */
+static sw_status refresh(sw_client *client, sw_plan *plan, sw_plan **old, sw_error *error)
 {
     sw_plan *fresh;
     sw_status status = sw_plan_fetch(client, sw_plan_name(plan), &fresh, error);
@@ -139,7 +140,10 @@ sw_status sw_plan_refresh(sw_client *client, sw_plan *plan, sw_error *error)
         return status;
     if (plans_continues(fresh, plan)) {
         plans_swap(plan, fresh);
-    } else if (plans_continues(plan, fresh)) {
+        *old = fresh;
+        return SW_OK;
+    }
+    if (plans_continues(plan, fresh)) {
         status = sw_fail(error, SW_CONFLICT,
                          "this daemon's plan '%s' lacks an extension or a reroll: " LOST_ADVICE,
                          sw_plan_name(plan));
@@ -153,15 +157,27 @@ sw_status sw_plan_refresh(sw_client *client, sw_plan *plan, sw_error *error)
     return status;
 }
 
-/* `names` is NULL for a call that is sent as it is. */
+sw_status sw_plan_refresh(sw_client *client, sw_plan *plan, sw_error *error)
+{
+    sw_plan *old = NULL;
+    sw_status status = refresh(client, plan, &old, error);
+    sw_plan_free(old);
+    return status;
+}
+
+/* `names` is NULL for a call that is sent as it is. Any of the texts may be the plan's own, so its
+ * old contents stay until they have been sent. */
 static sw_status change(sw_client *client, sw_plan *plan, call c, const char *const *names,
                         size_t count, const sw_request *request, sw_error *error)
 {
-    RETURN_IF_ERROR(sw_plan_refresh(client, plan, error));
+    sw_plan *old = NULL;
+    RETURN_IF_ERROR(refresh(client, plan, &old, error));
     c.name = sw_plan_name(plan);
-    RETURN_IF_ERROR(names ? send_names(client, c, names, count, request, error)
-                          : call_send(client, &c, request, NULL, error));
-    sw_status status = sw_plan_refresh(client, plan, error);
+    sw_status status = names ? send_names(client, c, names, count, request, error)
+                             : call_send(client, &c, request, NULL, error);
+    sw_plan_free(old);
+    RETURN_IF_ERROR(status);
+    status = sw_plan_refresh(client, plan, error);
     if (status)
         error_set(error, status, "the plan was changed, but this copy is out of date: %s",
                   error ? error->message : "");
@@ -190,11 +206,9 @@ sw_status sw_plan_reroll_seed(sw_client *client, sw_plan *plan, uint64_t item,
 {
     call c = call_with_reason(SUBJECT_PLAN, NULL, "/rerolls", reason);
     RECORD_SET(&c.body, item, item);
-    /* The name may be the plan's own text, which a refresh frees. */
-    char name[SHORT_TEXT_BYTES + 1];
     if (seed_name) {
         RETURN_IF_ERROR(names_check_short_text("the seed's name", seed_name, error));
-        RECORD_SET(&c.body, seed_name, memcpy(name, seed_name, strlen(seed_name) + 1));
+        RECORD_SET(&c.body, seed_name, seed_name);
     }
     return change(client, plan, c, NULL, 0, request, error);
 }

@@ -176,6 +176,25 @@ static void a_plan_file_damaged_anywhere_is_refused(void **state)
     }
 }
 
+static void a_change_may_be_given_the_plans_own_texts(void **state)
+{
+    sw_client *client = ((fixture *)*state)->client;
+    sw_plan_spec spec = {.items = 2,
+                         .names = (const char *[]){"cold", "warm"},
+                         .seed_count = 2,
+                         .seed_names = (const char *[]){"init", "bath"}};
+    sw_plan *plan = NULL;
+    assert_ok(sw_plan_make(client, "p", &spec, NULL, &plan, &error));
+    const char *names[] = {sw_plan_item_name(plan, 0), sw_plan_item_name(plan, 1), "hot"};
+    assert_ok(sw_plan_add_names(client, plan, names, 3, NULL, &error));
+    assert_int_equal(sw_plan_items(plan), 3);
+    assert_string_equal(sw_plan_item_name(plan, 2), "hot");
+    assert_ok(sw_plan_reroll_seed(client, plan, 1, sw_plan_seed_name(plan, 1), "diverged",
+                                  &(sw_request){.key = sw_plan_item_name(plan, 1)}, &error));
+    assert_int_equal(sw_plan_revision(plan), 2);
+    sw_plan_free(plan);
+}
+
 static void receipts_of_draws_sync_in_several_batches(void **state)
 {
     enum {
@@ -216,6 +235,7 @@ int main(void)
         with_daemon(observers_see_each_grant),
         with_daemon(any_route_can_be_called),
         with_daemon(a_plan_file_damaged_anywhere_is_refused),
+        with_daemon(a_change_may_be_given_the_plans_own_texts),
         with_daemon(receipts_of_draws_sync_in_several_batches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
