@@ -7,6 +7,7 @@
 #include "generator/base/entropy.h"
 #include "generator/base/fail.h"
 #include "generator/base/files.h"
+#include "generator/model/texts.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -50,7 +51,7 @@ static bool write_pack(packer *p)
 {
     char tag[33], *path;
     receipts_text_end(&p->text);
-    if (p->text.failed || p->sources.failed || entropy_hex(tag, sizeof tag, NULL) ||
+    if (p->text.failed || entropy_hex(tag, sizeof tag, NULL) ||
         asprintf(&path, "%s/" PREFIX "%s" RECEIPTS_SUFFIX RECEIPTS_SYNCED, p->folder, tag) < 0)
         return false;
     file_draft draft;
@@ -68,10 +69,10 @@ static bool write_pack(packer *p)
 
 static bool replace_sources(packer *p)
 {
-    bool is_written = !p->sources.size || !p->text.size || write_pack(p);
-    const char *names = (const char *)p->sources.data;
-    for (size_t at = 0; is_written && at < p->sources.size; at += strlen(names + at) + 1)
-        unlinkat(p->fd, names + at, 0);
+    bool is_written = !p->text.failed && !p->sources.failed &&
+                      (!p->sources.size || !p->text.size || write_pack(p));
+    for (span rest = buffer_span(&p->sources); is_written && rest.size;)
+        unlinkat(p->fd, texts_next(&rest), 0);
     p->text.size = p->sources.size = 0;
     json_object_clear(p->keys);
     p->mode = 0666;
@@ -93,7 +94,7 @@ static void add_file(packer *p, const char *name, mode_t mode)
 {
     char *path = path_join(p->folder, name);
     if (path && receipts_read(path, add_receipt, p, NULL) == SW_OK)
-        buffer_add(&p->sources, name, strlen(name) + 1);
+        texts_add(&p->sources, name);
     p->mode &= mode;
     free(path);
 }
