@@ -67,7 +67,8 @@ module(api/receipts
   USES generator/proofs generator/model generator/rules api/wire api/client
   EXPORTS journal receipts)
 module(api/tasks
-  USES generator/proofs generator/model api/client/net api/client api/launchers api/receipts)
+  USES generator/proofs generator/model api/wire api/client/net api/client api/launchers
+       api/receipts)
 module(api/seedfiles USES generator/model kernels/npy api/wire)
 module(api/auditor
   USES generator/proofs generator/model generator/rules kernels/ops/digest kernels/program/compile

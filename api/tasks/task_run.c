@@ -3,10 +3,10 @@
 #include "api/receipts/receipts.h"
 #include "api/tasks/array_history.h"
 #include "api/tasks/task_private.h"
+#include "api/wire/report_json.h"
 #include "generator/base/clock.h"
 #include "generator/base/fail.h"
 #include "generator/base/json_out.h"
-#include "generator/base/text.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -102,36 +102,24 @@ static void hash_outputs(sw_task *t, sw_task_ending *how, output_digests *digest
             digests->left_out);
 }
 
-static void add_text(buffer *detail, const char *name, const char *text)
-{
-    if (!text)
-        return;
-    buffer escaped = {0};
-    text_escape(&escaped, text);
-    buffer_add(&escaped, "", 1);
-    if (!escaped.failed)
-        json_out_text(detail, name, (const char *)escaped.data);
-    buffer_free(&escaped);
-}
-
 /* The arguments are left out: they may hold secrets, and the ledger forgets nothing. */
 static void describe(const sw_task *t, const sw_task_ending *how, size_t left_out,
                      uint64_t ended_us, buffer *detail)
 {
     json_out_open(detail, NULL, '{');
-    add_text(detail, "program", how->program ? basename(how->program) : NULL);
+    wire_write_escaped(detail, "program", how->program ? basename(how->program) : NULL);
     if (t->started_us) {
         char host[HOST_NAME_MAX + 1] = "";
         gethostname(host, sizeof host);
-        add_text(detail, "host", host);
-        add_text(detail, "job", getenv("SLURM_JOB_ID"));
-        add_text(detail, "step", getenv("SLURM_STEP_ID"));
+        wire_write_escaped(detail, "host", host);
+        wire_write_escaped(detail, "job", getenv("SLURM_JOB_ID"));
+        wire_write_escaped(detail, "step", getenv("SLURM_STEP_ID"));
         json_out_time(detail, "started", t->started_us);
         json_out_time(detail, "ended", ended_us);
     }
     if (how->signal)
         json_out_small(detail, "signal", (uint64_t)how->signal);
-    add_text(detail, "cause", how->cause);
+    wire_write_escaped(detail, "cause", how->cause);
     if (left_out)
         json_out_small(detail, "outputs_left_out", left_out);
     json_out_close(detail, '}');
