@@ -75,7 +75,7 @@ static sw_status count(sw_auditor *a, const char *what, const sw_draw *near, sw_
     whose = whose ? whose : &a->owned_ranges.newest;
     if (!whose->name)
         return SW_OK;
-    span key = {(const uint8_t *)what, strlen(what)};
+    span key = text_span(what);
     uncovered_kind *kind = table_get(&a->uncovered, key, sizeof *kind);
     if (!kind)
         return sw_fail_no_memory(error);

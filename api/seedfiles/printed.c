@@ -261,8 +261,7 @@ static sw_status read_value(label_reader *r, const char *key, bool *has_value)
     }
     r->found |= wanted;
     *s = closing ? list : ahead;
-    RETURN_IF_ERROR(document_add(s->document, (span){(const uint8_t *)key, strlen(key)}, DOC_TEXT,
-                                 s->line, s->error));
+    RETURN_IF_ERROR(document_add(s->document, text_span(key), DOC_TEXT, s->line, s->error));
     RETURN_IF_ERROR(closing ? add_list(s, closing) : add_numbers(r, key, is_signed));
     const char *next = s->at + strspn(s->at, BLANKS);
     if (wanted && (*next == '+' || *next == '*'))

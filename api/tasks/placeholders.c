@@ -377,8 +377,7 @@ sw_status placeholders_fill_text(filling *f, const char *text, text_kind kind, c
                                  sw_error *error)
 {
     buffer filled = {0};
-    sw_status status =
-        placeholders_fill(f, (span){(const uint8_t *)text, strlen(text)}, kind, &filled, error);
+    sw_status status = placeholders_fill(f, text_span(text), kind, &filled, error);
     if (status)
         buffer_free(&filled);
     else

@@ -40,7 +40,7 @@ static span path_key(const char *path)
 {
     while (path[0] == '.' && path[1] == '/')
         path += 2;
-    return (span){(const uint8_t *)path, strlen(path)};
+    return text_span(path);
 }
 
 sw_status provenance_begin(provenance *p, const char *const *paths, size_t count,

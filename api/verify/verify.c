@@ -6,10 +6,10 @@
 #include "api/verify/uncovered.h"
 
 #include "generator/base/fail.h"
+#include "generator/base/files.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #define DEFAULT_REPLAY_LIMIT_BYTES (UINT64_C(1) << 36)
 
@@ -115,12 +115,10 @@ static void trace_outputs(void *context, const judged_receipt *r)
     provenance_add(&((verifier *)context)->files, r);
 }
 
-static bool is_among(const struct stat *file, const char *const *paths, size_t count)
+static bool is_among(const char *path, const char *const *paths, size_t count)
 {
-    struct stat other;
     for (size_t i = 0; i < count; i++)
-        if (stat(paths[i], &other) == 0 && other.st_dev == file->st_dev &&
-            other.st_ino == file->st_ino)
+        if (file_is_same(path, paths[i]))
             return true;
     return false;
 }
@@ -128,10 +126,9 @@ static bool is_among(const struct stat *file, const char *const *paths, size_t c
 /* This comes before the long work, so that a bad path wastes none. */
 static sw_status open_page(const sw_audit_request *r, file_draft *out, sw_error *error)
 {
-    struct stat old;
-    if (stat(r->html, &old) == 0 && S_ISREG(old.st_mode) &&
-        (is_among(&old, &r->bundle, 1) || is_among(&old, r->files, r->file_count) ||
-         is_among(&old, r->options.checkpoints, r->options.checkpoint_count)))
+    if (file_is_regular(r->html) &&
+        (is_among(r->html, &r->bundle, 1) || is_among(r->html, r->files, r->file_count) ||
+         is_among(r->html, r->options.checkpoints, r->options.checkpoint_count)))
         return sw_fail(error, SW_INVALID,
                        "the report would replace %s, which is being verified: choose another file",
                        r->html);

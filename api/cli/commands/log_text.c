@@ -31,7 +31,7 @@ static glance glance_at(const char *json)
     } wanted[] = {{"kind", &g.kind},   {"subject", &g.subject}, {"name", &g.name},
                   {"names", &g.names}, {"item", &g.item},       {"exit_status", &g.exit_status},
                   {"flag", &g.flag},   {"detail", &g.detail},   {"outputs", &g.outputs}};
-    span rest = {(const uint8_t *)json, strlen(json)};
+    span rest = text_span(json);
     for (json_part part; json_skim(&rest, &part);)
         for (size_t i = 0; i < sizeof wanted / sizeof *wanted; i++)
             if (json_part_is(&part, wanted[i].name, strlen(wanted[i].name)))
@@ -82,7 +82,7 @@ static sw_status add_item_name(log_text *l, known_plan *known, const glance *g, 
 /* Copies the record's members, with its command cut short and without its outputs. */
 static void add_members(buffer *row, const char *json)
 {
-    span rest = {(const uint8_t *)json, strlen(json)};
+    span rest = text_span(json);
     for (json_part part; json_skim(&rest, &part);) {
         if (json_part_is(&part, "outputs", strlen("outputs")))
             continue;
