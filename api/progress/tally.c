@@ -8,7 +8,8 @@
 
 #include <stdlib.h>
 
-const seed_runs *tally_runs(const tally *t, uint64_t item, size_t index)
+/* NULL if nothing is known. */
+static const seed_runs *tally_runs(const tally *t, uint64_t item, size_t index)
 {
     uint64_t position = item * t->width + index;
     return table_find(t->runs, TABLE_KEY(position));

@@ -41,9 +41,6 @@ static inline uint8_t *tally_seen(const tally *t, uint64_t item, size_t index)
     return &t->seen[(item - t->first) * t->width + index];
 }
 
-/* NULL if nothing is known. */
-const seed_runs *tally_runs(const tally *t, uint64_t item, size_t index);
-
 /* Adds the item's members to the open object. `m` is its marks. */
 void tally_write_item(const tally *t, uint64_t item, marks m, buffer *out);
 
