@@ -132,3 +132,11 @@ def test_the_report_never_replaces_what_is_being_verified(cli, victim):
     assert "absent/r.html" in cli.fails("verify", "bundle", "--report", "absent/r.html")
     assert "not a bundle" in cli.fails("verify", "result", "--report", "r.html")
     assert (cli.folder / victim).read_bytes() == before and not [*cli.folder.glob("*r.html*")]
+
+
+@pytest.mark.parametrize("option", ["--public-key", "--input"])
+def test_the_report_never_replaces_a_key_or_an_input(cli, option):
+    Sweep(cli, "p", items=1).run(0)
+    cli.export("p"), cli.save("kept", "x")
+    assert "would replace" in cli.fails("verify", "bundle", option, "kept", "--report", "kept")
+    assert (cli.folder / "kept").read_text() == "x"

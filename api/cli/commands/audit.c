@@ -3,6 +3,7 @@
 #include "api/cli/commands/signatures.h"
 #include "api/cli/framework/cli.h"
 #include "api/cli/framework/progress.h"
+#include "generator/base/files.h"
 
 #include <seedwell/npy.h>
 
@@ -100,8 +101,22 @@ static const char **list_values(const cli *c, const char *option, size_t *count)
     return values;
 }
 
+/* sw_audit guards the files that it reads, but never sees the paths of these. */
+static sw_status check_report_spares(const cli *c, const char *option, sw_error *error)
+{
+    const char *html = cli_text(c, "report"), *path;
+    for (size_t i = 0; html && file_is_regular(html) && (path = cli_text_at(c, option, i)); i++)
+        if (file_is_same(html, path))
+            return sw_fail(error, SW_INVALID,
+                           "the report would replace %s, which --%s names: choose another file",
+                           html, option);
+    return SW_OK;
+}
+
 static sw_status verify(cli *c, sw_error *error)
 {
+    RETURN_IF_ERROR(check_report_spares(c, "public-key", error));
+    RETURN_IF_ERROR(check_report_spares(c, "input", error));
     static replaying r;
     file_list kept;
     char *key = NULL;
