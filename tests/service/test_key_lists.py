@@ -246,6 +246,8 @@ def test_the_command_takes_a_long_file_and_its_keys_then_draw_alone(build, tmp_p
     assert len(http.records("kind=grant")) == 3
     assert cli(*words).splitlines()[-1] == f"1 9996 4 {rows[-1]['record']} sample 2499"
     assert "either --key or --keys" in cli.fails(*words, "--key", "k", code=2)
+    commented = cli.save("commented", "a\n#b\n")
+    assert "passing over 1 comment" in cli.fails("grant", "absent", *words[2:-1], commented)
     assert "keys=[452]" in cli("log", "--generator", "g")
     assert cli.rows("log", "--generator", "g")[-1]["keys"] == keys[2048:]
 

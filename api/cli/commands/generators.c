@@ -99,6 +99,7 @@ static sw_status grant(cli *c, sw_error *error)
             return cli_misuse(c, error, "give either --key or --keys");
         sw_names *keys;
         RETURN_IF_ERROR(sw_names_read(cli_text(c, "keys"), "lines", &keys, error));
+        cli_warn("%s", keys->source);
         sw_status status = grant_list(c, increment, keys, error);
         sw_names_free(keys);
         return status;
