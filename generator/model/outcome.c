@@ -35,9 +35,12 @@ outcome_step outcome_fold(const record *success, const record *receipt)
 {
     if (!success)
         return OUTCOME_REPLACED;
-    bool differs = success->command.size && receipt->command.size &&
-                   !span_equal(success->command, receipt->command);
-    return differs && !receipt->exit_status ? OUTCOME_CONFLICT : OUTCOME_STAYS;
+    if (receipt->exit_status || !receipt->command.size)
+        return OUTCOME_STAYS;
+    /* As in an audit, later successes are held against the first that has a command. */
+    if (!success->command.size)
+        return OUTCOME_REPLACED;
+    return span_equal(success->command, receipt->command) ? OUTCOME_STAYS : OUTCOME_CONFLICT;
 }
 
 void mark_counts_merge(mark_counts *to, const mark_counts *from)

@@ -32,7 +32,7 @@ sw_status marks_parse(const char *text, marks *out, sw_error *error);
 /* What the receipt of a run does to its seed's outcome. */
 typedef enum outcome_step {
     OUTCOME_STAYS,
-    OUTCOME_REPLACED, /* it is the first success, or the latest failure before any */
+    OUTCOME_REPLACED, /* the first success, the first with a command, or a failure before any */
     OUTCOME_CONFLICT  /* it stays, but this is the success of another command */
 } outcome_step;
 

@@ -104,7 +104,9 @@ void index_receipt(state_access *sa, const subject *before, const record *r)
     /* Only a receipt with a command can conflict, so only that is worth reading the success for. */
     record success = {0};
     bool is_done = indexes_get(sa, INDEX_EXIT, before->id, position, &entry) && !entry.values[0];
-    if (is_done && r->command.size && !entry.values[1])
+    if (is_done && entry.values[1])
+        return;
+    if (is_done && r->command.size)
         sa->read(sa, entry.record, &success);
     outcome_step step = outcome_fold(is_done ? &success : NULL, r);
     if (step == OUTCOME_REPLACED)

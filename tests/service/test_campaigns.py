@@ -261,3 +261,12 @@ def test_a_replay_of_a_generator_answers_its_keys_in_any_order(any_daemon, seedw
     assert made["seed"] == first["k31"]["seed"]
     assert "reuse" not in http.post("/v1/generators/prod/cpu/grants", increment=4)
     check(any_daemon, seedwelld)
+
+
+def test_two_commands_conflict_after_a_success_that_named_none(http):
+    seed = http.put("/v1/plans/p", items=1)["seed"]
+    conflicts = []
+    for command in {}, {"command": "a" * 64}, {}, {"command": "b" * 64}, {"command": "a" * 64}:
+        http.post("/v1/plans/p/receipts", item=0, seed=seed, exit_status=0, **command)
+        conflicts.append(http.get("/v1/plans/p/progress?detail=true")["conflicts"])
+    assert conflicts == [0, 0, 0, 1, 1]

@@ -51,15 +51,14 @@ static void print_value(span value)
 {
     bool is_text = *value.data == '"';
     size_t count = 0;
-    if (span_starts_with(value, "[\"") && value.size <= SHORT_LIST_BYTES) {
-        print_odd_value(value);
-    } else if (*value.data == '[') {
+    bool is_short_list = span_starts_with(value, "[\"") && value.size <= SHORT_LIST_BYTES;
+    if (*value.data == '[' && !is_short_list) {
         for (json_part element; json_skim(&value, &element);)
             count++;
         printf("[%zu]", count);
     } else if (*value.data == '{') {
         fputs("{...}", stdout);
-    } else if (!is_plain(value, '!') || memchr(value.data, '\\', value.size) ||
+    } else if (is_short_list || !is_plain(value, '!') || memchr(value.data, '\\', value.size) ||
                (is_text && value.size <= 2)) {
         print_odd_value(value);
     } else {

@@ -121,8 +121,9 @@ SW_API sw_status sw_plan_item(const sw_plan *plan, uint64_t item, sw_item *out, 
 SW_API sw_status sw_plan_seeds(const sw_plan *plan, uint64_t first, size_t count, uint64_t *out,
                                sw_error *error);
 
-/* These bring `plan` up to date, and give SW_CONFLICT if the daemon's plan of that name is
- * another one. Extending to `items` in all leaves the earlier items as they are. */
+/* These bring `plan` up to date, which ends the life of the texts that it has returned, and give
+ * SW_CONFLICT if the daemon's plan of that name is another one. Extending to `items` in all leaves
+ * the earlier items as they are. */
 SW_API sw_status sw_plan_refresh(sw_client *client, sw_plan *plan, sw_error *error);
 SW_API sw_status sw_plan_extend(sw_client *client, sw_plan *plan, uint64_t items,
                                 const sw_request *request, sw_error *error);

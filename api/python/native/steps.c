@@ -14,6 +14,7 @@ static steps *main_loads; /* while the main thread, or a thread that helps it, l
 static _Thread_local steps *loads; /* while any other thread loads one */
 static void *generator_memory;
 static bool has_warned;
+static unsigned askers; /* the draws that are inside ask_for_pass, where other threads may run */
 
 static steps *or_raise(steps *s)
 {
@@ -30,7 +31,9 @@ static steps *serving(void)
 
 static steps_pass ask_for_pass(void)
 {
+    askers++;
     PyObject *answer = package_call("seedwell.torch.positions", "current_pass", "()");
+    askers--;
     steps_pass pass = answer ? (steps_pass)PyLong_AsLong(answer) : STEPS_RECOMPUTING;
     Py_XDECREF(answer);
     return pass;
@@ -89,7 +92,9 @@ DEFINE(steps_find_memory)
 
 static void stop(steps **s)
 {
-    steps_free(*s);
+    /* A draw on another thread may still be using it. That is too rare to keep count for. */
+    if (!askers)
+        steps_free(*s);
     *s = NULL;
 }
 
