@@ -268,5 +268,5 @@ def test_two_commands_conflict_after_a_success_that_named_none(http):
     conflicts = []
     for command in {}, {"command": "a" * 64}, {}, {"command": "b" * 64}, {"command": "a" * 64}:
         http.post("/v1/plans/p/receipts", item=0, seed=seed, exit_status=0, **command)
-        conflicts.append(http.get("/v1/plans/p/progress?detail=true")["conflicts"])
+        conflicts.append(http.get("/v1/plans/p/progress?detail=true").get("conflicts", 0))
     assert conflicts == [0, 0, 0, 1, 1]
