@@ -19,7 +19,7 @@ SETTING = """
 #include <cstdlib>
 extern float data[];
 uint64_t seed, offset, increment, count, draws[64];
-sw_tensor out, x, y, keep, mask;
+sw_tensor out, x, y, keep, mask, shapes;
 sw_client *client;
 sw_cursor *cursor;
 sw_grant grant;

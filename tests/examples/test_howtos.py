@@ -17,13 +17,18 @@ def shell(env, daemon, tmp_path):
     return run
 
 
+def steady(line):
+    """Without the hashes, keys, seeds, times and hosts, which differ in each run."""
+    return re.sub(r"(^ *(?:sha256|key|ledger|exported|seed)|, host) .*", r"\1", line)
+
+
 def test_the_audit_page_prints_what_it_shows(root, shell, tmp_path):
     (tmp_path / "docs").symlink_to(root / "docs")
     page = root / "docs/audit.md"
     lines = fenced(page, "console")[0].splitlines()
     shown = shell("\n".join(line[2:] for line in lines if line.startswith("$ ")))
-    report = [line for line in lines if not line.startswith("$ ")]
-    assert shown.splitlines()[-len(report) :] == report
+    report = [steady(line) for line in lines if not line.startswith("$ ")]
+    assert [steady(line) for line in shown.splitlines()[-len(report) :]] == report
 
     shell("seedwell plan prod7 --items 1 --out p.plan; seedwell exec --plan p.plan --item 0 true")
     shown = shell("seedwell sync p.plan\n" + fenced(page, "sh")[0])
@@ -35,7 +40,7 @@ def test_the_slurm_page_s_commands_run(root, shell, copy_example):
     (folder / "old-seeds.csv").write_text("run,seed\n1,12345\n2,67890\n")
     page = (root / "docs/howto-slurm.md").read_text()
     commands = re.findall(r"^(?:    (?:\$ )?|\|.*\| `)(seedwell [^`\n]*)", page, re.M)
-    assert len(commands) == 10
+    assert len(commands) == 12
     assert "walked to" in shell("\n".join(commands), folder)
 
     (ranked,) = re.findall(r"^    srun -n 4 (.*\n.*)", page, re.M)
