@@ -495,6 +495,7 @@ def test_a_compiled_model_draws_as_an_eager_one(in_new_run, tmp_path, monkeypatc
     from torch.utils.checkpoint import checkpoint
 
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("CI", "true")  # which makes Inductor stricter
 
     def block(x):
         return F.dropout(x * torch.rand_like(x), 0.3).square()

@@ -25,11 +25,14 @@ class _SeededOps:
 def _adjust_inductor(patches: Patches) -> None:
     from torch._inductor.decomposition import decompositions
     from torch._inductor.fx_passes import post_grad
+    from torch._inductor.lowering import make_fallback
     from torch._prims.rng_prims import run_and_save_rng_state
 
     bernoulli = torch.ops.aten.bernoulli.default
     if bernoulli in decompositions:  # which compares a uniform draw, and so gives other values
         patches.callback(decompositions.__setitem__, bernoulli, decompositions.pop(bernoulli))
+        # Left to find this fallback by itself, Inductor raises wherever the variable CI is set.
+        make_fallback(bernoulli, warn=False)
 
     # Inductor keeps random ops in order, but overlooks those of a checkpointed block.
     is_random = getattr(post_grad, "_is_nondeterministic_seeded_node", None)
