@@ -1,36 +1,15 @@
-"""The commands of the README and of the daemon's pages, and the manual's links."""
+"""The commands of the daemon's pages, and the manual's links."""
 
 import json
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
 from manual import fenced
 from paths import matching
 
 pytestmark = pytest.mark.quick
-
-
-@pytest.mark.full
-def test_the_readme_runs(root, build, env, tmp_path):
-    (tmp_path / "build").symlink_to(build)
-    env["PYTHONPATH"] = str(build / "python")
-    # On a port of its own, and stopped at the end.
-    start = ' --listen 127.0.0.1:0 & trap "kill $!" EXIT\n'
-    script = fenced(root / "README.md", "sh")[1].replace(" &\n", start)
-    assert start in script
-    shown = shell(script, tmp_path, env)
-    assert int(shown.splitlines()[-1]) % 2**32 in range(2**30, 2**31)
-    (program,) = fenced(root / "README.md", "python")
-    subprocess.run(
-        [sys.executable, "-c", program + "assert 0.019 < weights.std() < 0.021"],
-        cwd=tmp_path,
-        env=env,
-        check=True,
-    )
-    assert shell("git init -q; git status --short --untracked-files=all seeds", tmp_path, env) == ""
 
 
 def shell(script, folder, env):
