@@ -298,6 +298,25 @@ def test_a_grant_gets_a_cpu_seed_of_its_own(client):
         pass
 
 
+@pytest.mark.filterwarnings("ignore::seedwell.ReuseWarning")
+def test_each_key_of_a_list_gets_a_cpu_seed_that_a_replay_repeats(client, daemon):
+    team = seedwell.Client(daemon.url, client.create_token("team", "draw", "team"))
+
+    def seed_of(grant):
+        with swt.generator(grant, client=team) as made:
+            return made.initial_seed()
+
+    first = team.generator("team.first").create()
+    listed, single = first.grants(4, ["a", "b", "c"]), first.grant(4, key="d")
+    seeds = dict(zip("abcd", map(seed_of, [*listed, single]), strict=True))
+    assert len({seed % 2**32 for seed in seeds.values()}) == 4
+    assert seeds["d"] == client.claim("team.first:torch", single.record).seed
+    assert seed_of(first.grant(4, key="b")) == seeds["b"]
+
+    replay = client.generator("team.again").create(replay_of="team.first", reuse="validation")
+    assert {key: seed_of(replay.grant(4, key=key)) for key in "dcba"} == seeds
+
+
 def test_a_recomputed_fork_needs_its_states_set_back(client):
     tracker, x = swt.Tracker(client, "job"), torch.ones(9, requires_grad=True)
     tracker.add("model-parallel-rng", 1)

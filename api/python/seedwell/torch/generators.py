@@ -58,11 +58,21 @@ def _seeded(made: torch.Generator, source: Grant | Item, client: Client | None) 
     elif client is None:
         raise InvalidError("on the CPU a grant needs a seed of its own: pass client= to claim one")
     else:
-        name = source.generator.partition("/")[0]
-        seed = client.claim(f"{name}:torch", source.record).seed
+        seed = _claim_for(source, client).seed
         source._mark_open()
         made.manual_seed(seed)
         yield
+
+
+def _claim_for(grant: Grant, client: Client) -> Item:
+    """A replayed grant has the seed of its original. The keys of a list share one record."""
+    record = client.call("GET", f"/v1/records/{grant.record}")
+    while "replay_of" in record:
+        record = client.call("GET", f"/v1/records/{record['grant']}")
+    key, number = f"{record['name']}:torch", int(record["record"])
+    if "keys" in record:
+        return client.claim(f"{key}:{number}:{grant.offset}")
+    return client.claim(key, number)
 
 
 @contextlib.contextmanager
