@@ -530,3 +530,13 @@ def test_the_checks_for_a_gpu_run_on_the_cpu(root, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["check_enable.py", "build", "cpu"])
     runpy.run_path(str(root / "tests/gpu/check_enable.py"))
     assert capsys.readouterr().out.count("ok check_") == 3
+
+
+@pytest.mark.parametrize("start", [0, 8])
+def test_a_tensor_whose_storage_was_freed_is_refused(run, start):
+    calls = torch.Tensor.normal_, torch.Tensor.uniform_, F.dropout, torch.poisson, torch.bernoulli
+    for call in calls:
+        freed = torch.ones(64)[start:]
+        freed.untyped_storage().resize_(0)
+        with pytest.raises((ValueError, RuntimeError), match="freed|setStorage"):
+            call(freed)

@@ -4,8 +4,6 @@
 #include "api/python/native/steps.h"
 #include "api/python/native/tensors.h"
 
-#include "kernels/core/dlpack.h"
-
 #define CAPSULE "seedwell.kernel"
 
 enum {
@@ -114,7 +112,8 @@ typedef struct request_in_c {
 static bool tensor_read(const torch_kernel *k, PyObject *object, sw_tensor *out)
 {
     dlpack_tensor plain;
-    return !k->exchange->view(object, &plain) && !sw_tensor_from_dlpack(&plain, out, NULL);
+    return !k->exchange->view(object, &plain) && tensor_has_memory(object, &plain, "the tensor") &&
+           !sw_tensor_from_dlpack(&plain, out, NULL);
 }
 
 static bool read_params(const torch_kernel *k, PyObject *const *args, Py_ssize_t count,

@@ -2,8 +2,6 @@
 
 #include "api/python/native/huge_pages.h"
 
-#include "kernels/core/dlpack.h"
-
 #define LARGEST_STORAGE_BYTES (UINT64_C(1) << 44)
 
 /* ---- Dtypes and shapes ---- */
@@ -211,26 +209,30 @@ static void release_managed(PyObject *capsule)
         managed->release(managed);
 }
 
-static bool check_memory(const view *v, const char *name)
+static bool check_memory(const framework *f, PyObject *object, const char *name)
 {
-    PyObject *result = PyObject_CallFunction(v->framework->check_memory, "Os", v->object, name);
+    PyObject *result = PyObject_CallFunction(f->check_memory, "Os", object, name);
     Py_XDECREF(result);
     return result;
 }
 
 /* A tensor with no memory, such as a wrapper or one whose storage was freed, gives as its address
  * NULL plus its place in the storage. Real memory seldom lies that low. */
-static bool has_memory(const view *v, const dlpack_tensor *t, const char *name)
+bool tensor_has_memory(PyObject *object, const dlpack_tensor *t, const char *name)
 {
-    const framework *f = v->framework;
+    const framework *f;
     uint64_t address = (uintptr_t)t->data + t->byte_offset;
-    if (f->storage_offset == Py_None || address >= LARGEST_STORAGE_BYTES)
+    if (address >= LARGEST_STORAGE_BYTES)
         return true;
-    PyObject *offset = PyObject_CallOneArg(f->storage_offset, v->object);
+    if (!framework_find(Py_TYPE(object), &f))
+        return false;
+    if (!f || f->storage_offset == Py_None)
+        return true;
+    PyObject *offset = PyObject_CallOneArg(f->storage_offset, object);
     uint64_t elements;
     bool ok = offset && to_u64(offset, &elements);
     Py_XDECREF(offset);
-    return ok && (address > elements * (t->bits / 8) || check_memory(v, name));
+    return ok && (address > elements * (t->bits / 8) || check_memory(f, object, name));
 }
 
 /* Puts our own words in the place of the framework's, which may hold a stack trace, if we know the
@@ -239,7 +241,7 @@ static bool explain_failure(const view *v, const char *name)
 {
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
-    if (v->framework->check_memory == Py_None || check_memory(v, name)) {
+    if (v->framework->check_memory == Py_None || check_memory(v->framework, v->object, name)) {
         PyErr_Restore(type, value, traceback);
     } else {
         Py_XDECREF(type);
@@ -266,7 +268,7 @@ static bool view_framework(view *v, const char *name, bool is_written)
     if (f->exchange->view) {
         if (f->exchange->view(v->object, &plain))
             return explain_failure(v, name);
-        if (!has_memory(v, &plain, name))
+        if (!tensor_has_memory(v->object, &plain, name))
             return false;
         if (!view_dl_tensor(v, &plain))
             return explain_failure(v, name);

@@ -3,6 +3,7 @@
 #define SW_API_PYTHON_NATIVE_TENSORS_H
 
 #include "api/python/native/native.h"
+#include "kernels/core/dlpack.h"
 
 typedef struct view {
     sw_tensor tensor;
@@ -18,6 +19,9 @@ bool view_open(view *v, PyObject *object, const char *name, bool is_written);
 
 /* The same for reading a list or a tuple of numbers, through a copy. */
 bool view_open_list(view *v, PyObject *list, const char *name, bool as_reals);
+
+/* Raises unless the address in `t`, which describes a framework's tensor, leads to its values. */
+bool tensor_has_memory(PyObject *object, const dlpack_tensor *t, const char *name);
 
 /* Tells autograd, if there is one, that the values have changed. */
 bool view_note_write(const view *v);

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from .. import _native
+from .._pytorch import check_memory
 from ..errors import InvalidError
 from . import coverage
 from .draws import IN_PLACE_KERNEL, LANES, NEW_KERNEL, fill, undivided
@@ -225,10 +226,6 @@ def _byte_mask(y: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
     return y, mask.view(torch.uint8)
 
 
-def _device_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Tensor:
-    return next(t for t in (*args, *kwargs.values()) if isinstance(t, Tensor))
-
-
 def _for_default_generator(name: str, ours: Kernel, stock: Kernel) -> Kernel:
     def kernel(*args: Any, generator: Any = None, **kwargs: Any) -> Any:
         if isinstance(args[-1], torch.Generator):
@@ -242,7 +239,10 @@ def _for_default_generator(name: str, ours: Kernel, stock: Kernel) -> Kernel:
         except InvalidError:
             kwargs.pop("place", None)
         # PyTorch either raises its usual error, or takes what we do not, such as a NaN.
-        like = _device_of(args, kwargs)
+        tensors = [t for t in (*args, *kwargs.values()) if isinstance(t, Tensor)]
+        for tensor in tensors:
+            check_memory(tensor, f"a tensor of {name}")
+        like = tensors[0]
         generator = torch.Generator(like.device).manual_seed(coverage.fresh_seed(like))
         with coverage.inside_pytorch():
             result = stock(*args, generator=generator, **kwargs)
