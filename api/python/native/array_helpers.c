@@ -154,12 +154,8 @@ DEFINE(op_parameters)
     const sw_op *op = sw_op_find(name);
     if (!op)
         return PyErr_Format(PyExc_ValueError, "there is no op %s", name);
-    PyObject *names = PyTuple_New(op->param_count);
-    for (int i = 0; names && i < op->param_count; i++) {
-        PyObject *text = PyUnicode_FromString(op->params[i].name);
-        PyTuple_SET_ITEM(names, i, text);
-        if (!text)
-            Py_CLEAR(names);
-    }
+    PyObject *names = PyList_New(0);
+    for (int i = 0; names && i < op->param_count; i++)
+        append(&names, PyUnicode_FromString(op->params[i].name));
     return names;
 }

@@ -272,14 +272,9 @@ DEFINE(bundle_open)
         return NULL;
     size_t count;
     const char *const *names = sw_bundle_plan_names(b, &count);
-    PyObject *list = PyList_New((Py_ssize_t)count);
-    for (size_t i = 0; list && i < count; i++) {
-        PyObject *name = PyUnicode_FromString(names[i]);
-        if (name)
-            PyList_SET_ITEM(list, (Py_ssize_t)i, name);
-        else
-            Py_CLEAR(list);
-    }
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && i < count; i++)
+        append(&list, PyUnicode_FromString(names[i]));
     uint64_t time_us = sw_bundle_time_us(b);
     return Py_BuildValue("NKN", PyCapsule_New(b, BUNDLE_CAPSULE, close_bundle), time_us, list);
 }

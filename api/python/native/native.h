@@ -140,6 +140,9 @@ PyObject *text_take(char *text);
 /* The pair (words, position) that to_engine reads. */
 PyObject *engine_to_python(const sw_engine *engine);
 
+/* The fields of a seedwell.Item that one seed has. */
+PyObject *item_to_python(const sw_item *item);
+
 /* A number, or None for an argument that is absent or a tensor. */
 PyObject *arg_to_python(sw_arg arg);
 

@@ -368,14 +368,11 @@ static PyObject *op_repr(PyObject *self)
 static PyObject *op_describe(PyObject *self, void *function)
 {
     const sw_op *op = ((op_object *)self)->op;
-    PyObject *params = PyTuple_New(op->param_count);
+    PyObject *params = PyList_New(0);
     for (int i = 0; params && i < op->param_count; i++) {
         const sw_param *param = &op->params[i];
-        PyObject *row =
-            Py_BuildValue("ssN", param->name, param->help, arg_to_python(param->fallback));
-        PyTuple_SET_ITEM(params, i, row);
-        if (!row)
-            Py_CLEAR(params);
+        append(&params,
+               Py_BuildValue("ssN", param->name, param->help, arg_to_python(param->fallback)));
     }
     return package_call("seedwell._describe", function, "((siiN))", op->help,
                         op->flags & SW_OP_RANDOM, op->flags & SW_OP_TAKES_SHAPE, params);

@@ -21,7 +21,7 @@ PyObject *plan_to_python(sw_plan *plan)
     return PyCapsule_New(plan, CAPSULE, free_plan);
 }
 
-static PyObject *item_to_python(const sw_item *item)
+PyObject *item_to_python(const sw_item *item)
 {
     return Py_BuildValue("sKKII", item->plan, item->item, item->seed, item->seed32, item->restore);
 }

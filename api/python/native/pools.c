@@ -77,13 +77,9 @@ DEFINE(seeds_check)
     if (!PyArg_ParseTuple(args, "y#O&", &seeds, &size, to_u64, &modulus) ||
         !WITHOUT_GIL(sw_seeds_check, seeds, size / sizeof *seeds, modulus, &repeats, &found))
         return NULL;
-    PyObject *out = PyList_New((Py_ssize_t)found);
-    for (size_t i = 0; out && i < found; i++) {
-        PyObject *pair = Py_BuildValue("nn", repeats[i].earlier, repeats[i].later);
-        PyList_SET_ITEM(out, i, pair);
-        if (!pair)
-            Py_CLEAR(out);
-    }
+    PyObject *out = PyList_New(0);
+    for (size_t i = 0; out && i < found; i++)
+        append(&out, Py_BuildValue("nn", repeats[i].earlier, repeats[i].later));
     free(repeats);
     return out;
 }

@@ -8,15 +8,10 @@
 /* The pair (name, [(seed's name, item's fields), ...]). */
 static PyObject *seeds_to_python(const sw_item_seeds *seeds)
 {
-    PyObject *list = PyList_New((Py_ssize_t)seeds->count);
+    PyObject *list = PyList_New(0);
     for (size_t i = 0; list && i < seeds->count; i++) {
-        const sw_item *item = &seeds->each[i];
-        PyObject *pair =
-            Py_BuildValue("z(sKKII)", *seeds->seed_names[i] ? seeds->seed_names[i] : NULL,
-                          item->plan, item->item, item->seed, item->seed32, item->restore);
-        PyList_SET_ITEM(list, i, pair);
-        if (!pair)
-            Py_CLEAR(list);
+        const char *name = *seeds->seed_names[i] ? seeds->seed_names[i] : NULL;
+        append(&list, Py_BuildValue("zN", name, item_to_python(&seeds->each[i])));
     }
     return Py_BuildValue("zN", seeds->name, list);
 }

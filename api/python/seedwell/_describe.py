@@ -2,7 +2,7 @@
 
 from inspect import Parameter, Signature
 
-_Row = tuple[str, int, int, tuple[tuple[str, str, float | None], ...]]
+_Row = tuple[str, int, int, list[tuple[str, str, float | None]]]
 
 _OPTIONS = {
     "out": "an array to fill, in place of a new one",
