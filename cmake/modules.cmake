@@ -52,7 +52,7 @@ module(kernels/program/run
 
 module(api/wire
   USES generator/proofs generator/model generator/audit
-  EXPORTS folder item_json json_skim problem record_json report_json tree_head)
+  EXPORTS folder item_json json_members json_skim problem record_json report_json tree_head)
 module(api/client/net USES generator/model api/wire EXPORTS rollback_guard settings transport waiting)
 module(api/client
   USES generator/proofs generator/model generator/rules api/wire api/client/net
@@ -61,14 +61,15 @@ module(api/cursor USES api/client EXPORTS python shared_word)
 module(api/steps EXPORTS places steps)
 module(api/rng USES kernels/rng)
 module(api/launchers
-  USES generator/proofs generator/model api/client/net
-  EXPORTS launchers lease running)
+  USES generator/proofs generator/model api/wire api/client/net
+  EXPORTS heartbeat launchers lease running)
 module(api/receipts
   USES generator/proofs generator/model generator/rules api/wire api/client
   EXPORTS journal receipts)
 module(api/tasks
   USES generator/proofs generator/model api/wire api/client/net api/client api/launchers
-       api/receipts)
+       api/receipts
+  EXPORTS seed_names)
 module(api/seedfiles USES generator/model kernels/npy api/wire)
 module(api/auditor
   USES generator/proofs generator/model generator/rules kernels/ops/digest kernels/program/compile
@@ -78,13 +79,13 @@ module(api/verify
   USES generator/proofs generator/model generator/audit api/wire api/client/net api/client
        api/receipts api/auditor
   EXPORTS bundle_reader)
-module(api/progress USES generator/model api/wire api/client api/receipts api/verify)
+module(api/progress USES generator/model api/wire api/client api/receipts api/tasks api/verify)
 module(api/cli/framework USES api/wire api/client/net EXPORTS cli framework progress)
 module(api/cli/process USES api/cli/framework EXPORTS child)
 module(api/cli/statistics USES kernels/cpu api/cli/framework EXPORTS summary)
 module(api/cli/commands
   USES api/launchers generator/model api/wire api/client/net api/client api/receipts api/auditor
-       api/cli/framework api/cli/process api/cli/statistics
+       api/tasks api/cli/framework api/cli/process api/cli/statistics
   EXPORTS draw_source)
 module(api/cli USES api/cli/framework api/cli/commands)
 module(api/python/native USES kernels/core kernels/cuda api/wire api/cursor api/steps)

@@ -73,7 +73,7 @@ static int run(const cli_command *command, int argc, char **argv)
     int code = report(&c, status, &error);
     sw_client_free(c.client);
     free(c.answer);
-    free(c.given);
+    options_release(&c);
     return code;
 }
 

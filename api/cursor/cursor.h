@@ -30,13 +30,13 @@ typedef struct refill {
 } refill;
 
 struct sw_cursor {
-    /* Sequential draws that end by here need no other check. Never below `stream.offset`. */
+    /* Sequential draws that end by here need no other check. Never below the state's offset. */
     uint64_t fast_end;
     uint32_t generation; /* of the process that opened it */
     bool is_copy;        /* other cursors may stand at the same place */
     bool is_new_child;   /* it has not drawn, and belongs to the first process that does */
     bool gave_children;
-    uint64_t limit; /* its own draws end by here: `stream.end`, or less if copies need the rest */
+    uint64_t limit; /* its own draws end by here: the state's end, unless copies need the rest */
     cursor_state cursor_state;
 
     /* The mode in the low two bits. Above them, the number of children, which is 0 for the implicit

@@ -3,6 +3,7 @@
 #include "generator/base/fail.h"
 #include "generator/base/files.h"
 #include "generator/base/thread.h"
+#include "api/wire/json_members.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -165,16 +166,10 @@ bool heartbeat_read(const char *path, heartbeat_view *out)
     return is_there;
 }
 
-const char *heartbeat_text(const json_t *fields, const char *name)
-{
-    const char *text = json_string_value(json_object_get(fields, name));
-    return text ? text : "";
-}
-
 bool heartbeat_is_local(const json_t *fields, const heartbeat_host *here)
 {
-    return *here->boot && !strcmp(heartbeat_text(fields, "boot"), here->boot) &&
-           !strcmp(heartbeat_text(fields, "host"), here->name);
+    return *here->boot && !strcmp(member_text(fields, "boot"), here->boot) &&
+           !strcmp(member_text(fields, "host"), here->name);
 }
 
 void heartbeat_overwrite(const char *path, const char *state)

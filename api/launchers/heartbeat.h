@@ -67,9 +67,6 @@ typedef struct heartbeat_view {
 /* False if the file has gone. */
 bool heartbeat_read(const char *path, heartbeat_view *out);
 
-/* One of a heartbeat's fields, or "". */
-const char *heartbeat_text(const json_t *fields, const char *name);
-
 /* Whether its lock can be believed here. */
 bool heartbeat_is_local(const json_t *fields, const heartbeat_host *here);
 

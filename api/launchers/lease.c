@@ -12,6 +12,7 @@
 #include "generator/base/files.h"
 #include "generator/base/text.h"
 #include "generator/proofs/sha256.h"
+#include "api/wire/json_members.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -64,7 +65,7 @@ static sw_status refuse_twin(const char *path, const char *file, sw_error *error
     heartbeat_view seen;
     heartbeat_read(path, &seen);
     json_t *other = json_loads(seen.text, 0, NULL);
-    const char *host = heartbeat_text(other, "host");
+    const char *host = member_text(other, "host");
     char where[HOST_NAME_MAX + 48] = "";
     if (*host)
         snprintf(where, sizeof where, " (process %lld on %s)",
@@ -83,8 +84,8 @@ static sw_status refuse_twin(const char *path, const char *file, sw_error *error
 /* Slurm starts a job's parallel steps one after another when it has no room for them all. */
 static sw_status check_step(const job_place *ours, const json_t *other, sw_error *error)
 {
-    const char *step = heartbeat_text(other, "step");
-    if (!*ours->step || strcmp(heartbeat_text(other, "job"), ours->job) != 0 ||
+    const char *step = member_text(other, "step");
+    if (!*ours->step || strcmp(member_text(other, "job"), ours->job) != 0 ||
         !strcmp(step, ours->step))
         return SW_OK;
     return sw_fail(error, SW_CONFLICT,
@@ -101,7 +102,7 @@ static sw_status judge(const heartbeat *h, const char *file, sw_error *error)
     if (!heartbeat_read(h->path, &seen))
         return refuse_twin(h->path, file, error); /* it was there a moment ago */
     json_t *other = json_loads(seen.text, 0, NULL);
-    const char *state = heartbeat_text(other, "state");
+    const char *state = member_text(other, "state");
     sw_status status = SW_OK;
     if (!strcmp(state, SUCCEEDED))
         status = check_step(&h->place, other, error);

@@ -6,6 +6,7 @@
 #include "generator/base/fail.h"
 #include "generator/base/files.h"
 #include "generator/base/text.h"
+#include "api/wire/json_members.h"
 
 #include <seedwell/receipts.h>
 
@@ -102,11 +103,6 @@ typedef struct reader {
     void *user;
 } reader;
 
-static uint64_t number_of(const json_t *fields, const char *name)
-{
-    return (uint64_t)json_integer_value(json_object_get(fields, name));
-}
-
 static sw_status read_mark(const reader *r, const char *path, sw_error *error)
 {
     heartbeat_view seen;
@@ -114,14 +110,14 @@ static sw_status read_mark(const reader *r, const char *path, sw_error *error)
         return SW_OK;
     json_t *fields = json_loads(seen.text, 0, NULL);
     char job[21] = "";
-    if (number_of(fields, "slurm_job"))
-        text_from_u64(job, number_of(fields, "slurm_job"), 1);
-    sw_running task = {.plan = heartbeat_text(fields, "plan"),
-                       .item = number_of(fields, "item"),
-                       .host = heartbeat_text(fields, "host"),
+    if (member_integer(fields, "slurm_job"))
+        text_from_u64(job, member_integer(fields, "slurm_job"), 1);
+    sw_running task = {.plan = member_text(fields, "plan"),
+                       .item = member_integer(fields, "item"),
+                       .host = member_text(fields, "host"),
                        .job = job,
-                       .process = number_of(fields, "process"),
-                       .started_us = number_of(fields, "started"),
+                       .process = member_integer(fields, "process"),
+                       .started_us = member_integer(fields, "started"),
                        .is_alive = is_alive(&seen, fields, &r->here, r->now_s)};
     /* A task that ends while we read has removed its file before it lets go of the lock. */
     bool has_ended = !task.is_alive && access(path, F_OK);

@@ -2,6 +2,7 @@
 #include "api/client/call.h"
 #include "api/progress/from_daemon.h"
 #include "api/progress/summary.h"
+#include "api/tasks/seed_names.h"
 #include "api/wire/item_json.h"
 #include "generator/base/fail.h"
 #include "generator/base/json_out.h"
@@ -19,29 +20,16 @@ typedef struct surveyor {
 } surveyor;
 
 /* A set of seed indices. */
-typedef uint64_t seed_choice;
+typedef uint32_t seed_choice;
 
 static sw_status choose_seeds(const tally *t, const char *names, seed_choice *out, sw_error *error)
 {
-    *out = names ? 0 : UINT64_MAX;
-    while (names) {
-        size_t size = strcspn(names, ","), i = 0;
-        const char *name;
-        while (i < t->width && (name = sw_plan_seed_name(t->plan, i)) &&
-               (strlen(name) != size || memcmp(name, names, size) != 0))
-            i++;
-        if (i == t->width || !sw_plan_seed_name(t->plan, i)) {
-            error_set(error, SW_NOT_FOUND, "plan '%s' has no seed named '%.*s'",
-                      sw_plan_name(t->plan), (int)(size < 40 ? size : 40), names);
-            for (i = 0; error && i < t->width && (name = sw_plan_seed_name(t->plan, i)); i++)
-                error_set(error, SW_NOT_FOUND, "%s%s%s", error->message, i ? ", " : ": it has ",
-                          name);
-            return SW_NOT_FOUND;
-        }
-        *out |= UINT64_C(1) << i;
-        names = names[size] ? names + size + 1 : NULL;
-    }
-    return SW_OK;
+    *out = UINT32_MAX;
+    if (!names)
+        return SW_OK;
+    sw_item_seeds item;
+    RETURN_IF_ERROR(sw_plan_item_seeds(t->plan, t->first, &item, error));
+    return seed_names_choose(&item, names, out, error);
 }
 
 static marks marks_at(const tally *t, uint64_t item, seed_choice chosen)
@@ -89,7 +77,7 @@ static sw_status tell_summary(const sw_survey *survey, const tally *t, seed_choi
     if (sw_plan_seed_name(t->plan, 0)) {
         json_out_open(&json, "by_seed", '[');
         for (size_t i = 0; i < t->width; i++) {
-            counts = count_items(t, UINT64_C(1) << i, NULL);
+            counts = count_items(t, UINT32_C(1) << i, NULL);
             json_out_open(&json, NULL, '{');
             json_out_text(&json, "name", sw_plan_seed_name(t->plan, i));
             wire_write_counts(&json, &counts);

@@ -5,7 +5,7 @@
 
 #include "api/client/net/settings.h"
 #include "api/launchers/launchers.h"
-#include "api/tasks/placeholders.h"
+#include "api/tasks/seed_names.h"
 #include "generator/base/fail.h"
 #include "generator/base/text.h"
 #include "generator/proofs/sha256.h"
@@ -14,6 +14,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 typedef struct slot {
@@ -38,7 +39,7 @@ static bool is_first_batch(const sw_item_seeds *item, uint64_t last_item)
 
 static int open_history(const char *folder, const sw_item_seeds *item, int flags)
 {
-    seed_list names = placeholders_seed_names(item);
+    seed_names names = seed_names_of(item);
     const char *plan = item->each->plan;
     hash256 hash = sha256_of(plan, strlen(plan) + 1, names.text, strlen(names.text));
     char tag[17] = "", *path;

@@ -2,13 +2,14 @@
 
 #include "api/client/net/settings.h"
 #include "api/launchers/launchers.h"
-#include "api/tasks/placeholders.h"
+#include "api/tasks/seed_names.h"
 #include "generator/base/fail.h"
 #include "generator/base/text.h"
 #include "generator/model/names.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define SEED_NAMES "SEEDWELL_SEEDS"
 
@@ -81,7 +82,7 @@ sw_status environment_export(const sw_item_seeds *item, sw_error *error)
                (!item->name || !setenv("SEEDWELL_NAME", item->name, 1)) &&
                (item->count > 1 || set_seed("", item->each));
     if (*item->seed_names[0]) {
-        set = set && !setenv(SEED_NAMES, placeholders_seed_names(item).text, 1);
+        set = set && !setenv(SEED_NAMES, seed_names_of(item).text, 1);
         for (size_t i = 0; i < item->count; i++)
             set = set && set_seed(item->seed_names[i], &item->each[i]);
     }
@@ -131,7 +132,7 @@ sw_status sw_item_inherit_named(const char *seed_name, sw_item *out, sw_error *e
     if (!seed_name && item.count > 1)
         return sw_fail(error, SW_CONFLICT,
                        "this process has the seeds %s: ask for one with sw_item_inherit_named",
-                       placeholders_seed_names(&item).text);
+                       seed_names_of(&item).text);
     for (size_t i = 0; i < item.count; i++)
         if (!seed_name || !strcmp(seed_name, item.seed_names[i])) {
             *out = item.each[i];

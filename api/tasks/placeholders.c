@@ -4,6 +4,7 @@
 #include "api/tasks/placeholders.h"
 
 #include "api/tasks/scripts.h"
+#include "api/tasks/seed_names.h"
 #include "generator/base/fail.h"
 #include "generator/base/text.h"
 #include "generator/model/names.h"
@@ -64,15 +65,6 @@ static void list_placeholders(const sw_item_seeds *item, text_kind kind, placeho
     if (item->name || kind == TEXT_PATH)
         *p++ = (placeholder){.name = "name", .means = MEANS_NAME};
     *p = (placeholder){0};
-}
-
-seed_list placeholders_seed_names(const sw_item_seeds *item)
-{
-    seed_list list = {""};
-    char *end = list.text;
-    for (size_t i = 0; i < item->count; i++)
-        end = stpcpy(stpcpy(end, i ? "," : ""), item->seed_names[i]);
-    return list;
 }
 
 /* An opening brace and the name after it. */
@@ -251,7 +243,7 @@ static sw_status refuse(const filler *r, const char *at, size_t size, const plac
                    "%.*s is no placeholder, and would reach the program as text: write {%s%s%s, or "
                    "if the text is meant, put a backslash before its opening brace, in quotes",
                    (int)size, at, meant->name, lacks_name ? ":NAME} with one of " : "}",
-                   lacks_name ? placeholders_seed_names(r->f->item).text : "");
+                   lacks_name ? seed_names_of(r->f->item).text : "");
 }
 
 static void add_number(buffer *out, uint64_t value)
@@ -265,7 +257,7 @@ static sw_status add_seed(filling *f, const placeholder *p, buffer *out, sw_erro
     if (!p->seed_name && __builtin_popcount(f->usable) != 1)
         return sw_fail(error, SW_INVALID,
                        "{%s} could be any of the seeds %s: name one, as in {%s:%s}", p->name,
-                       placeholders_seed_names(f->item).text, p->name, f->item->seed_names[0]);
+                       seed_names_of(f->item).text, p->name, f->item->seed_names[0]);
     size_t index = p->seed_name ? p->index : (size_t)__builtin_ctz(f->usable);
     if (!(f->usable >> index & 1))
         return sw_fail(error, SW_INVALID,

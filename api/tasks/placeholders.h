@@ -30,11 +30,4 @@ sw_status placeholders_fill(filling *f, span text, text_kind kind, buffer *out, 
 sw_status placeholders_fill_text(filling *f, const char *text, text_kind kind, char **out,
                                  sw_error *error);
 
-typedef struct seed_list {
-    char text[SW_ITEM_SEEDS * 32];
-} seed_list;
-
-/* The names of an item's seeds, with commas between. */
-seed_list placeholders_seed_names(const sw_item_seeds *item);
-
 #endif

@@ -2,6 +2,7 @@
 #include "api/tasks/environment.h"
 #include "api/tasks/identity.h"
 #include "api/tasks/scripts.h"
+#include "api/tasks/seed_names.h"
 #include "api/tasks/task_private.h"
 #include "generator/base/fail.h"
 #include "generator/base/text.h"
@@ -57,28 +58,6 @@ static sw_status check_not_filled(const char *const *words, const filling *f, sw
 
 /* ---- Seeds ---- */
 
-static sw_status read_seed_list(const sw_item_seeds *item, const char *list, uint32_t *out,
-                                sw_error *error)
-{
-    if (!*item->seed_names[0])
-        return sw_fail(error, SW_INVALID, "plan '%s' has no named seeds to choose from",
-                       item->each->plan);
-    *out = 0;
-    for (size_t size;; list += size + 1) {
-        size = strcspn(list, ",");
-        size_t i = 0;
-        while (i < item->count && (strlen(item->seed_names[i]) != size ||
-                                   memcmp(item->seed_names[i], list, size) != 0))
-            i++;
-        if (i == item->count)
-            return sw_fail(error, SW_INVALID, "the item has the seeds %s, and no seed '%.*s'",
-                           placeholders_seed_names(item).text, (int)size, list);
-        *out |= UINT32_C(1) << i;
-        if (!list[size])
-            return SW_OK;
-    }
-}
-
 /* A seed that got a receipt without being used would make a later stage look done. */
 static sw_status settle_seeds(sw_task *t, const sw_task_spec *spec, filling *f, sw_error *error)
 {
@@ -89,7 +68,7 @@ static sw_status settle_seeds(sw_task *t, const sw_task_spec *spec, filling *f, 
         return sw_fail(error, SW_INVALID,
                        "the item has the seeds %s, and this run names none: write {seed:%s} in the "
                        "command or a template, or list those that it uses with --seeds",
-                       placeholders_seed_names(item).text, item->seed_names[0]);
+                       seed_names_of(item).text, item->seed_names[0]);
     t->used.name = t->name;
     t->used.number = item->number;
     for (size_t i = 0; i < item->count; i++)
@@ -154,8 +133,9 @@ static sw_status fill(sw_task *t, const sw_item_seeds *item, const sw_task_spec 
                       sw_error *error)
 {
     filling f = {.item = item, .usable = UINT32_MAX >> (SW_ITEM_SEEDS - item->count)};
-    if (spec->seeds)
-        RETURN_IF_ERROR(read_seed_list(item, spec->seeds, &f.usable, error));
+    sw_error why;
+    if (spec->seeds && seed_names_choose(item, spec->seeds, &f.usable, &why))
+        return sw_fail(error, SW_INVALID, "%s", why.message);
     RETURN_IF_ERROR(fill_command(t, spec->command, &f, error));
     RETURN_IF_ERROR(read_templates(t, spec, &f, error));
     RETURN_IF_ERROR(check_templates(t, &f, error));

@@ -10,24 +10,8 @@
 #include <stdlib.h>
 
 enum {
-    EXIT_NOT_CHECKED = 3,
-    MAX_FILES = 256 /* of one option */
+    EXIT_NOT_CHECKED = 3
 };
-
-typedef struct file_list {
-    const char *paths[MAX_FILES];
-    size_t count;
-} file_list;
-
-static sw_status read_files(cli *c, const char *option, file_list *out, sw_error *error)
-{
-    for (out->count = 0; cli_text_at(c, option, out->count); out->count++) {
-        if (out->count == MAX_FILES)
-            return cli_misuse(c, error, "--%s may be given at most %d times", option, MAX_FILES);
-        out->paths[out->count] = cli_text_at(c, option, out->count);
-    }
-    return SW_OK;
-}
 
 /* The library has escaped users' text in both forms. */
 static void print_either(const cli *c, const char *json, const char *text)
@@ -47,11 +31,10 @@ static sw_status export(cli *c, sw_error *error)
         1)
         return cli_misuse(
             c, error, "export takes one of NAME, --generator, --plan, --pool, --prefix and --all");
-    file_list kept;
-    RETURN_IF_ERROR(read_files(c, "checkpoint", &kept, error));
+    cli_values kept = cli_texts(c, "checkpoint");
     terminal_meter meter;
     sw_exported made;
-    options.checkpoints = kept.paths;
+    options.checkpoints = kept.each;
     options.checkpoint_count = kept.count;
     options.meter = meter_start(&meter, "exporting");
     sw_status status = sw_export(cli_online(c), &options, cli_text(c, "out"), &made, error);
@@ -68,18 +51,21 @@ static sw_status export(cli *c, sw_error *error)
 
 typedef struct replaying {
     sw_replay_options options;
-    sw_tensor inputs[MAX_FILES];
+    sw_tensor *inputs;
     terminal_meter meter;
 } replaying;
 
+/* Needs replaying_end whether or not it succeeds. */
 static sw_status replaying_begin(cli *c, const char *label, replaying *r, sw_error *error)
 {
-    file_list files;
+    cli_values files = cli_texts(c, "input");
+    r->inputs = calloc(files.count + 1, sizeof *r->inputs);
     r->options = (sw_replay_options){r->inputs, .meter = meter_start(&r->meter, label)};
+    if (!r->inputs)
+        return sw_fail_no_memory(error);
     RETURN_IF_ERROR(draw_source_threads(c, &r->options.threads, error));
-    RETURN_IF_ERROR(read_files(c, "input", &files, error));
     for (size_t i = 0; i < files.count; i++, r->options.input_count++)
-        RETURN_IF_ERROR(sw_npy_read(files.paths[i], &r->inputs[i], error));
+        RETURN_IF_ERROR(sw_npy_read(files.each[i], &r->inputs[i], error));
     return SW_OK;
 }
 
@@ -88,25 +74,16 @@ static void replaying_end(replaying *r)
     meter_stop(&r->meter);
     for (size_t i = 0; i < r->options.input_count; i++)
         sw_npy_free(&r->inputs[i]);
-}
-
-/* The values of an option that repeats without limit, to free; NULL if memory ran out. */
-static const char **list_values(const cli *c, const char *option, size_t *count)
-{
-    for (*count = 0; cli_text_at(c, option, *count);)
-        ++*count;
-    const char **values = calloc(*count + 1, sizeof *values);
-    for (size_t i = 0; values && i < *count; i++)
-        values[i] = cli_text_at(c, option, i);
-    return values;
+    free(r->inputs);
 }
 
 /* sw_audit guards the files that it reads, but never sees the paths of these. */
 static sw_status check_report_spares(const cli *c, const char *option, sw_error *error)
 {
-    const char *html = cli_text(c, "report"), *path;
-    for (size_t i = 0; html && file_is_regular(html) && (path = cli_text_at(c, option, i)); i++)
-        if (file_is_same(html, path))
+    const char *html = cli_text(c, "report");
+    cli_values paths = cli_texts(c, option);
+    for (size_t i = 0; html && file_is_regular(html) && i < paths.count; i++)
+        if (file_is_same(html, paths.each[i]))
             return sw_fail(error, SW_INVALID,
                            "the report would replace %s, which --%s names: choose another file",
                            html, option);
@@ -117,32 +94,29 @@ static sw_status verify(cli *c, sw_error *error)
 {
     RETURN_IF_ERROR(check_report_spares(c, "public-key", error));
     RETURN_IF_ERROR(check_report_spares(c, "input", error));
-    static replaying r;
-    file_list kept;
+    replaying r;
+    cli_values kept = cli_texts(c, "checkpoint"), files = cli_texts(c, "file");
     char *key = NULL;
     sw_report report;
     sw_verdict verdict;
-    sw_audit_request request = {.bundle = cli_arguments(c)[0], .html = cli_text(c, "report")};
+    sw_audit_request request = {.bundle = cli_arguments(c)[0],
+                                .files = files.each,
+                                .file_count = files.count,
+                                .html = cli_text(c, "report")};
     sw_verify_options *options = &request.options;
-    const char **files = list_values(c, "file", &request.file_count);
-    if (!files)
-        return sw_fail_no_memory(error);
     sw_status status;
     if (!(status = replaying_begin(c, "verifying", &r, error)) &&
-        !(status = read_files(c, "checkpoint", &kept, error)) &&
         !(status = cli_u64(c, "replay-limit", UINT64_MAX, &options->replay_limit_bytes, error)) &&
         (!cli_has(c, "public-key") ||
          !(status = cli_read_text(cli_text(c, "public-key"), &key, error)))) {
-        request.files = files;
         options->public_key = key;
-        options->checkpoints = kept.paths;
+        options->checkpoints = kept.each;
         options->checkpoint_count = kept.count;
         options->replay = r.options;
         status = sw_audit(&request, &report, &verdict, error);
     }
     replaying_end(&r);
     free(key);
-    free(files);
     if (status)
         return status;
     print_either(c, report.json, report.text);
@@ -155,7 +129,7 @@ static sw_status verify(cli *c, sw_error *error)
 static sw_status replay(cli *c, sw_error *error)
 {
     static const char *const outcomes[] = {"not checked", "matches", "differs"};
-    static replaying r;
+    replaying r;
     uint64_t offset;
     int64_t slice[2] = {0, SW_TO_THE_END};
     sw_verdict verdict;

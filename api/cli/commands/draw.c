@@ -12,12 +12,8 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    MAX_OPTIONS = 48
-};
-
 /* The parameters of the ops follow these. */
-static cli_option options[MAX_OPTIONS] = {
+static cli_option options[CLI_MAX_OPTIONS] = {
     {"shape", "N,N,...", "the result's shape; a length may be written 1e6 or 2^40", 0},
     {"dtype", "DTYPE", "f32, f64, f16, bf16, bool, u8, i32, i64, ... (default: the op's)", 0},
     DRAW_SOURCE_OPTIONS,
@@ -38,7 +34,7 @@ __attribute__((constructor)) static void add_parameter_options(void)
             cli_option *option = parameter_options;
             while (option->name && strcmp(option->name, param->name) != 0)
                 option++;
-            assert(option < options + MAX_OPTIONS - 1);
+            assert(option < options + CLI_MAX_OPTIONS - 1);
             if (!option->name)
                 *option = (cli_option){param->name, "VALUE", "a parameter of some ops below", 0};
         }

@@ -17,7 +17,7 @@ typedef struct run {
     char *folder;
     sw_plan *plan; /* NULL for a claim, and once the task is made */
     sw_item_seeds item;
-    char **templates, **outputs;
+    char **templates;
     sw_task *task;
 
     terminal_meter terminal;
@@ -76,20 +76,17 @@ static size_t size_before_colon(const char *text)
     return (size_t)(at - text);
 }
 
-/* Lists an option's values, with each cut in two at its colon if they are `pairs`. */
-static sw_status list_paths(cli *c, const char *option, bool pairs, char ***out, sw_error *error)
+/* Cuts each --template in two at its colon. */
+static sw_status list_templates(cli *c, char ***out, sw_error *error)
 {
-    size_t count = 0;
-    while (cli_text_at(c, option, count))
-        count++;
-    char **next = *out = calloc(2 * count + 1, sizeof **out);
-    for (size_t i = 0; next && i < count; i++) {
-        const char *text = cli_text_at(c, option, i);
-        size_t size = pairs ? size_before_colon(text) : strlen(text);
-        if (!size || (pairs && (!text[size] || !text[size + 1])))
-            return cli_misuse(c, error, "--%s needs %s, not '%s'", option,
-                              pairs ? "IN:OUT" : "a path", text);
-        if (!(*next++ = strndup(text, size)) || (pairs && !(*next++ = strdup(text + size + 1))))
+    cli_values given = cli_texts(c, "template");
+    char **next = *out = calloc(2 * given.count + 1, sizeof **out);
+    for (size_t i = 0; next && i < given.count; i++) {
+        const char *text = given.each[i];
+        size_t size = size_before_colon(text);
+        if (!size || !text[size] || !text[size + 1])
+            return cli_misuse(c, error, "--template needs IN:OUT, not '%s'", text);
+        if (!(*next++ = strndup(text, size)) || !(*next++ = strdup(text + size + 1)))
             next = NULL;
     }
     return next ? SW_OK : sw_fail_no_memory(error);
@@ -123,7 +120,7 @@ static sw_status make_task(cli *c, run *r, sw_error *error)
     sw_task_spec spec = {.command = (const char *const *)cli_arguments(c),
                          .identity = *identity ? identity : NULL,
                          .templates = (const char *const *)r->templates,
-                         .outputs = (const char *const *)r->outputs,
+                         .outputs = cli_texts(c, "output").each,
                          .seeds = cli_text(c, "seeds"),
                          .folder = r->folder,
                          .is_inferred = !plan_target_has_item(c),
@@ -179,8 +176,7 @@ static void end_task(cli *c, run *r, ending *how)
 
 static sw_status run_task(cli *c, run *r, sw_error *error)
 {
-    RETURN_IF_ERROR(list_paths(c, "template", true, &r->templates, error));
-    RETURN_IF_ERROR(list_paths(c, "output", false, &r->outputs, error));
+    RETURN_IF_ERROR(list_templates(c, &r->templates, error));
     RETURN_IF_ERROR(find_item(c, r, error));
     RETURN_IF_ERROR(make_task(c, r, error));
     /* Each fork would copy the page tables of a large plan. */
@@ -214,6 +210,9 @@ static sw_status check_options(cli *c, sw_error *error)
         return cli_misuse(c, error,
                           "--offset is added to an array index or a rank, so it cannot "
                           "go with an item that is given");
+    for (const char *const *path = cli_texts(c, "output").each; *path; path++)
+        if (!**path)
+            return cli_misuse(c, error, "--output needs a path, not ''");
     return SW_OK;
 }
 
@@ -225,7 +224,6 @@ static sw_status exec(cli *c, sw_error *error)
     sw_task_free(r.task);
     sw_plan_free(r.plan);
     free_paths(r.templates);
-    free_paths(r.outputs);
     free(r.folder);
     return status;
 }

@@ -4,6 +4,7 @@
 #include "api/cli/commands/run_text.h"
 #include "api/cli/commands/signatures.h"
 #include "api/cli/framework/cli.h"
+#include "api/wire/json_members.h"
 
 #include <seedwell/audit.h>
 
@@ -111,7 +112,7 @@ static void print_holder(const json_t *holder, bool has_offset)
               index ? "/" : "", member_text(record, "device"));
     if (item) {
         fputs(", ", stdout);
-        run_text_item(stdout, member_count(holder, "item"), member_text(holder, "item_name"),
+        run_text_item(stdout, member_integer(holder, "item"), member_text(holder, "item_name"),
                       member_text(holder, "seed_name"));
     } else if (index) {
         printf(", state %" JSON_INTEGER_FORMAT, json_integer_value(index));

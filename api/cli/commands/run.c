@@ -31,13 +31,11 @@ typedef struct run_job {
 
 static sw_status read_inputs(cli *c, run_job *job, sw_error *error)
 {
-    size_t count = 0;
-    while (cli_text_at(c, "input", count))
-        count++;
-    job->inputs = calloc(count + 1, sizeof *job->inputs);
+    cli_values given = cli_texts(c, "input");
+    job->inputs = calloc(given.count + 1, sizeof *job->inputs);
     sw_status status = job->inputs ? SW_OK : sw_fail_no_memory(error);
-    while (status == SW_OK && job->input_count < count) {
-        const char *text = cli_text_at(c, "input", job->input_count), *equals = strchr(text, '=');
+    while (status == SW_OK && job->input_count < given.count) {
+        const char *text = given.each[job->input_count], *equals = strchr(text, '=');
         if (!equals)
             return cli_misuse(c, error, "--input must be NAME=FILE.npy, not '%s'", text);
         sw_binding *bound = &job->inputs[job->input_count++];

@@ -1,20 +1,10 @@
 #include "api/cli/commands/run_text.h"
 
 #include "api/cli/framework/cli.h"
+#include "api/wire/json_members.h"
 #include "api/wire/record_json.h"
 
 #include <inttypes.h>
-
-const char *member_text(const json_t *object, const char *name)
-{
-    const char *text = json_string_value(json_object_get(object, name));
-    return text ? text : "";
-}
-
-uint64_t member_count(const json_t *object, const char *name)
-{
-    return (uint64_t)json_integer_value(json_object_get(object, name));
-}
 
 static void print_if_any(FILE *out, const char *before, const char *text, const char *after)
 {
@@ -59,9 +49,9 @@ void run_text_run(FILE *out, const json_t *run)
     if (*member_text(run, "cause"))
         cli_print(out, "%s", member_text(run, "cause"));
     else if (json_object_get(run, "exit_status"))
-        fprintf(out, "exit status %" PRIu64, member_count(run, "exit_status"));
+        fprintf(out, "exit status %" PRIu64, member_integer(run, "exit_status"));
     else
-        fprintf(out, "process %" PRIu64, member_count(run, "process"));
+        fprintf(out, "process %" PRIu64, member_integer(run, "process"));
     print_if_any(out, ", ", member_text(run, "program"), "");
     print_if_any(out, " on ", member_text(run, "host"), "");
     print_if_any(out, ", job ", member_text(run, "job"), "");

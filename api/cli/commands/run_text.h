@@ -6,10 +6,6 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* "" and 0 if there is no such member. */
-const char *member_text(const json_t *object, const char *name);
-uint64_t member_count(const json_t *object, const char *name);
-
 /* Such as "item 3 'T0.8', seed sim". Either name may be "". */
 void run_text_item(FILE *out, uint64_t item, const char *name, const char *seed_name);
 

@@ -7,9 +7,8 @@
 /* `paths` ends in NULL. */
 static sw_status check_each(cli *c, const char *const *paths, sw_error *error)
 {
-    size_t count = 0;
-    while (cli_text_at(c, "public-key", count))
-        count++;
+    cli_values files = cli_texts(c, "public-key");
+    size_t count = files.count;
     if (count && !*paths)
         return cli_misuse(c, error, "--public-key goes with a bundle");
     char **keys = calloc(count + 1, sizeof *keys);
@@ -17,7 +16,7 @@ static sw_status check_each(cli *c, const char *const *paths, sw_error *error)
         return sw_fail_no_memory(error);
     sw_status status = SW_OK;
     for (size_t i = 0; !status && i < count; i++)
-        status = cli_read_text(cli_text_at(c, "public-key", i), &keys[i], error);
+        status = cli_read_text(files.each[i], &keys[i], error);
     for (const char *const *path = paths; !status && *path; path++) {
         const char *unchecked;
         status =

@@ -6,6 +6,7 @@
 #include "api/cli/commands/sync.h"
 #include "api/cli/commands/withdrawn.h"
 #include "api/client/call.h"
+#include "api/wire/json_members.h"
 
 #include <seedwell/bundle.h>
 
@@ -54,7 +55,7 @@ static void print_missing(const report *r, const json_t *summary)
     const char *missing = member_text(summary, "missing");
     const json_t *batches = json_object_get(summary, "batches");
     for (size_t i = 0; i < json_array_size(batches); i++)
-        printf("%" PRIu64 " %s\n", member_count(json_array_get(batches, i), "offset"),
+        printf("%" PRIu64 " %s\n", member_integer(json_array_get(batches, i), "offset"),
                member_text(json_array_get(batches, i), "array"));
     if (cli_has(r->cli, "lines") && r->plan)
         print_lines(r->plan, missing);
@@ -68,12 +69,12 @@ static sw_status on_plan(void *user, const char *json, sw_error *error)
     json_t *summary;
     RETURN_IF_ERROR(call_parse("a summary", json, &summary, error));
     r->plans++;
-    r->conflicts += member_count(summary, "conflicts");
+    r->conflicts += member_integer(summary, "conflicts");
     r->has_missing |= *member_text(summary, "missing") != 0;
     if (r->source)
         json_object_set_new(summary, "source", json_string(r->source));
     if (cli_has(r->cli, "list"))
-        r->text.is_lone_item = member_count(summary, "items") == 1;
+        r->text.is_lone_item = member_integer(summary, "items") == 1;
     else if (cli_wants_json(r->cli))
         return cli_show(r->cli, summary, error);
     else if (cli_has(r->cli, "missing"))

@@ -3,6 +3,7 @@
 #include "api/cli/commands/run_text.h"
 #include "api/cli/framework/cli.h"
 #include "api/wire/item_json.h"
+#include "api/wire/json_members.h"
 
 #include <inttypes.h>
 
@@ -71,7 +72,7 @@ static void print_label(const status_text *t, const json_t *item, bool is_lone, 
     if (t->has_many_plans || is_bare)
         cli_print(stdout, "%s%s", member_text(item, "plan"), is_bare ? "" : ", ");
     if (!is_bare)
-        run_text_item(stdout, member_count(item, "item"), member_text(item, "name"),
+        run_text_item(stdout, member_integer(item, "item"), member_text(item, "name"),
                       member_text(seed, "name"));
 }
 

@@ -3,6 +3,7 @@
 #include "api/cli/commands/run_text.h"
 #include "api/cli/framework/cli.h"
 #include "api/client/call.h"
+#include "api/wire/json_members.h"
 
 #include <seedwell/plan.h>
 
@@ -20,7 +21,7 @@ sw_status withdrawn_warn(void *count, const char *json, sw_error *error)
     RETURN_IF_ERROR(call_parse("a run", json, &entry, error));
     fflush(stdout);
     fputs("seedwell: ", stderr);
-    run_text_item(stderr, member_count(entry, "item"), member_text(entry, "item_name"),
+    run_text_item(stderr, member_integer(entry, "item"), member_text(entry, "item_name"),
                   member_text(entry, "seed_name"));
     cli_print(stderr, " of plan '%s' ran on the withdrawn seed %s after its reroll (%s): ",
               member_text(entry, "plan"), member_text(entry, "seed"),

@@ -42,6 +42,7 @@ enum {
 };
 
 enum {
+    CLI_MAX_OPTIONS = 128, /* of one command, with the shared ones */
     CLI_MANY = 1 << 30
 };
 
@@ -84,8 +85,16 @@ char **cli_arguments(const cli *c);
 
 /* An option's value, or NULL if it was not given. A flag's value is "". */
 const char *cli_text(const cli *c, const char *option);
-const char *cli_text_at(const cli *c, const char *option, size_t index); /* for CLI_REPEATS */
 bool cli_has(const cli *c, const char *option);
+
+/* The values of an option that has CLI_REPEATS, as typed, with NULL after the last. They last as
+ * long as the command. */
+typedef struct cli_values {
+    const char *const *each;
+    size_t count;
+} cli_values;
+
+cli_values cli_texts(const cli *c, const char *option);
 
 /* Reads a whole number up to `most`; anything else is a cli_misuse. `*out` is left alone if the
  * option was not given. */

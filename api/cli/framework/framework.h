@@ -3,19 +3,16 @@
 #define SW_API_CLI_FRAMEWORK_FRAMEWORK_H
 
 #include "api/cli/framework/cli.h"
-
-enum {
-    CLI_MAX_OPTIONS = 64
-};
+#include "generator/base/buffer.h"
 
 typedef struct cli_given {
     const cli_option *option;
-    const char *value;
+    buffer values; /* pointers to text, in the order typed, and then NULL */
 } cli_given;
 
 struct cli {
     const cli_command *command;
-    cli_given *given; /* in the order typed, and ended by a NULL option */
+    cli_given given[CLI_MAX_OPTIONS + 1]; /* ended by a NULL option */
     char **arguments;
     int exit_code; /* 0 unless cli_exit_with chose one */
 
@@ -36,6 +33,7 @@ extern const cli_command options_before_command;
 
 /* Fills `given` and `arguments`. argv[0] is the last word of the command's name. */
 sw_status options_parse(cli *c, int argc, char **argv, sw_error *error);
+void options_release(cli *c);
 
 /* With a `first_word`, only the commands that start with it. */
 void help_overview(FILE *stream, const cli_group *groups, const char *first_word);

@@ -93,6 +93,18 @@ static sw_status fill_request(cli *c, sw_error *error)
     return status;
 }
 
+static sw_status add_value(cli *c, const cli_option *option, const char *value, sw_error *error)
+{
+    cli_given *given = c->given;
+    while (given->option && given->option != option)
+        given++;
+    if (given->option)
+        given->values.size -= sizeof value; /* the NULL */
+    buffer_add(&given->values, (const char *[]){value, NULL}, 2 * sizeof value);
+    given->option = option;
+    return given->values.failed ? sw_fail_no_memory(error) : SW_OK;
+}
+
 sw_status options_parse(cli *c, int argc, char **argv, sw_error *error)
 {
     enum {
@@ -106,9 +118,6 @@ sw_status options_parse(cli *c, int argc, char **argv, sw_error *error)
                                    .has_arg = options[i]->value ? required_argument : no_argument,
                                    .val = FIRST_CODE + (int)i};
 
-    cli_given *given = c->given = calloc((size_t)argc, sizeof *given);
-    if (!given)
-        return sw_fail_no_memory(error);
     const char *letters = c->command->shared & CLI_WRAPS ? "+:h" : ":h";
     for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
         if (code == ':')
@@ -120,7 +129,7 @@ sw_status options_parse(cli *c, int argc, char **argv, sw_error *error)
         const cli_option *option = options[code == 'h' ? count - 1 : (size_t)(code - FIRST_CODE)];
         if (cli_has(c, option->name) && !(option->flags & CLI_REPEATS))
             return cli_misuse(c, error, "--%s is given twice", option->name);
-        *given++ = (cli_given){option, option->value ? optarg : ""};
+        RETURN_IF_ERROR(add_value(c, option, option->value ? optarg : "", error));
         if (cli_has(c, "help"))
             return SW_OK;
     }
@@ -129,22 +138,30 @@ sw_status options_parse(cli *c, int argc, char **argv, sw_error *error)
     return fill_request(c, error);
 }
 
+void options_release(cli *c)
+{
+    for (cli_given *given = c->given; given->option; given++)
+        buffer_free(&given->values);
+}
+
 char **cli_arguments(const cli *c)
 {
     return c->arguments;
 }
 
-const char *cli_text_at(const cli *c, const char *option, size_t index)
+cli_values cli_texts(const cli *c, const char *option)
 {
-    for (const cli_given *given = c->given; given && given->option; given++)
-        if (!strcmp(given->option->name, option) && index-- == 0)
-            return given->value;
-    return NULL;
+    static const char *const none[] = {NULL};
+    for (const cli_given *given = c->given; given->option; given++)
+        if (!strcmp(given->option->name, option) && given->values.data && !given->values.failed)
+            return (cli_values){(const char *const *)(const void *)given->values.data,
+                                given->values.size / sizeof(char *) - 1};
+    return (cli_values){none, 0};
 }
 
 const char *cli_text(const cli *c, const char *option)
 {
-    return cli_text_at(c, option, 0);
+    return cli_texts(c, option).each[0];
 }
 
 bool cli_has(const cli *c, const char *option)

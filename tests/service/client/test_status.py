@@ -60,7 +60,7 @@ def test_the_daemon_and_a_bundle_agree_with_the_receipts(cli, daemon):
     for stages in ["sim"], ["digi", "gen"]:
         left = cli("status", "p1", "--missing", "--seeds", ",".join(stages))
         assert spread(left) == staged.those("failed", "pending", stages=stages)
-    assert "it has gen, sim, digi" in cli.fails("status", "p1", "--missing", "--seeds", "simm")
+    assert "the seeds gen,sim,digi," in cli.fails("status", "p1", "--missing", "--seeds", "simm")
     in_bundle = cli.offline.rows("status", "all.bundle")
     assert cli.offline.rows("status", "all.bundle", "--prefix", "p5") == in_bundle[2:]
     assert [{**row, "source": "bundle"} for row in cli.rows("status", "--prefix", "p")] == in_bundle
