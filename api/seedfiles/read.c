@@ -141,7 +141,7 @@ static sw_status read_seeds(const char *path, buffer *bytes, const column_choice
     return status;
 }
 
-static sw_status finish(span bytes, const seed_list *list, sw_seeds *out, sw_error *error)
+static sw_status finish(const seed_list *list, sw_seeds *out, sw_error *error)
 {
     *out = (sw_seeds){(uint64_t *)list->values.data, (uint32_t *)list->lines.data,
                       seed_list_count(list), list->blanks};
@@ -149,8 +149,7 @@ static sw_status finish(span bytes, const seed_list *list, sw_seeds *out, sw_err
         return sw_fail_no_memory(error);
     if (!out->count)
         return sw_fail(error, SW_INVALID, "found no seeds in %s", list->source);
-    bool is_exact = span_starts_with(bytes, NPY_MAGIC) || memmem(bytes.data, bytes.size, "0x", 2);
-    return is_exact ? SW_OK : check_not_rounded(out, error);
+    return list->is_exact ? SW_OK : check_not_rounded(out, error);
 }
 
 sw_status sw_seeds_read_with_source(const char *path, const char *columns, sw_seeds *out,
@@ -165,7 +164,7 @@ sw_status sw_seeds_read_with_source(const char *path, const char *columns, sw_se
     if (!status) {
         status = read_seeds(path, &bytes, &choice, &list, error);
         if (!status)
-            status = finish(buffer_span(&bytes), &list, &seeds, error);
+            status = finish(&list, &seeds, error);
         input_blame(path, status, error);
     }
     buffer_free(&bytes);

@@ -12,6 +12,7 @@ sw_status seed_list_add_text(seed_list *list, const char *text, bool alone, uint
 {
     uint64_t value;
     const char *fault = seed_text_parse(text, alone, &value);
+    list->is_exact |= !fault && seed_text_is_hex(text);
     if (!fault)
         seed_list_add(list, value, line);
     else if (seed_text_is_blank(text))

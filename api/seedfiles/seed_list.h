@@ -8,6 +8,7 @@
 typedef struct seed_list {
     buffer values, lines;
     size_t blanks;
+    bool is_exact;                 /* some are in a form that no spreadsheet has touched */
     char source[SW_MESSAGE_BYTES]; /* such as "the column 'seed'" */
 } seed_list;
 

@@ -59,6 +59,13 @@ bool seed_text_is_numeric(const char *text)
     return strspn(text, DIGITS) || is_wide_digit(text);
 }
 
+bool seed_text_is_hex(const char *text)
+{
+    if (strspn(text, "123456789"))
+        return false;
+    return !strncasecmp(skip_lead(text, &(bool){false}), "0x", 2);
+}
+
 static bool append_digits(const char *text, size_t count, uint64_t *value)
 {
     for (size_t i = 0; i < count; i++)

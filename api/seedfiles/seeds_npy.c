@@ -62,6 +62,7 @@ static sw_status read_array(const sw_tensor *array, const column_choice *choice,
     for (int axis = 1; axis < array->ndim; axis++)
         width *= (size_t)array->shape[axis];
     RETURN_IF_ERROR(check_choice(choice, rows, width, error));
+    out->is_exact = true;
     size_t taken = choice->by_place ? choice->count : width;
     for (size_t row = 0; taken && row < rows; row++)
         for (size_t i = 0; i < taken; i++)

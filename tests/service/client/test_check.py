@@ -94,6 +94,7 @@ def test_extreme_seeds_are_exact(offline):
         (f"{2**64}\n", "does not fit in 64 bits"),
         (f"{2**53 + 2}.0\n", "lost digits"),
         ("".join(f"{digit}234567890123450\n" for digit in range(1, 5)), "spreadsheet has rounded"),
+        ("seed,grid\n" + "".join(f"{n}234567890123450,10x10\n" for n in "1234"), "has rounded"),
         ("1,234,567\n", "thousands separators"),
         ("7\n123 456\n", "one seed or several"),
         ("1,5\n2,6\n", "--column"),
