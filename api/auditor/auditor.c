@@ -128,7 +128,7 @@ sw_status sw_auditor_flush(sw_auditor *a, sw_client *client, uint64_t *flagged, 
     if (client && !(sent = receipts_send(client, p.receipts, p.count, &counts, &why))) {
         journal_close(&packed, true);
         if (must_sync)
-            sent = sw_receipts_sync(client, a->folder, false, &synced, &why);
+            sent = receipts_send_folder(client, a->folder, false, NULL, &synced, &why);
     }
     pthread_mutex_lock(&auditors_lock);
     a->has_written &= !must_sync || sent;

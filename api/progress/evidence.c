@@ -1,6 +1,5 @@
 #include "api/progress/evidence.h"
 
-#include "api/client/queries.h"
 #include "api/receipts/receipts.h"
 #include "api/verify/bundle_reader.h"
 #include "generator/base/fail.h"
@@ -65,17 +64,6 @@ static void warn(const sw_survey *survey, const char *lead, const sw_error *why)
         survey->on_warning(survey->user, &warning);
 }
 
-/* A restore seals every plan, and marks those that are reopened or made after it. */
-static sw_status ask_if_restored(sw_client *client, bool *out, sw_error *error)
-{
-    json_t *page;
-    RETURN_IF_ERROR(query(client, &page, error, "/v1/plans?limit=1"));
-    const json_t *plan = json_array_get(json_object_get(page, "plans"), 0);
-    *out = json_is_true(json_object_get(plan, "sealed")) || json_object_get(plan, "restore");
-    json_decref(page);
-    return SW_OK;
-}
-
 /* A task writes its receipt before it stops counting as running, and a receipt reaches the daemon
  * before it counts as synced. Looking in the same order misses no task that ends meanwhile. */
 static sw_status gather_folder(evidence *e, const sw_survey *survey, const char *folder,
@@ -86,11 +74,8 @@ static sw_status gather_folder(evidence *e, const sw_survey *survey, const char 
     RETURN_IF_ERROR(sw_receipts_running(folder, add_task, e, error));
     sw_error why;
     if (survey->syncs && survey->client) {
-        /* A restored ledger may have lost receipts that the folder counts as synced. */
-        bool again;
-        RETURN_IF_ERROR(ask_if_restored(survey->client, &again, error));
         sw_sync_counts counts;
-        sw_status status = sw_receipts_sync(survey->client, folder, again, &counts, &why);
+        sw_status status = sw_receipts_sync(survey->client, folder, false, &counts, &why);
         if (!status && !counts.flagged)
             return SW_OK;
         if (status && (!counts.refused || status == SW_UNAVAILABLE || status == SW_UNKNOWN))

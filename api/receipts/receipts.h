@@ -73,4 +73,8 @@ sw_status receipts_send(sw_client *client, const sw_receipt *receipts, size_t co
 sw_status receipts_sync(sw_client *client, const char *folder, bool again, json_t *plans,
                         sw_sync_counts *out, sw_error *error);
 
+/* The same, but only `again` decides whether synced files are sent, whatever a restore has lost. */
+sw_status receipts_send_folder(sw_client *client, const char *folder, bool again, json_t *plans,
+                               sw_sync_counts *out, sw_error *error);
+
 #endif

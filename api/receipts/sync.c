@@ -3,6 +3,7 @@
  * Files go out in groups that fill a batch. A batch is all or none, so a group that the daemon
  * refuses is sent again file by file, to find the culprits. */
 #include "api/client/batches.h"
+#include "api/client/queries.h"
 #include "api/receipts/pack.h"
 #include "api/receipts/receipts.h"
 #include "api/receipts/redact.h"
@@ -251,8 +252,8 @@ static sw_status send_folder(syncer *s, const char *folder, bool again, sw_error
     return status;
 }
 
-sw_status receipts_sync(sw_client *client, const char *folder, bool again, json_t *plans,
-                        sw_sync_counts *out, sw_error *error)
+sw_status receipts_send_folder(sw_client *client, const char *folder, bool again, json_t *plans,
+                               sw_sync_counts *out, sw_error *error)
 {
     syncer s = {
         .client = client, .plans = plans, .group = calloc(BATCH_OPERATIONS, sizeof *s.group)};
@@ -273,6 +274,41 @@ sw_status receipts_sync(sw_client *client, const char *folder, bool again, json_
                        "receipt files not synced: %" PRIu64 "; the first is %s", s.counts.refused,
                        s.first_refusal.message);
     return SW_OK;
+}
+
+/* A restore or a fork seals every subject, and marks those that are reopened or made after it. */
+static sw_status ask_if_restored(sw_client *client, bool *out, sw_error *error)
+{
+    static const char *const lists[] = {"plans", "generators"};
+    for (size_t i = 0; !*out && i < sizeof lists / sizeof *lists; i++) {
+        json_t *page;
+        RETURN_IF_ERROR(query(client, &page, error, "/v1/%s?limit=1", lists[i]));
+        const json_t *first = json_array_get(json_object_get(page, lists[i]), 0);
+        *out = json_is_true(json_object_get(first, "sealed")) || json_object_get(first, "restore");
+        json_decref(page);
+    }
+    return SW_OK;
+}
+
+static bool has_synced_files(const char *folder)
+{
+    receipts_listing files = {0};
+    bool found = false;
+    receipts_list(folder, true, &files, NULL);
+    for (size_t i = 0; i < files.count; i++)
+        found |= receipts_is_synced(files.entries[i]->d_name);
+    receipts_listing_free(&files);
+    return found;
+}
+
+sw_status receipts_sync(sw_client *client, const char *folder, bool again, json_t *plans,
+                        sw_sync_counts *out, sw_error *error)
+{
+    if (out)
+        *out = (sw_sync_counts){0};
+    if (!again && has_synced_files(folder))
+        RETURN_IF_ERROR(ask_if_restored(client, &again, error));
+    return receipts_send_folder(client, folder, again, plans, out, error);
 }
 
 sw_status sw_receipts_sync(sw_client *client, const char *folder, bool again, sw_sync_counts *out,

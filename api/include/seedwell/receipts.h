@@ -41,7 +41,8 @@ typedef struct sw_sync_counts {
     uint64_t refused;         /* files that are damaged, or that the daemon would not take */
 } sw_sync_counts;
 
-/* Sends the folder's files and marks them as synced; with `again`, also those marked before.
+/* Sends the folder's files and marks them as synced. Those marked before are sent too with `again`,
+ * or if the ledger has been restored or forked and so may have lost them.
  * A refused file stays as it is and holds up no other: the call goes on, fills `out` all the same,
  * and then fails with the first such file's name and fault. A file with a receipt outside its grant
  * may be another daemon's, so it is sent but not marked. Marked files are packed into a few. */

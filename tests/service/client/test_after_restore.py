@@ -233,3 +233,20 @@ def test_status_counts_the_receipts_that_a_restore_lost(cli, lose, is_reopened):
     if is_reopened:
         shutil.rmtree(cli.folder / "p.plan.receipts")
         assert cli("status", "p.plan", "--missing") == "1\n"
+
+
+@pytest.mark.parametrize("subject", ["plan", "generator"])
+def test_a_plain_sync_sends_the_receipts_that_a_restore_lost(cli, lose, subject):
+    draw = "draw", "normal", "--shape", 4, "--generator", "g", "--key", "k", "--receipts", "r"
+    if subject == "plan":
+        cli("plan", "p", "--items", 3)
+        cli("exec", "--plan", "p.plan", "--item", 0, "--receipts", "r", "true")
+    else:
+        cli("create", "g")
+        cli(*draw)
+    restore = lose()
+    assert [cli.json("sync", "r")["receipts"] for _ in range(2)] == [1, 0]
+    restore()
+    cli("reopen", "--all", "--reason", "r")
+    assert cli.json("sync", "r")["receipts"] == 1
+    assert [row["kind"] for row in cli.rows("log")].count("receipt") == 1
