@@ -36,7 +36,7 @@ struct sw_auditor {
     pending_receipts pending_receipts;
     journal journal; /* of the pending receipts, but for those whose sums are on a device */
     uint64_t oldest_s;
-    table uncovered; /* the counts of sw_auditors_count_uncovered, by kind */
+    table uncovered; /* the counts of sw_auditors_count_uncovered, by kind and holder */
     sw_auditor *next_open;
     bool has_written;
     sw_error failure; /* the first since the last flush */

@@ -26,9 +26,11 @@ bool owned_ranges_add(owned_ranges *h, holder added)
     h->newest = added;
     holder *all = (holder *)list->data;
     size_t count = list->size / sizeof added, at = count_from(list, added.first);
-    /* Parts of one grant, such as a cursor and its children, become one. */
+    /* Parts of one grant, such as a cursor and its children, become one. A replay's item has the
+     * seed and number of its source's, and takes its place. */
     for (size_t i = at - !!at; i <= at && i < count; i++) {
         if (all[i].is_plan == added.is_plan && all[i].number == added.number) {
+            all[i].name = added.name;
             all[i].first = added.first < all[i].first ? added.first : all[i].first;
             all[i].end = added.end > all[i].end ? added.end : all[i].end;
             return true;

@@ -13,7 +13,7 @@ enum {
     DETAIL_TEXT_BYTES = 80
 };
 
-/* Draws of one kind that are not yet in a receipt. */
+/* Draws of one kind, under one seed of a generator or plan, that are not yet in a receipt. */
 typedef struct uncovered_kind {
     char address[ADDRESS_BYTES];
     holder whose;
@@ -75,8 +75,13 @@ static sw_status count(sw_auditor *a, const char *what, const sw_draw *near, sw_
     whose = whose ? whose : &a->owned_ranges.newest;
     if (!whose->name)
         return SW_OK;
-    span key = text_span(what);
-    uncovered_kind *kind = table_get(&a->uncovered, key, sizeof *kind);
+    struct {
+        const char *name; /* kept once for each generator and plan */
+        uint64_t seed;
+        char what[ADDRESS_BYTES];
+    } key = {whose->name, whose->seed, ""};
+    memcpy(key.what, what, strlen(what));
+    uncovered_kind *kind = table_get(&a->uncovered, TABLE_KEY(key), sizeof *kind);
     if (!kind)
         return sw_fail_no_memory(error);
     if (kind->generation != forks_generation) {

@@ -345,6 +345,30 @@ static int remove_entry(const char *path, const struct stat *about, int kind, st
     return remove(path);
 }
 
+static sw_status count_by_plan(void *counts, const record *receipt, sw_error *why)
+{
+    (void)why;
+    ((int *)counts)[receipt->name[0] - 'p']++;
+    return SW_OK;
+}
+
+static void receipts_go_to_the_plan_that_was_drawn_for(void **state)
+{
+    (void)state;
+    float values[4];
+    sw_tensor x = sw_vector_of(values, SW_F32, 4);
+    sw_auditor *a = start_auditor("plans", 1);
+    OK(sw_auditors_count_uncovered("another library's", NULL, &error));
+    OK(sw_auditor_hold_item(a, &(sw_item){.plan = "q", .seed = SEED + 1}, &error));
+    OK(sw_auditors_count_uncovered("another library's", &(sw_draw){.seed = SEED + 1}, &error));
+    OK(sw_auditor_hold_item(a, &(sw_item){.plan = "replay-of-p", .seed = SEED}, &error));
+    OK(sw_call_run(&(sw_call){sw_op_find("normal"), &x, .draw = {.seed = SEED}}, &error));
+    stop_auditor(a);
+    int counts[3] = {0};
+    OK(receipts_read_folder("plans", count_by_plan, counts, &error));
+    assert_memory_equal(counts, ((int[]){1, 1, 1}), sizeof counts);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -355,6 +379,7 @@ int main(void)
         cmocka_unit_test(a_failing_device_loses_receipts_but_never_gives_wrong_ones),
         cmocka_unit_test(one_draw_in_a_hundred_is_picked_whatever_the_threads),
         cmocka_unit_test(only_what_is_held_is_noted_and_each_site_once),
+        cmocka_unit_test(receipts_go_to_the_plan_that_was_drawn_for),
         cmocka_unit_test(freeing_writes_what_is_waiting),
         cmocka_unit_test(more_receipts_than_a_file_holds_are_all_kept),
         cmocka_unit_test(a_folder_that_cannot_be_written_is_reported),

@@ -58,7 +58,7 @@ SW_API sw_status sw_auditor_stream(sw_auditor *auditor, const sw_call *call, int
 
 /* Tells every auditor of the process that another library has made one draw itself, of the kind
  * `what`. sw_verify and sw_diff name these as not covered, with their count. They go on record
- * under the grant or item that holds the seed and offset of `near`, or else under what was held
+ * under the generator or item that holds the seed and offset of `near`, or else under what was held
  * last. */
 SW_API sw_status sw_auditors_count_uncovered(const char *what, const sw_draw *near,
                                              sw_error *error);
