@@ -69,7 +69,7 @@ module(api/receipts
 module(api/tasks
   USES generator/proofs generator/model api/wire api/client/net api/client api/launchers
        api/receipts
-  EXPORTS seed_names)
+  EXPORTS descendants seed_names)
 module(api/seedfiles USES generator/model kernels/npy api/wire)
 module(api/auditor
   USES generator/proofs generator/model generator/rules kernels/ops/digest kernels/program/compile

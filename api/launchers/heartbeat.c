@@ -1,9 +1,9 @@
 #include "api/launchers/heartbeat.h"
 
+#include "api/wire/json_members.h"
 #include "generator/base/fail.h"
 #include "generator/base/files.h"
 #include "generator/base/thread.h"
-#include "api/wire/json_members.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -131,7 +131,7 @@ void heartbeat_close(heartbeat *h, const char *last_state)
     if (h->fd >= 0 && h->process == getpid()) {
         if (h->stop >= 0 && !eventfd_write(h->stop, 1))
             pthread_join(h->renewer, NULL);
-        if (!last_state || !write_state(h, last_state))
+        if (!h->is_abandoned && (!last_state || !write_state(h, last_state)))
             unlink(h->path);
     }
     if (h->fd >= 0) {

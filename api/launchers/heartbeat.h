@@ -35,6 +35,7 @@ typedef struct heartbeat {
     heartbeat_host here;
     json_t *facts; /* written besides the usual ones; may be NULL */
     bool is_locked;
+    bool is_abandoned; /* heartbeat_close is to leave the file as a task that was killed would */
     int period_s;
     json_int_t renewals;
 

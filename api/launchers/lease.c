@@ -8,16 +8,18 @@
 #include "api/launchers/lease.h"
 
 #include "api/launchers/heartbeat.h"
+#include "api/wire/json_members.h"
 #include "generator/base/fail.h"
 #include "generator/base/files.h"
 #include "generator/base/text.h"
 #include "generator/proofs/sha256.h"
-#include "api/wire/json_members.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -66,9 +68,9 @@ static sw_status refuse_twin(const char *path, const char *file, sw_error *error
     heartbeat_read(path, &seen);
     json_t *other = json_loads(seen.text, 0, NULL);
     const char *host = member_text(other, "host");
-    char where[HOST_NAME_MAX + 48] = "";
+    char where[HOST_NAME_MAX + 80] = "";
     if (*host)
-        snprintf(where, sizeof where, " (process %lld on %s)",
+        snprintf(where, sizeof where, " (process %lld on %s, or one that it started)",
                  json_integer_value(json_object_get(other, "process")), host);
     json_decref(other);
     if (file)
@@ -166,14 +168,56 @@ sw_status lease_take_beside(const char *path, sw_lease **out, sw_error *error)
     return status;
 }
 
-sw_status lease_take_on_host(const char *receipts, const char *path, sw_lease **out,
-                             sw_error *error)
+/* Appends the one spelling of a path, and a zero. Of the part that exists, that is the real path,
+ * and `mount` gets its mount's id, or 0 if the kernel does not say. */
+static sw_status resolve(const char *path, buffer *out, uint64_t *mount, sw_error *error)
 {
-    char place[HOST_NAME_MAX + 1 + PATH_MAX] = "";
-    gethostname(place, HOST_NAME_MAX);
-    if (*path != '/' && !getcwd(place + strlen(place), PATH_MAX))
+    char *start = strdup(path), *real = NULL;
+    if (!start)
+        return sw_fail_no_memory(error);
+    size_t size = strlen(start);
+    while (!(real = realpath(size ? start : ".", NULL)) && size)
+        do
+            start[--size] = 0;
+        while (size && start[size - 1] != '/');
+    free(start);
+    if (!real)
         return sw_fail(error, SW_IO, "cannot find the working folder: %s", strerror(errno));
-    return take(receipts, LEASE_FOLDER, name_for(place, path).text, path, out, error);
+    struct statx about;
+    bool is_told = !statx(AT_FDCWD, real, 0, STATX_MNT_ID, &about) && about.stx_mask & STATX_MNT_ID;
+    *mount = is_told ? about.stx_mnt_id : 0;
+    buffer_add_text(out, real[1] ? real : "");
+    free(real);
+    for (path += size; (size = strcspn(path += strspn(path, "/"), "/")); path += size)
+        if (size > 1 || *path != '.')
+            buffer_format(out, "/%.*s", (int)size, path);
+    buffer_add(out, "", 1);
+    return out->failed ? sw_fail_no_memory(error) : SW_OK;
+}
+
+/* Hosts that share the receipts folder share its mount. A path on any other may be each host's own.
+ */
+sw_status lease_take_among(const char *receipts, const char *path, sw_lease **out, sw_error *error)
+{
+    buffer folder = {0}, file = {0};
+    uint64_t folder_mount = 0, file_mount = 0;
+    sw_status status;
+    if (!(status = resolve(receipts, &folder, &folder_mount, error)) &&
+        !(status = resolve(path, &file, &file_mount, error))) {
+        char host[HOST_NAME_MAX + 1] = "";
+        if (!file_mount || file_mount != folder_mount)
+            gethostname(host, HOST_NAME_MAX);
+        file_lease_name name = name_for(host, (const char *)file.data);
+        status = take(receipts, LEASE_FOLDER, name.text, path, out, error);
+    }
+    buffer_free(&folder);
+    buffer_free(&file);
+    return status;
+}
+
+heartbeat *lease_heartbeat(sw_lease *lease)
+{
+    return lease ? &lease->beat : NULL;
 }
 
 void sw_lease_release(sw_lease *lease, bool succeeded)

@@ -11,9 +11,11 @@
  * SW_CONFLICT if another task has it. */
 sw_status lease_take_beside(const char *path, sw_lease **out, sw_error *error);
 
-/* Leases `path` against the tasks on this host that share a receipts folder, and leaves the path's
- * own folder as it is. */
-sw_status lease_take_on_host(const char *receipts, const char *path, sw_lease **out,
-                             sw_error *error);
+/* Leases `path`, however it is spelt, against the tasks that share a receipts folder: those on this
+ * host, and on all if the two are on one mount. It leaves the path's own folder as it is. */
+sw_status lease_take_among(const char *receipts, const char *path, sw_lease **out, sw_error *error);
+
+/* NULL for NULL. */
+struct heartbeat *lease_heartbeat(sw_lease *lease);
 
 #endif

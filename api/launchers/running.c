@@ -3,10 +3,10 @@
 #include "api/launchers/running.h"
 
 #include "api/launchers/heartbeat.h"
+#include "api/wire/json_members.h"
 #include "generator/base/fail.h"
 #include "generator/base/files.h"
 #include "generator/base/text.h"
-#include "api/wire/json_members.h"
 
 #include <seedwell/receipts.h>
 
@@ -85,6 +85,11 @@ sw_status running_mark_new(const char *folder, const sw_item *seeds, size_t coun
     else
         *out = m;
     return status;
+}
+
+heartbeat *running_mark_heartbeat(running_mark *mark)
+{
+    return mark ? &mark->beat : NULL;
 }
 
 void running_mark_free(running_mark *mark)

@@ -13,6 +13,9 @@ typedef struct running_mark running_mark;
 sw_status running_mark_new(const char *folder, const sw_item *seeds, size_t count,
                            uint64_t started_us, running_mark **out, sw_error *error);
 
+/* NULL for NULL. */
+struct heartbeat *running_mark_heartbeat(running_mark *mark);
+
 /* Accepts NULL. */
 void running_mark_free(running_mark *mark);
 

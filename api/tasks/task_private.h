@@ -14,7 +14,7 @@ struct sw_task {
     output *outputs;
     size_t template_count, output_count;
     hash256 identity;
-    bool has_identity, is_inferred;
+    bool has_identity, is_inferred, has_ended;
     uint64_t last_item;
     sw_meter meter;
 

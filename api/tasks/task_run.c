@@ -43,7 +43,7 @@ static sw_status prepare_outputs(sw_task *t, sw_error *error)
             return sw_fail(error, SW_INVALID, "the output %s is given twice", o->path);
         sw_error why;
         sw_status status =
-            t->folder ? lease_take_on_host(t->folder, o->path, &o->lease, &why) : SW_OK;
+            t->folder ? lease_take_among(t->folder, o->path, &o->lease, &why) : SW_OK;
         if (status == SW_CONFLICT)
             return sw_fail(error, status, "%s", why.message);
         RETURN_IF_ERROR(outputs_note(o, error));
@@ -54,8 +54,9 @@ static sw_status prepare_outputs(sw_task *t, sw_error *error)
 sw_status sw_task_start(sw_task *task, sw_error *error)
 {
     sw_task *t = task;
-    if (t->started_us)
-        return sw_fail(error, SW_INVALID, "the task has been started before");
+    if (t->started_us || t->has_ended)
+        return sw_fail(error, SW_INVALID, "the task has been %s before",
+                       t->started_us ? "started" : "ended");
     /* Nobody looks for a mark in a folder that only a lease has made. */
     bool wants_mark = t->folder && !access(t->folder, W_OK | X_OK);
     if (t->folder && t->is_inferred)
@@ -142,6 +143,10 @@ static sw_status leave(sw_task *t, const run_receipts *run, sw_client *client, s
 sw_status sw_task_end(sw_task *task, sw_task_ending *ending, sw_client *client, sw_error *error)
 {
     sw_task *t = task;
+    /* Its outputs have been let go of, so a second receipt would vouch for none. */
+    if (t->has_ended)
+        return sw_fail(error, SW_INVALID, "the task has been ended before");
+    t->has_ended = true;
     uint64_t ended_us = t->started_us ? wall_clock_us() : 0;
     output_digests digests = {0};
     hash_outputs(t, ending, &digests);

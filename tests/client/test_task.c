@@ -87,6 +87,7 @@ static void a_task_is_running_until_it_ends_or_is_killed(void **state)
     sw_task *again = started(f, "gen"), *twin = started(f, "gen,digi");
     assert_marks(f, 0, 3);
     assert_ok(sw_task_end(again, &(sw_task_ending){0}, NULL, &error));
+    assert_int_equal(sw_task_end(again, &(sw_task_ending){0}, NULL, &error), SW_INVALID);
     assert_marks(f, 0, 2);
     sw_task_free(again);
     sw_task_free(twin);

@@ -5,6 +5,7 @@
 #include "api/cli/framework/progress.h"
 #include "api/cli/process/child.h"
 #include "api/launchers/launchers.h"
+#include "api/tasks/descendants.h"
 
 #include <seedwell/receipts.h>
 #include <seedwell/task.h>
@@ -148,6 +149,22 @@ static void tell_warnings(sw_task *task)
         cli_warn("%s", text);
 }
 
+static sw_status run_command(sw_task *task, ending *how, sw_error *error)
+{
+    buffer locks = descendants_list_locks(task);
+    sw_status status = locks.failed
+                           ? sw_fail_no_memory(error)
+                           : child_run(sw_task_command(task), (const int *)(void *)locks.data,
+                                       locks.size / sizeof(int), how, error);
+    buffer_free(&locks);
+    if (!status && how->has_orphans) {
+        cli_warn("the command was killed, but not all that it started: until those processes "
+                 "end, the item counts as running");
+        descendants_keep_task(task);
+    }
+    return status;
+}
+
 /* Only a bad output changes the exit status. A receipt that is lost does not. */
 static void end_task(cli *c, run *r, ending *how)
 {
@@ -187,7 +204,7 @@ static sw_status run_task(cli *c, run *r, sw_error *error)
     RETURN_IF_ERROR(cli_parsed(c, sw_task_start(r->task, error)));
     tell_warnings(r->task);
     ending how;
-    RETURN_IF_ERROR(child_run(sw_task_command(r->task), &how, error));
+    RETURN_IF_ERROR(run_command(r->task, &how, error));
     end_task(c, r, &how);
     child_imitate(how);
     cli_exit_with(c, how.code);

@@ -4,6 +4,8 @@
 #include "api/cli/process/signal_watch.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -11,12 +13,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Scripts and make's jobserver give meanings to low descriptors. */
+static void pass_on(int fd)
+{
+    enum {
+        FIRST_SPARE_FD = 100
+    };
+    fcntl(fd, F_DUPFD, FIRST_SPARE_FD);
+}
+
 static _Noreturn void become(char *const *command, pid_t parent, int gate, const sigset_t *mask)
 {
     /* SIGKILL cannot be passed on, and an orphan would run beside the task's next attempt. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent || read(gate, &(char){0}, 1) != 1)
         _exit(KILLED_BY + SIGKILL);
+    pass_on(gate); /* for has_orphans */
     sigprocmask(SIG_SETMASK, mask, NULL);
     execvp(command[0], command);
     int cause = errno;
@@ -32,8 +44,9 @@ static ending wait_for(pid_t child, signal_watch *beside, const sigset_t *watche
         int status;
         int number = sigtimedwait(watched, &info, &(struct timespec){.tv_sec = 1});
         if (number == SIGCHLD && waitpid(child, &status, WNOHANG) == child)
-            return WIFSIGNALED(status) ? (ending){KILLED_BY + WTERMSIG(status), WTERMSIG(status), 0}
-                                       : (ending){WEXITSTATUS(status), 0, 0};
+            return WIFSIGNALED(status)
+                       ? (ending){KILLED_BY + WTERMSIG(status), .signal = WTERMSIG(status)}
+                       : (ending){.code = WEXITSTATUS(status)};
         if (number > 0 && number != SIGCHLD && !signal_watch_shared(beside, &info))
             kill(child, number);
         /* The shell that started us waits for us to stop, and not for the command. */
@@ -44,12 +57,23 @@ static ending wait_for(pid_t child, signal_watch *beside, const sigset_t *watche
     }
 }
 
+/* The gate hangs up once the command and all that it started have ended. Those that had the same
+ * signal get a moment to die of it. */
+static bool has_orphans(int gate)
+{
+    enum {
+        GRACE_MS = 500
+    };
+    return poll(&(struct pollfd){.fd = gate}, 1, GRACE_MS) == 0;
+}
+
 static sw_status cannot_start(const char *program, sw_error *error)
 {
     return sw_fail(error, SW_IO, "cannot start %s: %s", program, strerror(errno));
 }
 
-sw_status child_run(char *const *command, ending *out, sw_error *error)
+sw_status child_run(char *const *command, const int *fds, size_t fd_count, ending *out,
+                    sw_error *error)
 {
     sigset_t watched, before;
     sigfillset(&watched);
@@ -65,6 +89,8 @@ sw_status child_run(char *const *command, ending *out, sw_error *error)
     if (child == 0) {
         close(gate[1]);
         signal(SIGCHLD, inherited);
+        for (size_t i = 0; i < fd_count; i++)
+            pass_on(fds[i]);
         become(command, parent, gate[0], &before);
     }
     signal_watch beside;
@@ -74,8 +100,10 @@ sw_status child_run(char *const *command, ending *out, sw_error *error)
     close(gate[0]);
     if (!status) {
         *out = wait_for(child, &beside, &watched);
-        recv(gate[1], &out->start_errno, sizeof out->start_errno, MSG_DONTWAIT);
+        if (out->code == CANNOT_RUN || out->code == NO_SUCH_COMMAND)
+            recv(gate[1], &out->start_errno, sizeof out->start_errno, MSG_DONTWAIT);
         signal_watch_stop(&beside);
+        out->has_orphans = out->signal && has_orphans(gate[1]);
     }
     close(gate[1]);
     return status;

@@ -92,7 +92,7 @@ typedef struct sw_task_ending {
 } sw_task_ending;
 
 /* Leaves a receipt for each seed in use: with `client`, or in the folder if that is NULL or fails.
- * A failure means that there is no receipt.
+ * A failure means that there is no receipt. Either way, a task can be ended only once.
  *
  * After a success it hashes the outputs. If one is missing, or has not been written since
  * sw_task_start, the task has failed after all, and this sets `exit_status` and `cause`. A task

@@ -4,10 +4,12 @@ import contextlib
 import ctypes
 import json
 import os
+import signal
 import socket
 import subprocess
 
 import pytest
+from waiting import wait_until
 
 HOLD = "sh", "-c", "echo started; read line"
 PLAN = "exec", "--plan", "p.plan"
@@ -105,3 +107,40 @@ def test_two_steps_of_a_job_do_not_share_an_item_even_in_turn(cli, task, holder)
     step(0, SLURM_RESTART_COUNT=1)("exec", *holder, "true")
     step(0, job=8)("exec", *holder, "true")
     assert "step 0 of this job" in step(1, job=8).fails("exec", *holder, "true")
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_the_program_of_a_killed_wrapper_keeps_its_seed_and_output(task, number):
+    wrapper = "sh", "-c", "sh -c 'echo started; read line'; true"
+    missing = "status", "p.plan", "--offline", "--missing"
+    with task.start(*PLAN, "--output", "out", *wrapper) as first:
+        assert first.stdout.readline() == "started\n"
+        first.send_signal(number)
+        assert first.wait() == -number
+        assert task(*missing) == "0,2-3\n"
+        assert "same seed" in task.fails(*PLAN, "true")
+        assert "using out" in task.fails(*PLAN, "--item", 1, "--output", "out", "touch", "out")
+    wait_until(lambda: task(*missing) == "0-3\n")
+    task(*PLAN, "--output", "out", "touch", "out")
+
+
+def test_what_a_command_that_was_not_killed_leaves_running_holds_nothing(task):
+    with task.start(*PLAN, "sh", "-c", "exec 9<&0; read line <&9 & exit 3") as first:
+        assert first.wait() == 3
+        task(*PLAN, "true")
+
+
+@pytest.mark.parametrize("is_there", [False, True])
+def test_an_output_is_leased_however_it_is_spelt(task, is_there):
+    (task.folder / "here").symlink_to(".")
+    with running(task, *PLAN, "--output", "runs/out"):
+        if is_there:
+            (task.folder / "runs/out").mkdir(parents=True)
+        for path in "./runs/out", "runs//out/", "here/runs/out/.", task.folder / "runs/out":
+            assert "is using" in task.fails(*PLAN, "--item", 2, "--output", path, "true")
+        task(*PLAN, "--item", 2, "--output", "out", "touch", "out")
+
+
+def test_an_output_beside_the_receipts_is_leased_against_other_hosts(task, elsewhere):
+    with running(task, *PLAN, "--output", "out", **elsewhere):
+        assert "on elsewhere" in task.fails(*PLAN, "--item", 2, "--output", "out", "touch", "out")
