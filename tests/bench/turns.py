@@ -7,9 +7,8 @@ import timeit
 from collections.abc import Callable
 from typing import Any
 
-import report
+from report import Row, versus
 
-Row = dict[str, Any]
 Timer = Callable[[int], float]  # the seconds for so many repeats
 
 SAMPLE_SECONDS = 0.002
@@ -17,11 +16,6 @@ SAMPLE_SECONDS = 0.002
 
 def statement(text: str, /, **names: Any) -> Timer:
     return timeit.Timer(text, globals=names).timeit
-
-
-def words(seconds: float) -> str:
-    scale, unit = (1e9, "ns") if seconds < 1e-6 else (1e6, "us") if seconds < 1e-3 else (1e3, "ms")
-    return f"{seconds * scale:.3g} {unit}"
 
 
 class Race:
@@ -46,6 +40,6 @@ class Race:
                 repeats = math.ceil(SAMPLE_SECONDS / best[i])
                 best[i] = min(best[i], timer(repeats) / repeats)
         return [
-            report.row(case, peer, theirs / best[0], target, f"{words(best[0])} / {words(theirs)}")
+            versus(case, peer, best[0], theirs, target)
             for (peer, (_, target)), theirs in zip(peers.items(), best[1:], strict=True)
         ]

@@ -68,6 +68,8 @@ def cases() -> Iterator[Awkward]:
 
 
 def measure(case: Awkward) -> dict[str, Any]:
+    """The times are for one element."""
+
     def theirs(repeats: int) -> None:
         for _ in range(repeats):
             case.peer(*case.args)
@@ -78,7 +80,6 @@ def measure(case: Awkward) -> dict[str, Any]:
     peer = Contender(PYTORCH, "", 1, lambda _: theirs)
     for _ in range(ROUNDS):
         play_round([us, peer], None)
-    each = 1e9 / case.args[0].numel()
-    note = f"{us.seconds * each:.3g} ns an element against {peer.seconds * each:.3g}"
+    count = case.args[0].numel()
     target = None if case.whole_columns else 1.0
-    return report.row(case.name, peer.name, peer.seconds / us.seconds, target, note)
+    return report.versus(case.name, peer.name, us.seconds / count, peer.seconds / count, target)

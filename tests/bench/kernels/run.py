@@ -1,10 +1,11 @@
 """Times every CPU kernel beside oneMKL, PyTorch, NumPy, randompack and libstdc++.
 
-See docs/kernel-speed.md."""
+See docs/performance.md."""
 
 import argparse
 import ctypes
 import json
+import math
 import os
 import re
 import statistics
@@ -37,6 +38,12 @@ LAW_SIZES = ("2^4", "2^16")  # arithmetic bounds the laws at any larger size too
 BEYOND_CACHE = 2**26
 MEAN_TARGET = 2.0
 MEMORY_TARGET = 0.9
+FAMILIES = {
+    "random": [case for case in CASES if case.is_random],
+    "tensor": [case for case in CASES if not case.is_random],
+    "laws": LAW_CASES,
+    "counts": COUNT_CASES,
+}
 AVX2_ONLY = {
     "SEEDWELL_ISA": "avx2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
@@ -49,6 +56,15 @@ def rate(contender: Contender, size: int) -> str:
     if size < PYTHON_FROM:
         return f"{contender.seconds * 1e9:.0f} ns"
     return f"{size / contender.seconds / 1e9:.3g} G/s"
+
+
+def figures(case: Case, us: Contender, libraries: dict[str, list[Contender]]) -> dict[str, Any]:
+    """The case's family, and the best seconds of each library that finished the race."""
+    leaders = [us, *(fastest(group, us.threads) for group in libraries.values())]
+    return {
+        "family": next(name for name, cases in FAMILIES.items() if case in cases),
+        "libraries": {c.library: c.seconds for c in leaders if c and c.seconds < math.inf},
+    }
 
 
 def measure(case: Case, label: str, thread_counts: list[int], rounds: int) -> Iterator[Row]:
@@ -87,22 +103,16 @@ def measure(case: Case, label: str, thread_counts: list[int], rounds: int) -> It
         for peer in dict.fromkeys(filter(None, (best, named))):
             notes = [f"{rate(us, size)} against {rate(peer, size)}", *others * (peer is best)]
             target = goal if peer is named else 1.0
-            yield report.row(name, peer.name, peer.seconds / us.seconds, target, "; ".join(notes))
+            row = report.row(name, peer.name, peer.seconds / us.seconds, target, "; ".join(notes))
+            yield row | figures(case, us, libraries) if peer is best else row
 
 
 def means(rows: list[Row]) -> Iterator[Row]:
     """Geometric means of the rows against the fastest peer, which is each case's first."""
     ratios = {r["case"]: r["ratio"] for r in reversed(rows)}
-    parts = {
-        "all": CASES,
-        "random": [case for case in CASES if case.is_random],
-        "tensor": [case for case in CASES if not case.is_random],
-        "laws": LAW_CASES,
-        "counts": COUNT_CASES,
-    }
     for label in ("2^16", "2^26"):
         for threads in (1, 2):
-            for part, cases in parts.items():
+            for part, cases in ({"all": CASES} | FAMILIES).items():
                 names = (f"{case.name}, {label}, {threads}t" for case in cases)
                 found = [ratios[name] for name in names if name in ratios]
                 if len(found) > 1:

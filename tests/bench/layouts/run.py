@@ -1,5 +1,5 @@
 """Times the framework layouts on a CPU: paddle-cpu beside Paddle, which draws the same values, and
-torch-cuda beside PyTorch's CPU generator, which draws others."""
+torch-cuda beside PyTorch's CPU generator, which draws others. Times are for one element."""
 
 import sys
 import timeit
@@ -70,11 +70,8 @@ def main() -> None:
             for op, dtype, args, theirs in cases(kernels, count):
                 out = kernels.view(np.empty(count, dtype))
                 ours = best_seconds(partial(kernels.fill, out, layout, op, *args, **draw), repeats)
-                ratio = best_seconds(theirs, repeats) / ours
-                note = f"{ours / count * 1e9:.2f} ns an element"
-                rows.append(
-                    report.row(f"{layout} {op} {dtype} 2^{power}", peer, ratio, target, note)
-                )
+                each = ours / count, best_seconds(theirs, repeats) / count
+                rows.append(report.versus(f"{layout} {op} {dtype} 2^{power}", peer, *each, target))
     report.publish("layouts", rows)
 
 

@@ -11,7 +11,8 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np  # noqa: E402
 import report  # noqa: E402
 import scipy.stats  # noqa: E402
-from turns import Race, Row, statement  # noqa: E402
+from report import Row  # noqa: E402
+from turns import Race, statement  # noqa: E402
 
 sys.path.insert(0, str(report.BUILD / "python"))
 import seedwell  # noqa: E402
@@ -173,7 +174,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a regular expression for the cases")
     args = parser.parse_args()
     seedwell.set_threads(1)
-    suite = Suite(0.04 if args.quick else 0.4, args.only)
+    suite = Suite(0.04 if args.quick else 0.2, args.only)
     rows = suite.methods("2^16", LARGE, 1.5)
     if len(rows) == len(CALLS):
         mean = statistics.geometric_mean(row["ratio"] for row in rows)

@@ -8,14 +8,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 import numpy as np
 import report
 import torch
+from report import Row, versus, within
 
 GRAPH, INTERPRETED, UNFUSED, EMPTY_KERNELS = 0, 1, 2, 4
-Row = dict[str, Any]
 Timer = Callable[[], float]
 
 library = ctypes.CDLL(str(report.BUILD / "tests/bench/programs/libbench_programs.so"))
@@ -61,15 +60,6 @@ def again(text: str, variants: int, threads: int = 1) -> Iterator[Timer]:
     yield partial(library.bench_run, executor)
     library.sw_executor_free(executor)
     library.sw_program_free(program)
-
-
-def versus(case: str, peer: str, ours: float, theirs: float, target: float | None) -> Row:
-    note = f"{ours * 1e3:.3g} ms against {theirs * 1e3:.3g}"
-    return report.row(case, peer, theirs / ours, target, note)
-
-
-def within(case: str, ns: float, budget_ns: float, note: str = "") -> Row:
-    return report.row(case, f"{budget_ns:g} ns", budget_ns / ns, 1, f"{ns:.1f} ns{note}")
 
 
 def peak_bytes(timer: Timer) -> int:
@@ -161,7 +151,7 @@ def dispatch(quick: bool) -> Iterator[Row]:
             with again(text, variants | EMPTY_KERNELS, 2) as bare, again(text, variants, 2) as full:
                 bare_ns, full_ns = (t * 1e9 / 200_000 for t in race(3 if quick else 9, bare, full))
             note = f"; {full_ns:.0f} with an add of 16"
-            yield within(f"dispatch, one {case} of {count}", bare_ns, budget_ns, note)
+            yield within(f"dispatch, one {case} of {count}", bare_ns, budget_ns, "ns", note)
 
 
 def observers(quick: bool) -> Iterator[Row]:
@@ -169,8 +159,17 @@ def observers(quick: bool) -> Iterator[Row]:
     timers = (partial(library.bench_events, p, count) for p in (-1, 1e-4))
     idle, rare = (t * 1e9 / count for t in race(9, *timers))
     (always,) = race(5, partial(library.bench_events, 1, count // 10))
-    yield within("event, no observer", idle, 3)
-    yield within("event, observer at p = 1e-4", rare, 3, f"; {always * 1e10 / count:.0f} at p = 1")
+    yield within("event, no observer", idle, 3, "ns")
+    yield within("event, observer at p = 1e-4", rare, 3, "ns")
+    each = always / (count // 10)
+    yield report.row(
+        "event, observer at p = 1",
+        "no observer",
+        idle / 1e9 / each,
+        None,
+        report.words(each),
+        seconds=each,
+    )
 
 
 def scaling(quick: bool) -> Iterator[Row]:
@@ -230,9 +229,7 @@ def draw(quick: bool) -> Iterator[Row]:
     times = race(3, seedwell(f"--shape=2^{power}"), timed(describe))
     yield versus(f"draw and describe 2^{power} normals", "NumPy", *times, None)
     (seconds,) = race(9, seedwell("--shape=2^40", "--slice=2^39:549755813988"))
-    yield report.row(
-        "draw 100 of 2^40 normals", "50 ms", 0.05 / seconds, 1, f"{seconds * 1e3:.1f} ms"
-    )
+    yield within("draw 100 of 2^40 normals", seconds * 1e3, 50, "ms")
 
 
 def main() -> int:

@@ -1,4 +1,4 @@
-"""Times the Python package beside PyTorch, NumPy and our own C. See docs/python.md."""
+"""Times the Python package beside PyTorch, NumPy and our own C."""
 
 import ctypes
 import sys
@@ -10,7 +10,8 @@ import numpy as np
 import report
 import torch
 import turns
-from turns import Race, Row, Timer
+from report import Row
+from turns import Race, Timer
 
 sys.path.insert(0, str(report.BUILD / "python"))
 import seedwell  # noqa: E402

@@ -46,14 +46,13 @@ def measure(loops: ctypes.CDLL, case: Case, rounds: int) -> Iterator[dict[str, A
         for name in best:
             loop = getattr(loops, f"{case.loop}_{name}")
             loop.restype, loop.argtypes = ctypes.c_double, [ctypes.c_int64, ctypes.c_double]
-            start = time.thread_time_ns()
+            start = time.thread_time()
             means[name] = loop(case.count, case.parameter)
-            best[name] = min(best[name], (time.thread_time_ns() - start) / case.count)
+            best[name] = min(best[name], (time.thread_time() - start) / case.count)
     for name, peer in case.peers.items():
         if abs(means[name] - means[case.ours]) > 0.02 + 0.1 * abs(means[name]):
             raise SystemExit(f"{case.title}: the loops do not do the same work: {means}")
-        note = f"{best[case.ours]:.3g} ns against {best[name]:.3g}"
-        yield report.row(case.title, peer, best[name] / best[case.ours], case.target, note)
+        yield report.versus(case.title, peer, best[case.ours], best[name], case.target)
 
 
 def cases() -> Iterator[Case]:

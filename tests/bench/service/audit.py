@@ -10,7 +10,7 @@ from typing import Any
 
 from campaigns import receipt
 from daemons import Daemon
-from report import BUILD, row
+from report import BUILD, row, versus, within
 
 Rows = list[dict[str, Any]]
 
@@ -55,7 +55,9 @@ def verifying(seedwell: Shell, prefix: str = "g", case: str = "audit: verify") -
         f"{rate / 1e6:.2f} M/s over {count:,} records in {seedwell.peak_mib:.0f} MiB; "
         f"exporting its {size_mb:.0f} MB took {export_s:.1f} s"
     )
-    return [row(case, "1 million records/s", rate / 1e6, 1, note)]
+    figures = {"records": count, "mib": seedwell.peak_mib, "bundle_mb": size_mb}
+    figures |= {"seconds": count / rate, "export_seconds": export_s}
+    return [row(case, "1 million records/s", rate / 1e6, 1, note, **figures)]
 
 
 def campaign(quick: bool, daemon: Daemon, seedwell: Shell) -> Rows:
@@ -108,19 +110,18 @@ def replaying(daemon: Daemon, seedwell: Shell) -> Rows:
         seedwell("replay", "huge", *where, "--out", "slice.npy")
         seconds.append(seedwell.seconds)
     ms = 1000 * statistics.median(seconds)
-    return [row("audit: replay 100 of 2^40 elements", "50 ms", 50 / ms, 1, f"{ms:.1f} ms in all")]
+    return [within("audit: replay 100 of 2^40 elements", ms, 50, "ms")]
 
 
 def observing(quick: bool, folder: Path) -> Rows:
     found = []
     for op, count in OBSERVED:
         command = [BUILD / "tests/bench/service/bench_auditor", folder / "receipts", op, str(count)]
-        seconds = "0.3" if quick else "2"
+        seconds = "0.3" if quick else "1"
         runs = [subprocess.check_output([*command, seconds]).split() for _ in range(3)]
         plain, audited = sorted(([*map(float, r)] for r in runs), key=lambda r: r[1] / r[0])[1]
-        note = f"{audited / plain - 1:+.1%}: {audited - plain:,.0f} ns on {plain:,.0f} ns"
         case = f"audit: observed {op} of 2^{count.bit_length() - 1}"
-        found.append(row(case, "no observer", plain / audited, 0.98, note))
+        found.append(versus(case, "no observer", audited / 1e9, plain / 1e9, 0.98))
     return found
 
 

@@ -13,14 +13,9 @@ from typing import Any
 
 from command_line import clean_environment
 from daemons import Daemon
-from report import BUILD, row
+from report import BUILD, versus, within
 
 SEEDWELL = str(BUILD / "seedwell")
-
-
-def within(case: str, took: float, limit: float, unit: str) -> dict[str, Any]:
-    """A row whose peer is a time limit."""
-    return row(case, f"{limit:g} {unit}", limit / took, 1, f"{took:.2f} {unit}")
 
 
 def cursor_rows() -> list[dict[str, Any]]:
@@ -98,7 +93,7 @@ def large_rows(folder: Path, daemon: Daemon, other: Daemon, rounds: int) -> list
         seconds(SEEDWELL, "check", "old"),
         seconds("sh", "-c", "LC_ALL=C sort old | uniq -d"),
     )
-    found.append(row("check of 10^6 seeds", "sort | uniq -d", theirs / ours, 1, f"{ours:.2f} s"))
+    found.append(versus("check of 10^6 seeds", "sort | uniq -d", ours, theirs, 1))
 
     (folder / "p.swl").write_text("steps 100000\nx = normal(shape=8)\noutput x\n")
     ms(SEEDWELL, "run", "p.swl", "--generator", "default", "--audit", "1", "--receipts", "noted")

@@ -8,7 +8,7 @@ from typing import Any
 
 import servers
 from daemons import Daemon, Http
-from report import row
+from report import versus
 
 Json = dict[str, Any]
 Timings = Iterator[tuple[str, float]]
@@ -84,13 +84,7 @@ def on_store(store: str, count: int, *options: str) -> list[Json]:
     with servers.seedwell(1, *options) as daemon:
         seconds = dict([*generators(daemon, count, rng), *pools(daemon, count, rng)])
     return [
-        row(
-            f"{case}, on {store}",
-            "our grant",
-            seconds["grant"] / each,
-            None,
-            f"{each * 1e6:.0f} us",
-        )
+        versus(f"{case}, on {store}", "our grant", each, seconds["grant"], None)
         for case, each in seconds.items()
     ]
 

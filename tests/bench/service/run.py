@@ -1,13 +1,16 @@
 """The daemon beside Redis, PostgreSQL and an idle libmicrohttpd, on loopback."""
 
+import os
 import random
 import signal
 import statistics
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +22,7 @@ import operations
 import report
 import servers
 from daemons import Daemon
-from report import row
+from report import row, within
 from servers import Run, Server, load, server_of
 
 Rows = list[dict[str, Any]]
@@ -41,9 +44,20 @@ def against(
 
 def compare(case: str, target: float | None, ours: Run, *peers: Run) -> dict[str, Any]:
     best = max(peers, key=lambda run: run.rate)
-    return row(
-        case, best.server, ours.rate / best.rate, target, "; ".join(map(str, (ours, *peers)))
-    )
+    note, runs = "; ".join(map(str, (ours, *peers))), [asdict(run) for run in (ours, *peers)]
+    return row(case, best.server, ours.rate / best.rate, target, note, runs=runs)
+
+
+def sync_seconds() -> float:
+    """The median time to overwrite a page and sync it, on the disk that the servers use."""
+    times = []
+    with tempfile.TemporaryFile() as file:
+        for _ in range(201):
+            started = time.perf_counter()
+            os.pwrite(file.fileno(), os.urandom(4096), 0)
+            os.fdatasync(file.fileno())
+            times.append(time.perf_counter() - started)
+    return statistics.median(times)
 
 
 def grants(quick: bool) -> Rows:
@@ -58,16 +72,20 @@ def grants(quick: bool) -> Rows:
         for server in (ours, redis, postgres):
             load(server, 8, 2)  # until its log files have their working size
         for connections, target in ((1, 1.2), (64, 2), (512, 1.6)):
-            *runs, ceiling = race(
-                quick, *(against(s, connections) for s in (ours, redis, postgres, idle))
-            )
+            racers = [ours, redis, postgres] + [idle] * (connections > 1)
+            found = race(quick, *(against(s, connections) for s in racers))
+            runs, ceiling = found[:3], found[3:]
             case = f"keyed grants, {connections} connection{'s' * (connections > 1)}"
             rows.append(compare(case, target, *runs))
+            if connections == 1:
+                rows.append(
+                    report.versus(case, "a bare sync", 1 / runs[0].rate, sync_seconds(), None)
+                )
             if connections == 64:
                 best = min(runs[1:], key=lambda run: run.p99_ms)
                 rows.append(row(case + ", p99", best.server, best.p99_ms / runs[0].p99_ms, 1))
-            if connections > 1:
-                rows.append(compare(case, None, runs[0], ceiling))
+            if ceiling:
+                rows.append(compare(case, None, runs[0], *ceiling))
         batches, lists, pipelined = race(
             quick, against(ours, 16, 64), against(ours, 16, 64, "list"), against(redis, 16, 64)
         )
@@ -125,19 +143,9 @@ def cluster(quick: bool) -> Rows:
                 )
             ]
             silences = []
-            for _ in range(1 if quick else 5):
+            for _ in range(1 if quick else 10):  # only some pauses catch a commit
                 silences.append(silence_after_pausing(one, other))
-            worst = max(silences)
-            return [
-                *rows,
-                row(
-                    "grants resume after a daemon is paused", "3 s", 3 / worst, 1, f"{worst:.2f} s"
-                ),
-            ]
-
-
-def limit_row(case: str, limit: float, unit: str, seen: float) -> dict[str, Any]:
-    return row(case, f"{limit:g} {unit}", limit / seen, 1, f"{seen:.3g} {unit}")
+            return [*rows, within("grants resume after a daemon is paused", max(silences), 3, "s")]
 
 
 def lookups(daemon: Daemon, size: int) -> Rows:
@@ -157,7 +165,7 @@ def lookups(daemon: Daemon, size: int) -> Rows:
             times.setdefault(name, []).append((time.perf_counter() - started) * 1000)
         assert answer["holders"][0]["grant"]["record"] == grant["record"]
     return [
-        limit_row(f"large store: {name}, p95", 5, "ms", statistics.quantiles(ms, n=20)[-1])
+        within(f"large store: {name}, p95", statistics.quantiles(ms, n=20)[-1], 5, "ms")
         for name, ms in times.items()
     ]
 
@@ -181,14 +189,9 @@ def large(quick: bool) -> Rows:
         runs = race(quick, *(lambda seconds, s=s: load(s, 64, 3 * seconds) for s in (ours, small)))
         rows = [compare(f"large store: {records:,} records, {generators:,} generators", 0.8, *runs)]
         status = Path(f"/proc/{daemon.process.pid}/status").read_text()
-        rows.append(
-            limit_row(
-                "large store: peak resident memory",
-                256,
-                "MiB",
-                int(status.split("VmHWM:")[1].split()[0]) / 1024,
-            )
-        )
+        mib = int(status.split("VmHWM:")[1].split()[0]) / 1024
+        case = "large store: peak resident memory"
+        rows.append(row(case, "256 MiB", 256 / mib, 1, f"{mib:.0f} MiB", mib=mib))
 
         waits = []
         for _ in range(1 if quick else 5):
@@ -203,7 +206,7 @@ def large(quick: bool) -> Rows:
             started = time.monotonic()
             daemon.start().http.post("/v1/generators/g0/cpu/grants", increment=4)
             waits.append(time.monotonic() - started)
-        rows.append(limit_row("large store: ready after a crash, worst", 1, "s", max(waits)))
+        rows.append(within("large store: ready after a crash, worst", max(waits), 1, "s"))
         rows += lookups(daemon, records)
         runs[0].server = "with no backup"
         rows.append(

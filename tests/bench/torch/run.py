@@ -1,4 +1,4 @@
-"""Times stock models under seedwell.torch.enable beside PyTorch alone. See docs/pytorch.md."""
+"""Times stock models under seedwell.torch.enable beside PyTorch alone."""
 
 import contextlib
 import itertools
@@ -13,7 +13,6 @@ from typing import Any
 import report
 import torch
 import transformers
-from turns import Row, words
 
 sys.path.insert(0, str(report.BUILD / "python"))
 import seedwell  # noqa: E402
@@ -55,10 +54,11 @@ def generation(model: Any, samples: bool) -> Work:
 
 
 def race(work: Work, seconds: float) -> tuple[float, float]:
-    """Our best time and PyTorch's, in turns. This thread's time leaves out other programs'."""
+    """Our best time and PyTorch's, in turns. This thread's time leaves out other programs'.
+    Our first turn also pays for the optimizer's state, so even long work gets several."""
     timer = timeit.Timer(work, timer=time.thread_time)
     best, end, rounds = [math.inf, math.inf], time.perf_counter() + seconds, 0
-    while rounds < 2 or time.perf_counter() < end:
+    while rounds < 4 or time.perf_counter() < end:
         rounds += 1
         for side in 0, 1:
             cursor = seedwell.Grant("bench/cpu", 1, 0, 2**40, 1).cursor()
@@ -97,10 +97,6 @@ def small_cases() -> dict[str, Work]:
     }
 
 
-def row(case: str, ours: float, theirs: float, target: float) -> Row:
-    return report.row(case, "PyTorch", theirs / ours, target, f"{words(ours)} / {words(theirs)}")
-
-
 def main() -> None:
     parser = report.arguments(__doc__)
     parser.add_argument("--only", default="", help="a regular expression for the cases")
@@ -110,11 +106,12 @@ def main() -> None:
     seconds, rows = 1 if args.quick else 4, []
     for case, make, target in model_cases(args.quick):
         if re.search(args.only, case):
-            rows.append(row(case, *race(make(), seconds), target))
+            rows.append(report.versus(case, "PyTorch", *race(make(), seconds), target))
     for name, work in small_cases().items():
         if re.search(args.only, case := f"{name}, 16 elements"):
             ours, theirs = race(work, seconds / 4)
-            rows.append(row(case, ours, theirs, round(theirs / (theirs + MOST_ADDED_SECONDS), 2)))
+            target = round(theirs / (theirs + MOST_ADDED_SECONDS), 2)
+            rows.append(report.versus(case, "PyTorch", ours, theirs, target))
     report.publish("torch", rows)
 
 
