@@ -1,43 +1,47 @@
-"""The manual's Python, block after block, with stand-ins for what it leaves to the reader."""
+"""The manual's Python runs as it is printed, each page's blocks in turn."""
 
 import pytest
 from manual import fenced
 
 pytestmark = pytest.mark.quick
 
-PACKAGE = """
-import numpy as np, scipy.stats, seedwell
-client = seedwell.local("seeds")
-client.plan("prod7", 4).save("prod7.plan")
-tensor, x, mask = np.zeros(5), np.ones(5, "f4"), np.ones(5, bool)
-open("layer.swl", "w").write("x = input()\\ny = dropout(x)\\noutput y")
-def simulate(cursor): cursor.normal(3)
-def train(): cursor.normal(3)
-"""
 
-FRAMEWORKS = """
-import numpy as np, paddle, seedwell, torch
-from seedwell import Shard
-from torch.utils.data import DataLoader
-client, self, layer = seedwell.local("seeds"), torch.nn.Module(), torch.nn.Linear(4, 4)
-rank = tensor_rank = layer_number = steps_done = 0
-size, layer_count, images, x = 1, 2, np.zeros((300, 2, 2), "f4"), torch.ones(3)
-"""
+@pytest.fixture
+def run_page(root, python):
+    def run(page, check, **env):
+        return python("".join([*fenced(root / "docs" / page, "python"), check]), **env)
+
+    return run
 
 
-def test_the_page_on_the_package(root, python):
-    blocks = fenced(root / "docs/python.md", "python")
-    check = "assert verdict == 'pass' and values.shape == (3,)"
-    assert "pass" in python("\n".join([PACKAGE, *blocks, check]), SLURM_ARRAY_TASK_ID="2")
+def test_the_page_on_the_package(run_page):
+    shown = run_page("python.md", "print(verdict, len(set(means)))", SLURM_ARRAY_TASK_ID="2")
+    assert shown.endswith("pass 100")
+
+
+def test_the_page_on_numpy(run_page):
+    assert run_page("numpy.md", "print(len(set(means)))") == "8"
 
 
 @pytest.mark.frameworks
-def test_the_page_on_frameworks_but_for_cuda(root, python):
-    blocks = [b for b in fenced(root / "docs/python-frameworks.md", "python") if "cuda" not in b]
-    check = "print(len(loader), list(data[next(iter(sampler))[0]].shape))"
-    assert python("\n".join([FRAMEWORKS, *blocks, check])).endswith("1 [2, 2]")
+def test_the_page_on_frameworks(run_page):
+    assert "[256, 2, 2]" in run_page("python-frameworks.md", "assert len(set(picks.tolist())) == 8")
 
 
-def test_the_page_on_numpy(root, python):
-    blocks = fenced(root / "docs/numpy.md", "python")
-    assert python("\n".join([*blocks, "print(len(set(means)))"])) == "8"
+def test_the_page_on_distributions(run_page):
+    small, _, large = run_page("distributions.md", "print(*x.mean(axis=0))").split()
+    assert float(small) < 0.01 and float(large) > 0.98
+
+
+def test_the_page_on_counts(run_page):
+    run_page("counts.md", "assert infected[0] <= 10 and (dice.sum(axis=1) == 20).all()")
+
+
+@pytest.mark.parametrize("page", ["algorithms.md", "laws.md"])
+def test_the_assertion_that_opens_a_specification(root, python, page):
+    (example,) = fenced(root / "docs" / page, "python")
+    python(example)
+
+
+def test_the_page_on_choosing(run_page):
+    run_page("choosing.md", "assert sorted(table.tolist()) == np.arange(12).reshape(6, 2).tolist()")
