@@ -22,8 +22,8 @@ static sw_status compile_steps(compiler *c, const statement *line, uint32_t *ste
 
 static sw_status compile_constant(compiler *c, const statement *line)
 {
-    char word[SW_PROGRAM_MAX_NAME_BYTES] = "";
-    term_text(c, &line->value, word, sizeof word);
+    char word[SW_PROGRAM_MAX_NAME_BYTES + 1];
+    snprintf(word, sizeof word, "%.*s", TOKEN_TEXT(line->value.head));
     meaning means;
     sw_status status = term_meaning(c, &line->value, &means);
     if (status != SW_OK && sw_op_find(word))
