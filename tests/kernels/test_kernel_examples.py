@@ -43,7 +43,8 @@ def compile_example(root, fragment, *options, more=""):
     body = re.sub(r"^#include.*", "", fragment, flags=re.M)
     source = "".join(f"#include <seedwell/{name}.h>\n" for name in HEADERS) + SETTING + more
     # A fragment's own `error` is unset after a success, and it prints that after a failure.
-    source += f"int main(void) {{ set_up(); {{\n{body}\n}} return error.status; }}"
+    source += f"int main(void) {{ set_up(); {{\n{body}\n}}\n"
+    source += "fputs(error.message, stderr); return error.status; }"
     folders = [f"-I{root / part / 'include'}" for part in ("api", "kernels", "generator")]
     command = ["cc", "-std=c11", "-Werror", *folders, "-x", "c", "-", "-x", "none", *options]
     subprocess.run(command, input=source, text=True, check=True)
@@ -55,8 +56,8 @@ def run_example(root, build, tmp_path):
         program = tmp_path / "example"
         linking = build / library, f"-Wl,-rpath,{build}"
         compile_example(root, fragment, *linking, "-o", program, more=more)
-        done = subprocess.run([program], capture_output=True, check=True, text=True, **options)
-        assert not done.stderr
+        done = subprocess.run([program], capture_output=True, text=True, **options)
+        assert (done.returncode, done.stderr) == (0, "")
         return done.stdout
 
     return run
