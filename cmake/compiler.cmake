@@ -33,25 +33,4 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_flags}>"
 
 find_package(Threads REQUIRED)
 
-# SEEDWELL_HAVE_CUDA tells the directories below whether .cu files can be built.
-set(SEEDWELL_HAVE_CUDA OFF)
-if(SEEDWELL_CUDA)
-  include(CheckLanguage)
-  check_language(CUDA)
-  if(CMAKE_CUDA_COMPILER)
-    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-      # Machine code for Hopper, and PTX that the driver compiles for Turing and every later card.
-      set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real)
-    endif()
-    enable_language(CUDA CXX)
-    set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
-    set(SEEDWELL_HAVE_CUDA ON)
-  else()
-    unset(CMAKE_CUDA_COMPILER)
-    unset(CMAKE_CUDA_COMPILER CACHE) # so that the next run looks again
-    if(NOT SEEDWELL_CUDA STREQUAL AUTO)
-      message(WARNING "SEEDWELL_CUDA is on, but CMake found no working nvcc, so this build has no "
-                      "CUDA: put the toolkit's bin folder on the PATH")
-    endif()
-  endif()
-endif()
+include(${CMAKE_CURRENT_LIST_DIR}/cuda.cmake)

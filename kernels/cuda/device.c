@@ -7,7 +7,7 @@ sw_status device_open(int device, const device_api **out, sw_error *error)
     if (!device_linked)
         return sw_fail(error, SW_UNSUPPORTED,
                        "cuda:%d is not available: this Seedwell was built without CUDA. Use the "
-                       "CPU, or build it where nvcc is on the PATH",
+                       "CPU, or build it with -DSEEDWELL_CUDA=ON",
                        device);
     RETURN_IF_ERROR(device_linked->probe(device, error));
     *out = device_linked;

@@ -19,6 +19,18 @@
 #include <seedwell/maths/kernels.h>
 #include <seedwell/op.h>
 
+/* nvcc defines no macro for --use_fast_math or --ftz=true, which flush small values to zero. Its
+ * optimiser knows, though, and then leaves a call here that cannot be linked. */
+#if defined(__NVCC__) && defined(__CUDA_ARCH__)
+extern "C" __device__ int __nvvm_reflect(const char *setting);
+extern "C" __device__ void sw_samplers_need_nvcc_without_fast_math(void);
+static __device__ __attribute__((used)) void sw_refuse_fast_math(void)
+{
+    if (__nvvm_reflect("__CUDA_FTZ"))
+        sw_samplers_need_nvcc_without_fast_math();
+}
+#endif
+
 /* ---- The standard distributions, which need no library: uniform on [0, 1), and so on ---- */
 
 #define SW_STANDARD(name, kernel, type, last_step)                                  \

@@ -61,7 +61,11 @@ typedef double sw_lane_f64;
 
 #define sw_lane_fma32 fmaf
 #define sw_lane_fma64 fma
+#ifdef __CUDA_ARCH__
+#define sw_lane_sqrt32 __fsqrt_rn /* which no flag of nvcc makes approximate */
+#else
 #define sw_lane_sqrt32 sqrtf
+#endif
 #define sw_lane_sqrt64 sqrt
 
 /* All four give `b` if the two are equal or either is NaN. */

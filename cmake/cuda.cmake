@@ -1,0 +1,65 @@
+# Turns SEEDWELL_CUDA, which is ON, OFF or AUTO, into SEEDWELL_HAVE_CUDA: whether .cu files can be built.
+
+# Leaves a compiler that works for the chosen architectures in the cache, or else nothing, so that the
+# next run looks again. CMake's check is a project of its own, which only the environment reaches.
+function(sw_check_nvcc nvcc)
+  set(their_compiler "$ENV{CUDACXX}")
+  set(their_architectures "$ENV{CUDAARCHS}")
+  set(ENV{CUDACXX} "${nvcc}")
+  set(ENV{CUDAARCHS} "${CMAKE_CUDA_ARCHITECTURES}")
+  include(CheckLanguage)
+  check_language(CUDA)
+  set(ENV{CUDACXX} "${their_compiler}")
+  set(ENV{CUDAARCHS} "${their_architectures}")
+  if(NOT CMAKE_CUDA_COMPILER)
+    unset(CMAKE_CUDA_COMPILER CACHE)
+  endif()
+endfunction()
+
+set(SEEDWELL_HAVE_CUDA OFF)
+if(NOT SEEDWELL_CUDA)
+  return()
+endif()
+
+if(NOT "$ENV{CUDAARCHS}" STREQUAL "")
+  set(CMAKE_CUDA_ARCHITECTURES "$ENV{CUDAARCHS}" CACHE STRING "CUDA architectures")
+elseif(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  # Machine code for Ampere, Ada and Hopper, and PTX that the driver compiles for the other cards.
+  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90)
+endif()
+
+set(nvcc "$ENV{CUDACXX}")
+if(NOT CMAKE_CUDA_COMPILER)
+  unset(CMAKE_CUDA_COMPILER)
+  unset(CMAKE_CUDA_COMPILER CACHE)
+  if(NOT nvcc)
+    unset(nvcc)
+    find_program(nvcc nvcc NO_CACHE HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT
+                 PATHS ENV CUDA_PATH ENV CUDA_HOME /usr/local/cuda /opt/cuda PATH_SUFFIXES bin)
+  endif()
+  if(nvcc)
+    sw_check_nvcc("${nvcc}")
+  endif()
+endif()
+
+if(CMAKE_CUDA_COMPILER)
+  enable_language(CUDA CXX)
+  set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+  set(SEEDWELL_HAVE_CUDA ON)
+  return()
+endif()
+
+if(nvcc)
+  string(CONCAT reason "${nvcc} cannot compile a test program. It may be older than CUDA 11.8, or "
+         "not support this C++ compiler or these architectures; CMake's log has its message.")
+else()
+  set(reason "nvcc was not found. If it is installed, put it on the PATH or name it in CUDACXX.")
+endif()
+string(TOUPPER "${SEEDWELL_CUDA}" wanted)
+if(NOT wanted STREQUAL "AUTO")
+  message(FATAL_ERROR "SEEDWELL_CUDA is on, but ${reason} -DSEEDWELL_CUDA=OFF builds without CUDA.")
+elseif(nvcc)
+  message(WARNING "Building without CUDA: ${reason}")
+else()
+  message(NOTICE "Seedwell: building without CUDA: ${reason}")
+endif()
