@@ -19,7 +19,7 @@ module(generator/audit USES generator/proofs generator/model generator/rules EXP
 module(kernels/observers EXPORTS observers)
 module(kernels/core
   USES kernels/observers
-  EXPORTS contiguous cursor dlpack element float_mode floats geometry heap kernel tensor)
+  EXPORTS contiguous cursor dlpack element extent float_mode floats geometry heap kernel tensor)
 module(kernels/tracing USES kernels/core)
 module(kernels/cpu USES kernels/core EXPORTS interleave lanes parallel per_isa philox strided_copy)
 module(kernels/cuda USES kernels/core EXPORTS access cursor device input_check kernel rows target)

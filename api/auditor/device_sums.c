@@ -6,8 +6,9 @@
 
 static sw_status finish(device_sums *d, sw_error *error)
 {
-    RETURN_IF_ERROR(d->api->stream_await(d->stream, d->last, error));
-    return d->api->stream_finish(d->stream, error);
+    RETURN_IF_ERROR(d->api->stream_finish(d->stream, error));
+    d->busy_slots = 0;
+    return SW_OK;
 }
 
 static sw_status open_device(device_sums *d, int device, sw_error *error)
@@ -24,14 +25,20 @@ static sw_status open_device(device_sums *d, int device, sw_error *error)
     return status;
 }
 
-static sw_status grow_scratch(device_sums *d, size_t size_bytes, sw_error *error)
+static sw_status queue_digest(const device_api *api, device_stream stream, const sw_tensor *tensor,
+                              const sw_call *fill, uint64_t *sums, sw_error *error)
 {
-    if (d->scratch)
-        RETURN_IF_ERROR(finish(d, error));
-    d->api->memory_free(d->stream.device, d->scratch);
-    d->scratch = NULL;
-    sw_status status = d->api->memory_new(d->stream.device, size_bytes, &d->scratch, error);
-    d->scratch_bytes = status ? 0 : size_bytes;
+    if (!fill)
+        return digest_queue(tensor, api, stream, sums, error);
+    sw_tensor made = *tensor;
+    sw_call call = *fill;
+    call.out = &made;
+    call.exec.stream = stream.handle;
+    RETURN_IF_ERROR(api->scratch_new(stream, digest_size_of(tensor), &made.data, error));
+    sw_status status = sw_call_run(&call, error);
+    if (!status)
+        status = digest_queue(&made, api, stream, sums, error);
+    api->scratch_free(stream, made.data);
     return status;
 }
 
@@ -39,36 +46,28 @@ sw_status device_sums_queue(device_sums *d, const sw_tensor *tensor, const sw_ca
                             void *stream, size_t slot, sw_error *error)
 {
     device_stream theirs = {tensor->device.index, stream};
-    sw_tensor summed = *tensor;
     if (!d->slots)
         RETURN_IF_ERROR(open_device(d, theirs.device, error));
-    if (fill && d->scratch_bytes < digest_size_of(tensor))
-        RETURN_IF_ERROR(grow_scratch(d, digest_size_of(tensor), error));
-    RETURN_IF_ERROR(d->api->stream_await(theirs, d->last, error));
-    sw_status status = SW_OK;
-    if (fill) {
-        sw_call call = *fill;
-        summed.data = d->scratch;
-        call.out = &summed;
-        call.exec.stream = stream;
-        status = sw_call_run(&call, error);
-    }
-    if (!status)
-        status = digest_queue(&summed, d->api, theirs, d->slots + slot * DIGEST_CHUNKS, error);
-    /* Even after a failure, something may have been queued on our memory. */
-    sw_status recorded = d->api->event_record(theirs, d->last, status ? NULL : error);
-    if (recorded)
+    if (slot < d->busy_slots) /* their collection failed */
+        RETURN_IF_ERROR(finish(d, error));
+    uint64_t *sums = d->slots + slot * DIGEST_CHUNKS;
+    sw_status status;
+    /* After a failure the slot is used again, so whatever was queued on it must end first. */
+    if ((status = queue_digest(d->api, theirs, tensor, fill, sums, error)) ||
+        (status = d->api->event_record(theirs, d->last, error)) ||
+        (status = d->api->stream_await(d->stream, d->last, error)))
         d->api->stream_finish(theirs, NULL);
-    return status ? status : recorded;
+    else
+        d->busy_slots = slot + 1;
+    return status;
 }
 
 sw_status device_sums_collect(device_sums *d, size_t first, size_t count,
                               uint64_t (*out)[DIGEST_CHUNKS], sw_error *error)
 {
-    RETURN_IF_ERROR(d->api->stream_await(d->stream, d->last, error));
     RETURN_IF_ERROR(
         d->api->copy(d->stream, out, d->slots + first * DIGEST_CHUNKS, count * SLOT_BYTES, error));
-    return d->api->stream_finish(d->stream, error);
+    return finish(d, error);
 }
 
 void device_sums_release(device_sums *d)
@@ -77,7 +76,6 @@ void device_sums_release(device_sums *d)
         return;
     if (d->slots)
         finish(d, NULL);
-    d->api->memory_free(d->stream.device, d->scratch);
     d->api->memory_free(d->stream.device, d->slots);
     d->api->event_free(d->last);
     d->api->stream_free(d->stream);

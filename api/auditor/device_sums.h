@@ -14,11 +14,10 @@ enum {
 /* All zeros until the first digest. */
 typedef struct device_sums {
     const device_api *api;
-    device_stream stream; /* for collecting, since the draws' streams may be gone by then */
-    device_event *last;   /* each digest waits for the one before, and so may use `scratch` */
+    device_stream stream; /* waits for every digest, so that no stream of the program's has to */
+    device_event *last;   /* the end of the latest digest */
     uint64_t *slots;
-    void *scratch;
-    size_t scratch_bytes;
+    size_t busy_slots; /* those below this may have work queued on them */
 } device_sums;
 
 /* Queues the digest of a tensor. If `fill` is not NULL, that call first makes the tensor in scratch

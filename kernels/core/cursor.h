@@ -27,6 +27,17 @@ SW_INLINE uint64_t shared_replace(uint64_t *word, uint64_t expected, uint64_t wa
 #endif
 }
 
+/* Stores a word for the host to load. Whoever sees it also sees this thread's earlier writes. */
+SW_INLINE void shared_publish(uint64_t *word, uint64_t value)
+{
+#if defined(__CUDA_ARCH__)
+    __threadfence_system();
+    *(volatile uint64_t *)word = value;
+#else
+    __atomic_store_n(word, value, __ATOMIC_RELEASE);
+#endif
+}
+
 SW_INLINE void cursor_count_refusal(sw_device_cursor *cursor)
 {
 #ifdef __CUDA_ARCH__

@@ -1,17 +1,12 @@
 /* Whether a call's tensors can be written and read without one element spoiling another. */
 #include "generator/base/fail.h"
+#include "kernels/core/extent.h"
 #include "kernels/core/kernel.h"
 #include "kernels/core/tensor.h"
 
 #include <stdlib.h>
 
-/* The addresses that a tensor lies between. */
-typedef struct extent {
-    uintptr_t begin, end;
-} extent;
-
-/* False if the data is NULL or the strides leave the address space. The tensor is not empty. */
-static bool extent_of(const sw_tensor *tensor, extent *out)
+bool extent_of(const sw_tensor *tensor, extent *out)
 {
     int64_t size = (int64_t)dtype_size(tensor->dtype);
     *out = (extent){(uintptr_t)tensor->data, (uintptr_t)tensor->data + size};

@@ -2,7 +2,7 @@ target_sources(sw_kernels PRIVATE cursor.c device.c input_check.c rows.c target.
 target_compile_definitions(sw_kernels PUBLIC SW_HAVE_CUDA=$<BOOL:${SEEDWELL_HAVE_CUDA}>)
 
 if(SEEDWELL_HAVE_CUDA)
-  target_sources(sw_kernels PRIVATE runtime.c)
+  target_sources(sw_kernels PRIVATE runtime.c scratch.c)
   target_include_directories(sw_kernels SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   target_link_libraries(sw_kernels PUBLIC ${CMAKE_DL_LIBS})
   # Equal bits need the first three. The host flags keep nvcc's stubs from needing libstdc++.

@@ -1,36 +1,27 @@
+#include "kernels/cuda/access.h"
 #include "kernels/cuda/cursor.h"
 
-DEVICE_FN void release(const draw_source *source)
+DEVICE_KERNEL(cursor_claim, claim_job)
 {
-    int claim = cursor_find_claim(source->cursor, source->owner);
-    if (claim < SW_CURSOR_CLAIMS)
-        shared_replace(&source->cursor->claims[claim].owner, source->owner, 0);
-}
-
-DEVICE_KERNEL(cursor_claim, draw_source)
-{
-    sw_device_cursor *cursor = job->cursor;
+    sw_device_cursor *cursor = job->source.cursor;
     uint64_t offset;
     if (thread.index > 0)
         return;
-    if (!job->owner) {
-        cursor_take(cursor, job->cost, &offset);
-        return;
-    }
-    release(job); /* a call that failed half-way may have left its claim behind */
-    int claim = 0;
-    while (claim < SW_CURSOR_CLAIMS && shared_replace(&cursor->claims[claim].owner, 0, job->owner))
-        claim++;
-    if (claim == SW_CURSOR_CLAIMS)
-        cursor_count_refusal(cursor);
-    else if (cursor_take(cursor, job->cost, &offset))
-        cursor->claims[claim].offset = offset;
-    else
-        release(job);
+    bool is_granted = cursor_take(cursor, job->source.cost, &offset);
+    job->own->seed = cursor->seed;
+    job->own->offset = offset;
+    job->own->refused = !is_granted;
+    if (!is_granted)
+        shared_publish(job->notice, (uintptr_t)cursor);
 }
 
-DEVICE_KERNEL(cursor_release, draw_source)
+DEVICE_KERNEL(cursor_poison, poison_job)
 {
-    if (thread.index == 0)
-        release(job);
+    if (!job->own->refused)
+        return;
+    packet value = {{job->words[0], job->words[1], job->words[0], job->words[1]}};
+    for (uint64_t item = thread.index; item < job->elements.items; item += thread.count) {
+        row_place place = row_locate(&job->elements, item);
+        packet_store(row_address(&job->elements, &place, 0, place.item), job->element_bytes, value);
+    }
 }

@@ -29,20 +29,35 @@ typedef struct device_shape {
     uint32_t threads; /* in each block */
 } device_shape;
 
+/* What memory is to a device's kernels, from the least use to the most. */
+typedef enum device_memory {
+    DEVICE_UNREACHABLE,
+    DEVICE_SHARED, /* managed or pinned: the device's atomic operations do not bind other users */
+    DEVICE_OWN
+} device_memory;
+
 typedef struct device_api {
     /* Fails, with the reason, unless cuda:`device` can be used. */
     sw_status (*probe)(int device, sw_error *error);
-    /* Whether `pointer` is memory that the device's kernels can reach. */
-    bool (*reaches)(int device, const void *pointer);
+    /* Gives the least that any of these bytes is. There must be at least one. */
+    sw_status (*locate)(int device, const void *first, size_t size_bytes, device_memory *out,
+                        sw_error *error);
+    /* Pins static memory for good, if it is not pinned yet, and gives the device's address of it.
+     */
+    sw_status (*host_map)(int device, void *memory, size_t size_bytes, void **out, sw_error *error);
 
     /* Aligned to 256 bytes, and not cleared. Zero bytes give NULL. */
     sw_status (*memory_new)(int device, size_t size_bytes, void **out, sw_error *error);
     /* No queued work may still use the memory. */
     void (*memory_free)(int device, void *memory);
-    /* Memory that only the work queued on `stream` between these two calls may use. */
+    /* Memory that only the work queued on `stream` between these two calls may use. In a
+     * capture it belongs to the graph, and lasts as long as the graph or a copy of it does. */
     sw_status (*scratch_new)(device_stream stream, size_t size_bytes, void **out, sw_error *error);
     void (*scratch_free)(device_stream stream, void *memory);
-    /* Either side may be host or device memory. */
+    /* Sets every byte of some device memory. */
+    sw_status (*fill)(device_stream stream, void *to, uint8_t byte, size_t size_bytes,
+                      sw_error *error);
+    /* Either side may be host or device memory. With host memory it may wait for the stream. */
     sw_status (*copy)(device_stream stream, void *to, const void *from, size_t size_bytes,
                       sw_error *error);
 

@@ -2,13 +2,13 @@
 
 sw_status input_check_open(const cuda_target *target, uint64_t **word, sw_error *error)
 {
-    static const uint64_t good = INPUT_CHECK_GOOD;
+    static_assert(INPUT_CHECK_GOOD == UINT64_MAX, "a fill of ones makes it");
     bool capturing;
     void *scratch = NULL;
     sw_status status = target->api->is_capturing(target->stream, &capturing, error);
     if (!status && !capturing &&
-        !(status = target->api->scratch_new(target->stream, sizeof good, &scratch, error)))
-        status = target->api->copy(target->stream, scratch, &good, sizeof good, error);
+        !(status = target->api->scratch_new(target->stream, sizeof **word, &scratch, error)))
+        status = target->api->fill(target->stream, scratch, UINT8_MAX, sizeof **word, error);
     *word = scratch;
     return status;
 }

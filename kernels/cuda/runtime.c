@@ -2,11 +2,13 @@
  * first call, so a machine needs nothing of CUDA's to start a program that never makes one. */
 #include "generator/base/fail.h"
 #include "kernels/cuda/kernel.h"
+#include "kernels/cuda/scratch.h"
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sys/param.h>
 
 static struct {
     pthread_once_t once;
@@ -14,6 +16,7 @@ static struct {
     int device_count;
     __typeof__(cuCtxGetCurrent) *get_context;
     __typeof__(cuCtxSetCurrent) *set_context;
+    __typeof__(cuPointerGetAttribute) *get_attribute;
 } driver = {.once = PTHREAD_ONCE_INIT};
 
 static void find_driver(void)
@@ -25,8 +28,9 @@ static void find_driver(void)
     if (library) {
         driver.get_context = dlsym(library, "cuCtxGetCurrent");
         driver.set_context = dlsym(library, "cuCtxSetCurrent");
+        driver.get_attribute = dlsym(library, "cuPointerGetAttribute");
     }
-    if (!driver.get_context || !driver.set_context)
+    if (!driver.get_context || !driver.set_context || !driver.get_attribute)
         driver.found = cudaErrorSharedObjectSymbolNotFound;
 }
 
@@ -93,16 +97,92 @@ static sw_status leave(visit v, const char *doing, sw_error *error)
         leave(stay, doing, error);            \
     })
 
+/* Evaluates `call` with the allocations allowed that a capture, on any thread, would forbid. It
+ * forbids them because a replay does not repeat them, and ours need no repeating. */
+#define DESPITE_CAPTURES(call)                                            \
+    __extension__({                                                       \
+        enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;   \
+        cudaError_t outcome = cudaThreadExchangeStreamCaptureMode(&mode); \
+        if (!outcome) {                                                   \
+            outcome = (call);                                             \
+            cudaThreadExchangeStreamCaptureMode(&mode);                   \
+        }                                                                 \
+        outcome;                                                          \
+    })
+
 /* ---- Memory ---- */
 
-static bool reaches(int device, const void *pointer)
+static cudaError_t locate_byte(int device, const void *byte, device_memory *out)
 {
     struct cudaPointerAttributes found;
-    if (ON_DEVICE(device, cudaPointerGetAttributes(&found, pointer), "", NULL))
-        return false;
-    if (found.type == cudaMemoryTypeDevice)
-        return found.device == device;
-    return found.type != cudaMemoryTypeUnregistered && found.devicePointer == pointer;
+    cudaError_t result = cudaPointerGetAttributes(&found, byte);
+    *out = DEVICE_UNREACHABLE;
+    if (result == cudaErrorInvalidValue) { /* an address that CUDA does not know */
+        cudaGetLastError();
+        return cudaSuccess;
+    }
+    if (result || found.type == cudaMemoryTypeUnregistered)
+        return result;
+    if (found.type == cudaMemoryTypeDevice && found.device == device)
+        *out = DEVICE_OWN;
+    else if (found.type != cudaMemoryTypeDevice && found.devicePointer == byte)
+        *out = DEVICE_SHARED;
+    return cudaSuccess;
+}
+
+/* The bytes from `byte` to the end of its allocation, or SIZE_MAX if the driver does not say. */
+static size_t allocation_rest(const void *byte)
+{
+    CUdeviceptr at = (uintptr_t)byte, start = 0;
+    size_t size = 0;
+    if (driver.get_attribute(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, at) ||
+        driver.get_attribute(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, at) || at - start >= size)
+        return SIZE_MAX;
+    return size - (at - start);
+}
+
+/* A tensor may cross into an adjacent allocation, as in an allocator that maps its own pages. For
+ * those the driver gives the whole reserved range, so the last byte is asked about too. */
+static cudaError_t locate_bytes(int device, const char *byte, size_t size_bytes, device_memory *out)
+{
+    *out = DEVICE_OWN;
+    for (size_t after = size_bytes - 1;;) {
+        device_memory found;
+        cudaError_t result = locate_byte(device, byte, &found);
+        *out = MIN(*out, found);
+        if (result || found == DEVICE_UNREACHABLE || !after)
+            return result;
+        size_t rest = allocation_rest(byte), step = MIN(rest, after);
+        byte += step;
+        after -= step;
+    }
+}
+
+static sw_status locate(int device, const void *first, size_t size_bytes, device_memory *out,
+                        sw_error *error)
+{
+    return ON_DEVICE(device, locate_bytes(device, first, size_bytes, out), "using the device",
+                     error);
+}
+
+/* It asks every time, because cudaDeviceReset unpins memory. */
+static cudaError_t pin(void *memory, size_t size_bytes, void **out)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    struct cudaPointerAttributes found;
+    pthread_mutex_lock(&lock);
+    cudaError_t result = cudaPointerGetAttributes(&found, memory);
+    if (!result && found.type == cudaMemoryTypeUnregistered)
+        result =
+            cudaHostRegister(memory, size_bytes, cudaHostRegisterPortable | cudaHostRegisterMapped);
+    pthread_mutex_unlock(&lock);
+    return result ? result : cudaHostGetDevicePointer(out, memory, 0);
+}
+
+static sw_status host_map(int device, void *memory, size_t size_bytes, void **out, sw_error *error)
+{
+    return ON_DEVICE(device, DESPITE_CAPTURES(pin(memory, size_bytes, out)), "pinning host memory",
+                     error);
 }
 
 static sw_status memory_new(int device, size_t size_bytes, void **out, sw_error *error)
@@ -124,14 +204,21 @@ static void memory_free(int device, void *memory)
 
 static sw_status scratch_new(device_stream stream, size_t size_bytes, void **out, sw_error *error)
 {
-    return ON_DEVICE(stream.device, cudaMallocAsync(out, size_bytes, stream.handle), "allocating",
-                     error);
+    return ON_DEVICE(stream.device, DESPITE_CAPTURES(scratch_allocate(stream, size_bytes, out)),
+                     "allocating", error);
 }
 
 static void scratch_free(device_stream stream, void *memory)
 {
     if (memory)
-        (void)ON_DEVICE(stream.device, cudaFreeAsync(memory, stream.handle), "", NULL);
+        (void)ON_DEVICE(stream.device, DESPITE_CAPTURES(scratch_release(stream, memory)), "", NULL);
+}
+
+static sw_status fill(device_stream stream, void *to, uint8_t byte, size_t size_bytes,
+                      sw_error *error)
+{
+    return ON_DEVICE(stream.device, cudaMemsetAsync(to, byte, size_bytes, stream.handle), "filling",
+                     error);
 }
 
 static sw_status copy(device_stream stream, void *to, const void *from, size_t size_bytes,
@@ -268,11 +355,13 @@ static sw_status launch(device_stream stream, const device_kernel *kernel, devic
 
 static const device_api runtime = {
     .probe = probe,
-    .reaches = reaches,
+    .locate = locate,
+    .host_map = host_map,
     .memory_new = memory_new,
     .memory_free = memory_free,
     .scratch_new = scratch_new,
     .scratch_free = scratch_free,
+    .fill = fill,
     .copy = copy,
     .stream_new = stream_new,
     .stream_free = stream_free,

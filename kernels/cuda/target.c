@@ -1,6 +1,7 @@
 #include "kernels/cuda/target.h"
 
 #include "generator/base/fail.h"
+#include "kernels/core/extent.h"
 #include "kernels/core/tensor.h"
 
 enum {
@@ -10,22 +11,51 @@ enum {
 
 static device_shape forced_shape;
 
-static sw_status check_address(const cuda_target *target, const sw_op *op, const char *name,
-                               const void *address, size_t size, sw_error *error)
+static sw_status check_alignment(const sw_op *op, const char *name, const void *address,
+                                 size_t alignment, sw_error *error)
 {
-    if ((uintptr_t)address % size)
+    if ((uintptr_t)address % alignment)
         return sw_fail(error, SW_INVALID, "%s: on CUDA, %s must be aligned to %zu bytes", op->name,
-                       name, size);
-    if (!target->api->reaches(target->stream.device, address))
-        return sw_fail(error, SW_INVALID, "%s: %s is not in the memory of cuda:%d", op->name, name,
-                       target->stream.device);
+                       name, alignment);
     return SW_OK;
 }
 
 static sw_status check_tensor(const cuda_target *target, const sw_op *op, const char *name,
                               const sw_tensor *tensor, sw_error *error)
 {
-    return check_address(target, op, name, tensor->data, dtype_size(tensor->dtype), error);
+    int device = target->stream.device;
+    device_memory found = DEVICE_UNREACHABLE;
+    extent all;
+    RETURN_IF_ERROR(check_alignment(op, name, tensor->data, dtype_size(tensor->dtype), error));
+    if (extent_of(tensor, &all)) {
+        const char *first = (const char *)tensor->data - ((uintptr_t)tensor->data - all.begin);
+        RETURN_IF_ERROR(target->api->locate(device, first, all.end - all.begin, &found, error));
+    }
+    if (found != DEVICE_UNREACHABLE)
+        return SW_OK;
+    RETURN_IF_ERROR(target->api->locate(device, tensor->data, 1, &found, error));
+    if (found == DEVICE_UNREACHABLE)
+        return sw_fail(error, SW_INVALID, "%s: %s is not in the memory of cuda:%d", op->name, name,
+                       device);
+    return sw_fail(error, SW_INVALID,
+                   "%s: part of %s lies outside the memory of cuda:%d: check its shape and strides",
+                   op->name, name, device);
+}
+
+static sw_status check_cursor(const cuda_target *target, const sw_op *op,
+                              const sw_device_cursor *cursor, sw_error *error)
+{
+    int device = target->stream.device;
+    device_memory found;
+    RETURN_IF_ERROR(check_alignment(op, "the cursor", cursor, _Alignof(sw_device_cursor), error));
+    RETURN_IF_ERROR(target->api->locate(device, cursor, sizeof *cursor, &found, error));
+    if (found != DEVICE_OWN)
+        return sw_fail(error, SW_INVALID,
+                       "%s: the cursor is not in the memory of cuda:%d: allocate it there with "
+                       "cudaMalloc, since two users of managed or pinned memory could take the "
+                       "same offset",
+                       op->name, device);
+    return SW_OK;
 }
 
 sw_status cuda_target_open(const sw_call *call, cuda_target *out, sw_error *error)
@@ -34,8 +64,7 @@ sw_status cuda_target_open(const sw_call *call, cuda_target *out, sw_error *erro
     cuda_target target = {.stream = {call->out->device.index, call->exec.stream}};
     RETURN_IF_ERROR(device_open(target.stream.device, &target.api, error));
     if (op->flags & SW_OP_RANDOM && call->draw.cursor)
-        RETURN_IF_ERROR(check_address(&target, op, "the cursor", call->draw.cursor,
-                                      _Alignof(sw_device_cursor), error));
+        RETURN_IF_ERROR(check_cursor(&target, op, call->draw.cursor, error));
     if (sw_tensor_count(call->out)) {
         RETURN_IF_ERROR(check_tensor(&target, op, "the output", call->out, error));
         for (int i = 0; i < op->param_count; i++)

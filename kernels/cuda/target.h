@@ -16,7 +16,7 @@ typedef struct cuda_target {
 } cuda_target;
 
 /* Opens the output's device. A kernel that met a host or misaligned address would take the whole
- * CUDA context down with it, so this refuses a tensor or cursor that has one. */
+ * CUDA context down with it, so this refuses a tensor or cursor that has one anywhere. */
 sw_status cuda_target_open(const sw_call *call, cuda_target *out, sw_error *error);
 
 /* Queues a kernel that loops over `items`, if there are any. */

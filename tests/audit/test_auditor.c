@@ -13,6 +13,7 @@
 #include <ftw.h>
 #include <glob.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -155,6 +156,56 @@ static void draws_on_cuda_are_noted_without_waiting(void **state)
     stop_auditor(a);
     api->memory_free(0, out.data);
     assert_int_equal(agreed("host", "device"), 4200);
+}
+
+static void wait_for(void *semaphore)
+{
+    while (sem_wait(semaphore))
+        ;
+}
+
+/* If the auditor waited for the first stream, or made the second wait, this would never end. */
+static void a_stream_that_stands_still_holds_up_no_other_and_no_call(void **state)
+{
+    (void)state;
+    const device_api *api;
+    device_stream streams[2];
+    sw_tensor tensors[2];
+    sem_t gate;
+    assert_int_equal(sem_init(&gate, 0, 0), 0);
+    OK(device_open(0, &api, &error));
+    for (int s = 0; s < 2; s++) {
+        tensors[s] = sw_vector_of(NULL, SW_F32, COUNT);
+        tensors[s].device.type = SW_CUDA;
+        OK(api->stream_new(0, &streams[s], &error));
+        OK(api->memory_new(0, COUNT * sizeof(float), &tensors[s].data, &error));
+    }
+    sw_auditor *a = start_auditor("apart", 1);
+    alarm(120);
+    OK(api->stream_call(streams[0], wait_for, &gate, &error));
+    for (uint64_t k = 0; k < 6; k++) { /* each mask needs more scratch memory than the last */
+        sw_tensor x = tensors[k % 2];
+        x.shape[0] = COUNT - 6 + (int64_t)k;
+        OK(sw_dropout(&x, &x, 0.5, &(sw_draw){.seed = SEED, .offset = 4 * k},
+                      &(sw_exec){.stream = streams[k % 2].handle}, &error));
+    }
+    OK(api->stream_finish(streams[1], &error));
+    alarm(0);
+    sem_post(&gate);
+    for (int s = 0; s < 2; s++) {
+        api->stream_free(streams[s]);
+        api->memory_free(0, tensors[s].data);
+    }
+    stop_auditor(a);
+
+    float host[COUNT] = {0};
+    a = start_auditor("together", 1);
+    for (uint64_t k = 0; k < 6; k++) {
+        sw_tensor x = sw_vector_of(host, SW_F32, COUNT - 6 + (int64_t)k);
+        OK(sw_dropout(&x, &x, 0.5, &(sw_draw){.seed = SEED, .offset = 4 * k}, NULL, &error));
+    }
+    stop_auditor(a);
+    assert_int_equal(agreed("apart", "together"), 6);
 }
 
 static sw_status count_device_cursor_receipt(void *count, const record *receipt, sw_error *why)
@@ -375,6 +426,7 @@ int main(void)
         cmocka_unit_test(every_device_and_executor_leaves_the_same_receipts),
         cmocka_unit_test(a_streamed_call_leaves_the_receipt_of_the_whole_and_none_for_pieces),
         cmocka_unit_test(draws_on_cuda_are_noted_without_waiting),
+        cmocka_unit_test(a_stream_that_stands_still_holds_up_no_other_and_no_call),
         cmocka_unit_test(draws_from_a_device_cursor_leave_one_receipt_that_says_so),
         cmocka_unit_test(a_failing_device_loses_receipts_but_never_gives_wrong_ones),
         cmocka_unit_test(one_draw_in_a_hundred_is_picked_whatever_the_threads),

@@ -12,3 +12,16 @@ target_include_directories(sw_stepped_device SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT
 target_link_libraries(sw_stepped_device PUBLIC sw_kernels)
 
 sw_add_test(device SOURCES test_device.c LIBRARIES sw_stepped_device)
+
+if(SEEDWELL_HAVE_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  sw_add_test(cuda_runtime SOURCES test_runtime.c ../../kernels/cuda/runtime.c
+              ../../kernels/cuda/scratch.c LIBRARIES sw_base CUDA::cudart)
+  target_include_directories(test_cuda_runtime PRIVATE ../../kernels/include)
+  target_compile_options(test_cuda_runtime PRIVATE -Wno-unused-parameter -Wno-missing-prototypes)
+  target_link_options(test_cuda_runtime PRIVATE LINKER:--wrap=dlopen,--wrap=dlsym)
+  set_target_properties(test_cuda_runtime PROPERTIES CUDA_RUNTIME_LIBRARY None)
+else()
+  sw_account_for(test_runtime.c)
+  message(STATUS "Skipping the test of the CUDA runtime's calls: no CUDA toolkit")
+endif()

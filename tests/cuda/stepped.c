@@ -14,6 +14,7 @@ typedef struct allocation {
     int device;
     char *data;
     size_t size;
+    device_memory kind;
 } allocation;
 
 /* A point in a stream, shared by the event that names it and the tasks that pass or await it. */
@@ -29,6 +30,7 @@ struct device_event {
 typedef struct task {
     struct task *next, *prev;
     enum {
+        FILL,
         COPY,
         CALL,
         LAUNCH,
@@ -38,7 +40,8 @@ typedef struct task {
     } kind;
     void *to;
     const void *from;
-    size_t size; /* of the copy, or of the job */
+    uint8_t byte;
+    size_t size; /* of the fill, the copy or the job */
     void (*function)(void *);
     const device_kernel *kernel;
     device_shape shape;
@@ -124,6 +127,12 @@ void stepped_set_paused(bool paused)
     LOCKED(all.paused = paused);
 }
 
+void stepped_make_shared(void *memory)
+{
+    allocation *found;
+    LOCKED(LL_SEARCH_SCALAR(all.allocations, found, data, memory); found->kind = DEVICE_SHARED);
+}
+
 /* Counts a call that can fail, and the `objects` that it makes if it does not. */
 static sw_status admit(int objects, sw_status failure, sw_error *error)
 {
@@ -155,15 +164,26 @@ static allocation find(const void *pointer)
     return found;
 }
 
-static bool reaches(int device, const void *pointer)
-{
-    return find(pointer).device == device;
-}
-
 static bool stays_inside(const char *pointer, size_t size)
 {
     allocation found = find(pointer);
     return !found.data || size <= found.size - (size_t)(pointer - found.data);
+}
+
+static sw_status locate(int device, const void *first, size_t size_bytes, device_memory *out,
+                        sw_error *error)
+{
+    allocation found = find(first);
+    *out =
+        found.device == device && stays_inside(first, size_bytes) ? found.kind : DEVICE_UNREACHABLE;
+    return admit(0, SW_DEVICE, error);
+}
+
+static sw_status host_map(int device, void *memory, size_t size_bytes, void **out, sw_error *error)
+{
+    (void)device, (void)size_bytes;
+    *out = memory;
+    return admit(0, SW_NO_MEMORY, error);
 }
 
 static sw_status memory_new(int device, size_t size_bytes, void **out, sw_error *error)
@@ -176,7 +196,7 @@ static sw_status memory_new(int device, size_t size_bytes, void **out, sw_error 
         if (posix_memalign(&data, 256, size_bytes))
             return sw_fail_no_memory(error);
         allocation *added = zeroed(sizeof *added);
-        *added = (allocation){NULL, device, memset(data, 0xD7, size_bytes), size_bytes};
+        *added = (allocation){NULL, device, memset(data, 0xD7, size_bytes), size_bytes, DEVICE_OWN};
         LOCKED(LL_PREPEND(all.allocations, added); all.live++);
     }
     *out = data;
@@ -219,7 +239,9 @@ static void step(const task *t)
 
 static void perform(const task *t)
 {
-    if (t->kind == COPY)
+    if (t->kind == FILL)
+        memset(t->to, t->byte, t->size);
+    else if (t->kind == COPY)
         memcpy(t->to, t->from, t->size);
     else if (t->kind == CALL)
         t->function(t->to);
@@ -288,6 +310,14 @@ static sw_status enqueue(device_stream stream, const task *model, const void *jo
     if (!status)
         LOCKED(append(queue_of(stream), model, job));
     return status;
+}
+
+static sw_status fill(device_stream stream, void *to, uint8_t byte, size_t size_bytes,
+                      sw_error *error)
+{
+    assert(find(to).device == stream.device && stays_inside(to, size_bytes));
+    return enqueue(stream, &(task){.kind = FILL, .to = to, .byte = byte, .size = size_bytes}, NULL,
+                   error);
 }
 
 static sw_status copy(device_stream stream, void *to, const void *from, size_t size_bytes,
@@ -475,9 +505,9 @@ static void graph_free(device_graph *graph)
 }
 
 static const device_api stepped = {
-    probe,        reaches,    memory_new,   memory_free,   scratch_new,  scratch_free,
-    copy,         stream_new, stream_free,  stream_finish, stream_await, stream_call,
-    event_new,    event_free, event_record, capture_begin, capture_end,  is_capturing,
-    graph_launch, graph_free, launch};
+    probe,        locate,       host_map,     memory_new, memory_free,  scratch_new,
+    scratch_free, fill,         copy,         stream_new, stream_free,  stream_finish,
+    stream_await, stream_call,  event_new,    event_free, event_record, capture_begin,
+    capture_end,  is_capturing, graph_launch, graph_free, launch};
 
 const device_api *const device_linked = &stepped;

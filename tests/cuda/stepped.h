@@ -18,7 +18,7 @@ enum {
 /* Allocations, streams, events and graphs that have not been freed. */
 int stepped_live_count(void);
 
-/* Lets `calls` more calls allocate or queue something, and fails the next, once. -1 cancels it. */
+/* Lets `calls` more calls locate, allocate or queue, and fails the next, once. -1 cancels it. */
 void stepped_fail_after(int calls);
 
 /* Whether the failure that stepped_fail_after set up is still to come. */
@@ -30,5 +30,8 @@ void stepped_set_faulted(bool faulted);
 
 /* While set, streams start no more work: a call that returns meanwhile is asynchronous. */
 void stepped_set_paused(bool paused);
+
+/* Makes an allocation pass for managed memory. */
+void stepped_make_shared(void *memory);
 
 #endif

@@ -2,6 +2,7 @@
 #include "harness.h"
 #include "kernels/ops/layouts/transform.h"
 
+#include <math.h>
 #include <stdio.h>
 
 enum {
@@ -123,10 +124,9 @@ static void check_cursor(void)
                     .draw = {.cursor = cursor, .layout = SW_TORCH_CUDA, .grid_cap = 1}};
     EXPECT(harness_compare(&call));
 
-    double first = value_at(&out, 0);
     call.draw.cursor = harness_twin(cursor);
     run_on_device(call, &out);
-    EXPECT(cursor->offset == 20 && cursor->refused == 1 && value_at(&out, 0) == first);
+    EXPECT(cursor->offset == 20 && cursor->refused == 1 && isnan(value_at(&out, 0)));
 }
 
 int main(int argc, char **argv)

@@ -2,7 +2,9 @@
 #include "harness.h"
 
 #include <seedwell/random.h>
+#include <seedwell/tensor_ops.h>
 
+#include <math.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +23,22 @@ static sw_error *const error = &harness_error;
 static sw_tensor vector(sw_dtype dtype)
 {
     return harness_tensor(dtype, 1, &(int64_t){COUNT}, DENSE);
+}
+
+/* Whether each element of a vector is what docs/cuda.md says that a refused draw leaves. */
+static bool is_poisoned(const sw_tensor *out)
+{
+    static const double values[SW_DTYPE_COUNT] = {
+        [SW_BOOL] = 0,        [SW_U8] = UINT8_MAX, [SW_I8] = INT8_MIN,
+        [SW_I32] = INT32_MIN, [SW_I64] = -0x1p63,  [SW_U32] = UINT32_MAX};
+    double got[COUNT];
+    sw_tensor doubles = sw_vector_of(got, SW_F64, out->shape[0]);
+    harness_require(sw_cast(&doubles, out, NULL, error));
+    bool is_float = SW_DTYPE_BIT(out->dtype) & SW_FLOAT_DTYPES;
+    for (int k = 0; k < out->shape[0]; k++)
+        if (is_float ? !isnan(got[k]) : got[k] != values[out->dtype])
+            return false;
+    return true;
 }
 
 /* One step of a job: two draws, of which the second needs scratch memory. */
@@ -62,13 +80,16 @@ static void a_graph_draws_fresh_numbers_until_the_grant_ends(void)
     for (uint64_t replay = 0; replay < STEPS + 2; replay++) {
         harness_require(gpu.api->graph_launch(gpu.stream, graph, error));
         harness_download();
-        uint64_t last = replay < STEPS ? replay : STEPS - 1;
-        uint64_t offset = FIRST_OFFSET + last * 2 * SW_DRAW_COST;
+        if (replay >= STEPS) {
+            EXPECT(is_poisoned(&got.noise) && is_poisoned(&got.picks));
+            EXPECT(cursor->offset == end && cursor->refused == 2 * (replay - STEPS + 1));
+            continue;
+        }
+        uint64_t offset = FIRST_OFFSET + replay * 2 * SW_DRAW_COST;
         run_step(&wanted, (sw_draw){.seed = SEED, .offset = offset});
         EXPECT(!memcmp(got.noise.data, wanted.noise.data, COUNT * sizeof(float)));
         EXPECT(!memcmp(got.picks.data, wanted.picks.data, COUNT * sizeof(int32_t)));
-        EXPECT(cursor->offset == offset + 2 * SW_DRAW_COST);
-        EXPECT(cursor->refused == 2 * (replay - last));
+        EXPECT(cursor->offset == offset + 2 * SW_DRAW_COST && cursor->refused == 0);
     }
     gpu.api->graph_free(graph);
 }
@@ -84,7 +105,7 @@ static void a_cursor_moves_as_on_the_cpu(void)
     }
 }
 
-static void a_spent_or_damaged_cursor_writes_nothing(void)
+static void a_spent_or_damaged_cursor_poisons_the_output(void)
 {
     static const sw_device_cursor cases[] = {{.offset = 8, .end = 11},
                                              {.offset = 12, .end = 8},
@@ -92,16 +113,14 @@ static void a_spent_or_damaged_cursor_writes_nothing(void)
                                              {.offset = UINT64_MAX - 3, .end = UINT64_MAX}};
     for (size_t k = 0; k < sizeof cases / sizeof cases[0]; k++) {
         harness_reset();
-        static const uint8_t zeros[COUNT];
         sw_tensor out = vector(SW_U8), twin = harness_on_device(&out);
         sw_device_cursor *cursor = vector(SW_U64).data;
-        memset(out.data, 0, COUNT);
         *cursor = cases[k];
         harness_upload();
         harness_require(sw_bits(&twin, &(sw_draw){.cursor = harness_twin(cursor)},
                                 &(sw_exec){.stream = gpu.stream.handle}, error));
         harness_download();
-        EXPECT(!memcmp(out.data, zeros, COUNT));
+        EXPECT(is_poisoned(&out));
         EXPECT(cursor->offset == cases[k].offset && cursor->refused == 1);
     }
 }
@@ -144,20 +163,87 @@ static void streams_that_share_a_cursor_never_get_the_same_offset(void)
     }
 }
 
-static void a_draw_that_finds_every_claim_taken_writes_nothing(void)
+static void every_kind_of_draw_poisons_its_output_and_nothing_else(void)
+{
+    static const struct {
+        const char *op;
+        sw_dtype dtype, input;
+        double number; /* the next argument, unless it is 0 */
+    } cases[] = {{"normal", SW_F16, SW_NO_DTYPE, 0},    {"uniform", SW_BF16, SW_NO_DTYPE, 0},
+                 {"cauchy", SW_F64, SW_NO_DTYPE, 0},    {"bernoulli", SW_BOOL, SW_NO_DTYPE, 0.5},
+                 {"bits", SW_U32, SW_NO_DTYPE, 0},      {"randperm", SW_I64, SW_NO_DTYPE, 0},
+                 {"dropout", SW_F32, SW_F32, 0.5},      {"dirichlet", SW_F32, SW_F32, 0},
+                 {"multinomial", SW_I64, SW_F32, 7},    {"shuffle", SW_I8, SW_I8, 0},
+                 {"choose_weighted", SW_I64, SW_F32, 0}};
+    for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
+        harness_reset();
+        sw_tensor out = harness_tensor(cases[k].dtype, 1, &(int64_t){COUNT}, SPREAD);
+        sw_tensor twin = harness_on_device(&out), input, gaps = out;
+        sw_device_cursor *cursor = vector(SW_U64).data;
+        *cursor = (sw_device_cursor){0};
+        sw_call call = {sw_op_find(cases[k].op), &twin, .draw = {.cursor = harness_twin(cursor)},
+                        .exec = {.stream = gpu.stream.handle}};
+        if (cases[k].input) {
+            input = vector(cases[k].input);
+            harness_fill(&input, 1, 2, NULL, 0);
+            input = harness_on_device(&input);
+            call.args[0] = sw_arg_tensor(&input);
+        }
+        if (cases[k].number)
+            call.args[cases[k].input != SW_NO_DTYPE] = sw_arg_real(cases[k].number);
+        gaps.data = (char *)out.data - sw_dtype_size(out.dtype);
+        harness_fill(&out, 1, 1, NULL, 0);
+        harness_fill(&gaps, 1, 1, NULL, 0);
+        harness_upload();
+        harness_require(sw_call_run(&call, error));
+        harness_download();
+        harness_expect(is_poisoned(&out), "a refused %s left old data", cases[k].op);
+        double between[COUNT];
+        sw_tensor doubles = sw_vector_of(between, SW_F64, COUNT);
+        harness_require(sw_cast(&doubles, &gaps, NULL, error));
+        int untouched = 0;
+        for (int j = 0; j < COUNT; j++)
+            untouched += between[j] == 1;
+        harness_expect(untouched == COUNT, "a refused %s wrote past its elements", cases[k].op);
+    }
+}
+
+static void after_a_refusal_calls_fail_until_the_cursor_has_a_new_grant(void)
 {
     harness_reset();
-    sw_tensor out = vector(SW_U64), twin = harness_on_device(&out);
-    sw_device_cursor *cursor = vector(SW_U64).data;
-    *cursor = (sw_device_cursor){.end = 100};
-    for (int k = 0; k < SW_CURSOR_CLAIMS; k++)
-        cursor->claims[k].owner = 1;
-    uint64_t before = *(uint64_t *)out.data;
+    sw_tensor out = vector(SW_U32), twin = harness_on_device(&out), wanted = vector(SW_U32);
+    sw_device_cursor *cursor = vector(SW_U64).data, *other = vector(SW_U64).data;
+    *cursor = (sw_device_cursor){0};
+    *other = (sw_device_cursor){.end = 100};
+    sw_draw draw = {.cursor = harness_twin(cursor)};
+    sw_exec exec = {.stream = gpu.stream.handle};
     harness_upload();
-    harness_require(sw_bits(&twin, &(sw_draw){.cursor = harness_twin(cursor)},
-                            &(sw_exec){.stream = gpu.stream.handle}, error));
+
+    device_graph *graph;
+    harness_require(gpu.api->capture_begin(gpu.stream, error));
+    harness_require(sw_bits(&twin, &draw, &exec, error));
+    harness_require(gpu.api->capture_end(gpu.stream, &graph, error));
+    harness_require(gpu.api->graph_launch(gpu.stream, graph, error));
     harness_download();
-    EXPECT(*(uint64_t *)out.data == before && cursor->offset == 0 && cursor->refused == 1);
+    gpu.api->graph_free(graph);
+    for (int k = 0; k < 2; k++) {
+        EXPECT(sw_bits(&twin, &draw, &exec, error) == SW_EXHAUSTED);
+        EXPECT(strstr(error->message, "no room for 1 of its earlier draws"));
+        EXPECT(!sw_bits(&twin, &(sw_draw){.cursor = harness_twin(other)}, &exec, error));
+    }
+
+    /* A capture cannot look, and its graph may well run after the next grant has come. */
+    harness_require(gpu.api->capture_begin(gpu.stream, error));
+    EXPECT(sw_bits(&twin, &draw, &exec, error) == SW_OK);
+    harness_require(gpu.api->capture_end(gpu.stream, &graph, error));
+    gpu.api->graph_free(graph);
+
+    *cursor = (sw_device_cursor){.seed = SEED, .end = SW_DRAW_COST};
+    harness_upload();
+    EXPECT(sw_bits(&twin, &draw, &exec, error) == SW_OK);
+    harness_download();
+    harness_require(sw_bits(&wanted, &(sw_draw){.seed = SEED}, NULL, error));
+    EXPECT(!memcmp(out.data, wanted.data, COUNT * sizeof(uint32_t)));
 }
 
 typedef struct gate {
@@ -220,6 +306,9 @@ static void bad_addresses_are_refused_and_leave_the_device_working(void)
     wrong.data = (char *)twin.data + 1;
     expect_refusal(&wrong, (sw_draw){0}, SW_INVALID, "must be aligned to 4 bytes");
     wrong = twin;
+    wrong.strides[0] = 1L << 32;
+    expect_refusal(&wrong, (sw_draw){0}, SW_INVALID, "part of the output lies outside");
+    wrong = twin;
     wrong.device.index = 999;
     expect_refusal(&wrong, (sw_draw){0}, SW_UNSUPPORTED, "there is no cuda:999");
     expect_refusal(&twin, (sw_draw){.cursor = out.data}, SW_INVALID, "the cursor is not in");
@@ -231,9 +320,10 @@ int main(int argc, char **argv)
     harness_begin(argc, argv);
     a_graph_draws_fresh_numbers_until_the_grant_ends();
     a_cursor_moves_as_on_the_cpu();
-    a_spent_or_damaged_cursor_writes_nothing();
+    a_spent_or_damaged_cursor_poisons_the_output();
+    every_kind_of_draw_poisons_its_output_and_nothing_else();
     streams_that_share_a_cursor_never_get_the_same_offset();
-    a_draw_that_finds_every_claim_taken_writes_nothing();
+    after_a_refusal_calls_fail_until_the_cursor_has_a_new_grant();
     if (getenv("CUDA_LAUNCH_BLOCKING"))
         puts("skipped the check that draws are asynchronous: CUDA_LAUNCH_BLOCKING is set");
     else

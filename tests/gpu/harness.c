@@ -228,9 +228,6 @@ bool harness_compare(const sw_call *call)
             gpu.api->copy(gpu.stream, arena.device, arena.before, arena.used, &harness_error));
         harness_require(sw_call_run(&moved, &harness_error));
         copy_arena(arena.after, arena.device);
-        if (call->draw.cursor) /* only the device uses its claims */
-            memset(arena.after + ((char *)call->draw.cursor->claims - arena.host), 0,
-                   sizeof call->draw.cursor->claims);
         agree = arenas_agree(call, shapes[k]);
     }
     cuda_force_shape(shapes[0]);

@@ -37,18 +37,18 @@ typedef struct sw_shard {
 } sw_shard;
 
 enum {
-    SW_CURSOR_CLAIMS = 32 /* CUDA draws that can be running from one cursor at the same moment */
+    SW_CURSOR_CLAIMS = 32 /* sizes the unused end of an sw_device_cursor, and limits nothing */
 };
 
 /* A grant kept in the memory of the output's device. Each draw takes its seed and offset from here
- * and moves the offset on, in stream order, so a captured CUDA graph draws fresh numbers at each
- * replay. Threads and streams may share it, and no two draws get the same offset. A draw that would
- * pass `end`, or finds no claim free, writes nothing and adds one to `refused`. */
+ * and moves the offset on, in stream order, so a CUDA graph draws fresh numbers at each replay.
+ * Threads and streams may share it. A draw that would pass `end` adds one to `refused`, and on the
+ * CPU gives SW_EXHAUSTED. On CUDA it poisons its output, and later calls give SW_EXHAUSTED. */
 typedef struct sw_device_cursor {
     uint64_t seed, offset, end, refused;
     struct {
         uint64_t owner, offset;
-    } claims[SW_CURSOR_CLAIMS]; /* private, and zeros at first */
+    } claims[SW_CURSOR_CLAIMS]; /* unused */
 } sw_device_cursor;
 
 /* Zeros, apart from the seed and offset, ask for the whole tensor in the native layout. */

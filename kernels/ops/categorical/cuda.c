@@ -45,19 +45,19 @@ static sw_status launch_search(const cuda_target *target, const sw_call *call, d
 
 sw_status categorical_execute_cuda(const kernel *self, const sw_call *call, sw_error *error)
 {
-    cuda_target target;
-    RETURN_IF_ERROR(cuda_target_open(call, &target, error));
-    draw_source source = draw_source_of(call, self->cost);
     if (!sw_tensor_count(call->out))
-        return draw_source_claim(&target, &source, error);
-
+        return draw_execute(self, call, NULL, error);
+    cuda_target target;
+    draw_source source = draw_source_of(call, self->cost);
+    RETURN_IF_ERROR(cuda_target_open(call, &target, error));
     RETURN_IF_ERROR(self->check_inputs(self, call, error));
     void *sums = NULL;
     sw_status status = sum_weights(&target, call->args[0].tensor,
                                    self->variant == CATEGORICAL_LOGITS, &sums, error);
-    if (!status && !(status = draw_source_claim(&target, &source, error)) &&
-        !(status = launch_search(&target, call, source, sums, error)))
-        status = draw_source_release(&target, &source, error);
+    if (!status && !(status = draw_source_claim(&target, &source, error))) {
+        status = launch_search(&target, call, source, sums, error);
+        status = draw_source_release(&target, &source, call->out, status, error);
+    }
     target.api->scratch_free(target.stream, sums);
     return status;
 }

@@ -36,11 +36,10 @@ static sw_status launch_splits(const cuda_target *target, void *context, void *s
 sw_status split_execute_cuda(const kernel *self, const sw_call *call, sw_error *error)
 {
     if (!sw_tensor_count(call->out))
-        return passes_execute(self, call, NULL, NULL, 0, error);
+        return draw_execute(self, call, NULL, error);
     batch rows;
     batch_of(call, &rows);
     split_job job = job_of((const split_plan *)self->constants, &rows);
-    job.source = draw_source_of(call, self->cost);
-    return passes_execute(self, call, launch_splits, &job, 2 * job.table_count * sizeof(uint64_t),
-                          error);
+    return passes_execute(self, call, launch_splits, &job, &job.source,
+                          2 * job.table_count * sizeof(uint64_t), error);
 }

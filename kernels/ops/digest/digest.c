@@ -107,9 +107,8 @@ static void locate_pairs(const sw_tensor *tensor, pair_source *out)
 sw_status digest_queue(const sw_tensor *tensor, const device_api *api, device_stream stream,
                        uint64_t *sums, sw_error *error)
 {
-    static const uint64_t zeros[DIGEST_CHUNKS];
     uint64_t size_bytes = digest_size_of(tensor);
-    sw_status status = api->copy(stream, sums, zeros, sizeof zeros, error);
+    sw_status status = api->fill(stream, sums, 0, DIGEST_CHUNKS * sizeof *sums, error);
     if (status || !size_bytes)
         return status;
     sums_job job = {.sums = sums,

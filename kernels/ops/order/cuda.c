@@ -45,14 +45,13 @@ static sw_status execute_swaps(const kernel *self, const sw_call *call, bool mov
 {
     const order_plan *plan = order_plan_of(self);
     if (!sw_tensor_count(call->out))
-        return passes_execute(self, call, NULL, NULL, 0, error);
+        return draw_execute(self, call, NULL, error);
     batch rows;
     if (moves_input)
         batch_of_lines(call, plan->axis, &rows);
     else
         batch_of(call, &rows);
-    order_job job = {.source = draw_source_of(call, self->cost),
-                     .rows = rows.map,
+    order_job job = {.rows = rows.map,
                      .length = divisor_of(rows.length),
                      .plan = *plan,
                      .out_bytes = (int)sw_dtype_size(call->out->dtype),
@@ -62,9 +61,9 @@ static sw_status execute_swaps(const kernel *self, const sw_call *call, bool mov
     /* A thread for each row needs no scratch memory, and with many rows it is also the faster. */
     bool is_whole = rows.length == plan->items;
     if (is_whole && (rows.map.items >= rows.length || (moves_input && shuffle_is_in_place(call))))
-        return passes_execute(self, call, launch_in_turn, &job, 0, error);
-    return passes_execute(self, call, launch_at_once, &job, job.link_count * sizeof(step_link),
-                          error);
+        return passes_execute(self, call, launch_in_turn, &job, &job.source, 0, error);
+    return passes_execute(self, call, launch_at_once, &job, &job.source,
+                          job.link_count * sizeof(step_link), error);
 }
 
 sw_status choose_execute_cuda(const kernel *self, const sw_call *call, sw_error *error)
@@ -81,15 +80,14 @@ sw_status weighted_execute_cuda(const kernel *self, const sw_call *call, sw_erro
 {
     const order_plan *plan = order_plan_of(self);
     if (!sw_tensor_count(call->out))
-        return passes_execute(self, call, NULL, NULL, 0, error);
+        return draw_execute(self, call, NULL, error);
     batch rows;
     batch_of(call, &rows);
-    weighted_job job = {.source = draw_source_of(call, self->cost),
-                        .rows = rows.map,
+    weighted_job job = {.rows = rows.map,
                         .categories = divisor_of(plan->items),
                         .length = rows.length,
                         .dtype = call->args[0].tensor->dtype,
                         .out_bytes = (int)sw_dtype_size(call->out->dtype)};
-    return passes_execute(self, call, launch_merges, &job,
+    return passes_execute(self, call, launch_merges, &job, &job.source,
                           2 * rows.map.items * plan->items * sizeof(ranked), error);
 }

@@ -9,8 +9,8 @@ typedef sw_status passes_launcher(const cuda_target *target, void *job, void *sc
                                   sw_error *error);
 
 /* Checks the inputs and finds the memory, and only then takes the draw's offset and calls `launch`.
- * For an empty output that may be NULL. */
+ * It fills in `source`, which is a part of the job. The output is not empty. */
 sw_status passes_execute(const kernel *self, const sw_call *call, passes_launcher *launch,
-                         void *job, uint64_t scratch_bytes, sw_error *error);
+                         void *job, draw_source *source, uint64_t scratch_bytes, sw_error *error);
 
 #endif
