@@ -22,9 +22,10 @@ static sw_status malformed(sw_error *error)
 }
 
 /* A run's object holds the members of its receipt's detail, so it serves as that too. */
-static sw_status add_run(tally *t, const json_t *item, const json_t *seed, json_t *run,
+static sw_status add_run(tally *t, const json_t *item, const json_t *seed, const char *member,
                          sw_error *error)
 {
+    json_t *run = json_object_get(seed, member);
     if (!run)
         return SW_OK;
     reply r;
@@ -41,7 +42,7 @@ static sw_status add_run(tally *t, const json_t *item, const json_t *seed, json_
     if (!status)
         status = wire_read_field(json_object_get(seed, "seed"), FIELD_seed, NULL, &receipt, error);
     if (!status)
-        tally_add_receipt(t, &receipt);
+        tally_add_receipt(t, &receipt, !strcmp(member, "conflict"));
     free(detail);
     reply_free(&r);
     return status;
@@ -52,15 +53,15 @@ static sw_status add_item(tally *t, const json_t *item, sw_error *error)
     const json_t *seeds = json_object_get(item, "seeds");
     for (size_t i = 0; i < json_array_size(seeds); i++) {
         const json_t *seed = json_array_get(seeds, i);
-        RETURN_IF_ERROR(add_run(t, item, seed, json_object_get(seed, "run"), error));
-        RETURN_IF_ERROR(add_run(t, item, seed, json_object_get(seed, "conflict"), error));
+        RETURN_IF_ERROR(add_run(t, item, seed, "run", error));
+        RETURN_IF_ERROR(add_run(t, item, seed, "conflict", error));
     }
     return SW_OK;
 }
 
 static sw_status add_withdrawn(tally *t, const json_t *entry, sw_error *error)
 {
-    return add_run(t, entry, entry, json_object_get(entry, "run"), error);
+    return add_run(t, entry, entry, "run", error);
 }
 
 typedef sw_status element_reader(tally *t, const json_t *element, sw_error *error);

@@ -60,6 +60,7 @@ void tally_release(tally *t)
 {
     free(t->seen);
     table_free(&t->runs, release_runs);
+    table_free(&t->rerolled, release_runs);
     table_free(&t->withdrawn, release_text);
 }
 
@@ -72,7 +73,8 @@ static uint64_t present_seed(const tally *t, uint64_t item, size_t index)
 
 /* False unless the plan has ever given the item this seed. `reroll` gets the one that withdrew it,
  * or NULL. */
-static bool find_seed(tally *t, uint64_t item, uint64_t seed, size_t *index, const record **reroll)
+static bool find_seed(const tally *t, uint64_t item, uint64_t seed, size_t *index,
+                      const record **reroll)
 {
     *reroll = NULL;
     for (*index = 0; *index < t->width && item >= t->first && item < t->end; ++*index)
@@ -84,7 +86,6 @@ static bool find_seed(tally *t, uint64_t item, uint64_t seed, size_t *index, con
         run++;
     while (run < end && ++run < end && !*reroll)
         *reroll = run_gives(run, item, *index) ? run : NULL;
-    t->unknown_count += !*reroll;
     return *reroll;
 }
 
@@ -119,12 +120,73 @@ static void keep(tally *t, buffer *bytes, const record *receipt)
     t->failed |= bytes->failed;
 }
 
-void tally_add_receipt(tally *t, const record *receipt)
+/* By the ledger's order if the receipt is in it, and else by the clock of its host. */
+static bool is_before(const record *receipt, const record *reroll)
+{
+    return RECORD_HAS(receipt, record) ? receipt->record < reroll->record
+                                       : wire_run_time_us(receipt, "started") <= reroll->time;
+}
+
+static bool read_run(const seed_runs *runs, record *out)
+{
+    return runs && runs->run.size && record_decode(buffer_span(&runs->run), out);
+}
+
+/* Whether a reroll between two successes on one seed withdrew the earlier, by replacing another
+ * seed that its command had used. The audit and the daemon go by the same rule. */
+static bool is_withdrawn_between(const tally *t, const record *earlier, const record *later)
+{
+    size_t count;
+    const record *runs = plans_runs(t->plan, &count);
+    record other;
+    for (const record *run = runs; t->rerolled && run < runs + count; run++)
+        if (run->kind == RECORD_REROLL && run->item == earlier->item && is_before(earlier, run) &&
+            !is_before(later, run) &&
+            read_run(table_find(t->rerolled, TABLE_KEY(run->record)), &other) &&
+            !other.exit_status && span_equal(other.command, earlier->command))
+            return true;
+    return false;
+}
+
+/* Keeps the receipt if it is the one that counts for its seed. True if it conflicts with that. */
+static bool fold(tally *t, seed_runs *runs, const record *receipt)
+{
+    record kept;
+    bool has_run = read_run(runs, &kept), is_done = has_run && !kept.exit_status;
+    if (is_done && !receipt->exit_status) {
+        if (is_withdrawn_between(t, receipt, &kept))
+            return false;
+        is_done = !is_withdrawn_between(t, &kept, receipt);
+    }
+    outcome_step step = outcome_fold(is_done ? &kept : NULL, receipt);
+    if (step == OUTCOME_REPLACED &&
+        (!has_run || !receipt->exit_status ||
+         wire_run_time_us(receipt, "ended") >= wire_run_time_us(&kept, "ended")))
+        keep(t, &runs->run, receipt);
+    return step == OUTCOME_CONFLICT;
+}
+
+static void note_if_rerolled(tally *t, const record *receipt)
 {
     size_t index;
     const record *reroll;
-    if (!find_seed(t, receipt->item, receipt->seed, &index, &reroll))
+    if (!find_seed(t, receipt->item, receipt->seed, &index, &reroll) || !reroll ||
+        !reroll->seed_name || !is_before(receipt, reroll))
         return;
+    seed_runs *runs = table_get(&t->rerolled, TABLE_KEY(reroll->record), sizeof *runs);
+    t->failed |= !runs;
+    if (runs)
+        fold(t, runs, receipt);
+}
+
+void tally_add_receipt(tally *t, const record *receipt, bool is_conflict)
+{
+    size_t index;
+    const record *reroll;
+    if (!find_seed(t, receipt->item, receipt->seed, &index, &reroll)) {
+        t->unknown_count++;
+        return;
+    }
     if (reroll) {
         buffer *text = open_withdrawn(t, receipt->item, index, receipt->seed,
                                       wire_run_time_us(receipt, "started"), reroll);
@@ -135,18 +197,9 @@ void tally_add_receipt(tally *t, const record *receipt)
         return;
     }
     seed_runs *runs = mark_seed(t, receipt->item, index, marks_of_exit(receipt->exit_status));
-    if (!runs)
-        return;
-    record kept;
-    bool has_run = runs->run.size && record_decode(buffer_span(&runs->run), &kept);
-    outcome_step step = outcome_fold(has_run && !kept.exit_status ? &kept : NULL, receipt);
-    if (step == OUTCOME_CONFLICT) {
+    if (runs && (fold(t, runs, receipt) || (is_conflict && !runs->conflict.size))) {
         mark_seed(t, receipt->item, index, MARK(CONFLICT));
         keep(t, &runs->conflict, receipt);
-    } else if (step == OUTCOME_REPLACED &&
-               (!has_run || !receipt->exit_status ||
-                wire_run_time_us(receipt, "ended") >= wire_run_time_us(&kept, "ended"))) {
-        keep(t, &runs->run, receipt);
     }
 }
 
@@ -167,8 +220,10 @@ static void add_task(tally *t, const started_task *task)
 {
     size_t index;
     const record *reroll;
-    if (!find_seed(t, task->item, task->seed, &index, &reroll))
+    if (!find_seed(t, task->item, task->seed, &index, &reroll)) {
+        t->unknown_count++;
         return;
+    }
     if (reroll) {
         buffer *text = open_withdrawn(t, task->item, index, task->seed, task->started_us, reroll);
         if (text) {
@@ -188,9 +243,14 @@ static void add_task(tally *t, const started_task *task)
 void tally_add_evidence(tally *t, const plan_evidence *found)
 {
     record receipt;
+    bool may_have_rerolls = t->width > 1 && sw_plan_revision(t->plan);
+    for (span rest = buffer_span(&found->receipts), bytes;
+         may_have_rerolls && span_take_block(&rest, &bytes);)
+        if (record_decode(bytes, &receipt))
+            note_if_rerolled(t, &receipt);
     for (span rest = buffer_span(&found->receipts), bytes; span_take_block(&rest, &bytes);)
         if (record_decode(bytes, &receipt))
-            tally_add_receipt(t, &receipt);
+            tally_add_receipt(t, &receipt, false);
     const started_task *tasks = (const started_task *)(const void *)found->tasks.data;
     for (size_t i = 0; i < found->tasks.size / sizeof *tasks; i++)
         add_task(t, &tasks[i]);
@@ -200,8 +260,7 @@ void tally_add_evidence(tally *t, const plan_evidence *found)
 static void write_runs(buffer *out, const seed_runs *runs, marks m)
 {
     record receipt;
-    bool has_receipt = runs->run.size && record_decode(buffer_span(&runs->run), &receipt) &&
-                       m & marks_of_exit(receipt.exit_status);
+    bool has_receipt = read_run(runs, &receipt) && m & marks_of_exit(receipt.exit_status);
     if (runs->reroll)
         wire_write_reroll(out, "reroll", runs->reroll);
     if (runs->task && !(m & MARK(DONE)) &&

@@ -20,6 +20,7 @@ typedef struct tally {
     size_t width;
     uint8_t *seen;   /* marks, for each item and then each seed index */
     table runs;      /* of seed_runs */
+    table rerolled;  /* of seed_runs: those before each reroll of a single seed, by its record */
     table withdrawn; /* a buffer of JSON for each run on a withdrawn seed */
     uint64_t withdrawn_count;
     uint64_t unknown_count; /* of receipts and tasks with a seed that the plan lacks */
@@ -30,10 +31,11 @@ typedef struct tally {
 sw_status tally_init(tally *t, const sw_plan *plan, sw_error *error);
 void tally_release(tally *t);
 
-/* These may come in any order, and a receipt more than once. The evidence must outlive the tally.
- */
+/* The evidence comes first, and must outlive the tally. A receipt may come more than once. */
 void tally_add_evidence(tally *t, const plan_evidence *found);
-void tally_add_receipt(tally *t, const record *receipt);
+
+/* `is_conflict` says that the daemon has found this success to conflict with an earlier one. */
+void tally_add_receipt(tally *t, const record *receipt, bool is_conflict);
 
 /* For an item of the plan. */
 static inline uint8_t *tally_seen(const tally *t, uint64_t item, size_t index)

@@ -80,8 +80,9 @@ static seed_outcome outcome_at(plan_reader *p, uint64_t position)
     const index_entry *reroll = exit ? entry_at(p, &p->rerolls, position) : NULL;
     seed_outcome seed = {.reroll = reroll ? reroll->record : 0};
     if (exit && exit->values[0] != EXIT_STATUS_NONE)
-        seed = (seed_outcome){marks_of_exit(exit->values[0]), exit->record, exit->values[1],
-                              seed.reroll};
+        seed = (seed_outcome){
+            exit->values[0] == EXIT_STATUS_WITHDRAWN ? MARK(DONE) : marks_of_exit(exit->values[0]),
+            exit->record, exit->values[1], seed.reroll};
     seed.marks = marks_of_seed(seed.marks | (seed.conflict ? MARK(CONFLICT) : 0) |
                                (reroll ? MARK(REROLLED) : 0));
     return seed;

@@ -28,8 +28,8 @@ typedef enum index_kind {
     INDEX_ITEM_RUN,     /* a plan; the first item of its plan record, or of an extend record */
     /* In the next two, a seed's position is its item times the plan's width, plus its index. */
     INDEX_REROLL, /* a plan; a seed, for its last reroll */
-    /* A plan; a seed, for the receipt that counts. Values: its exit status or EXIT_STATUS_NONE, and
-     * a receipt that conflicts with it or 0. */
+    /* A plan; a seed, for the receipt that counts. Values: its exit status or one of those below,
+     * and a receipt that conflicts with it or 0. */
     INDEX_EXIT,
     INDEX_DRAW,     /* some draws of a subject; the hash of one's address, for its first receipt */
     INDEX_TOKEN,    /* 0; the start of a token's hash */
@@ -48,7 +48,10 @@ typedef enum index_kind {
 } index_kind;
 
 enum {
-    EXIT_STATUS_NONE = 256
+    EXIT_STATUS_NONE = 256,
+    /* A success whose command also used a seed that has since been rerolled. The seed is still
+     * done, but the next success takes this one's place, whatever its command. */
+    EXIT_STATUS_WITHDRAWN = 257
 };
 
 /* Positions are below 2^63. Each kind, owner and position has at most one entry. */

@@ -1,4 +1,5 @@
 /* Making, extending and rerolling plans. */
+#include "generator/model/receipt.h"
 #include "generator/rules/kinds.h"
 
 #include <ctype.h>
@@ -270,6 +271,36 @@ void index_items(state_access *sa, const subject *before, const record *r)
         indexes_add_entry(sa, INDEX_REPLAY, source->id, r->record, r);
 }
 
+/* The receipt that counts for a seed, if that is a success. */
+static bool find_success(state_access *sa, const subject *plan, uint64_t position,
+                         index_entry *entry, record *out)
+{
+    return indexes_get(sa, INDEX_EXIT, plan->id, position, entry) &&
+           (!entry->values[0] || entry->values[0] == EXIT_STATUS_WITHDRAWN) &&
+           sa->read(sa, entry->record, out);
+}
+
+/* A run that used the seed at `rerolled` is withdrawn with it, on the item's other seeds too. */
+static void withdraw_run(state_access *sa, const subject *plan, uint64_t rerolled, size_t width)
+{
+    index_entry entry;
+    record success;
+    if (!find_success(sa, plan, rerolled, &entry, &success))
+        return;
+    uint8_t bytes[COMMAND_BYTES];
+    span command = {bytes, success.command.size == sizeof bytes ? sizeof bytes : 0};
+    if (command.size)
+        memcpy(bytes, success.command.data, sizeof bytes);
+    for (uint64_t first = rerolled - rerolled % width, other = first; other < first + width;
+         other++) {
+        if (other != rerolled && find_success(sa, plan, other, &entry, &success) &&
+            span_equal(success.command, command)) {
+            entry.values[0] = EXIT_STATUS_WITHDRAWN;
+            sa->index_put(sa, &entry);
+        }
+    }
+}
+
 void index_reroll(state_access *sa, const subject *before, const record *r)
 {
     indexes_add_entry(sa, INDEX_PLAN_RUN, before->id, r->record, r);
@@ -277,6 +308,8 @@ void index_reroll(state_access *sa, const subject *before, const record *r)
         uint64_t position = r->item * width + index;
         if (!run_gives(r, r->item, index))
             continue;
+        if (r->seed_name)
+            withdraw_run(sa, before, position, width);
         indexes_add_entry(sa, INDEX_REROLL, before->id, position, r);
         sa->index_put(
             sa, &(index_entry){INDEX_EXIT, before->id, position, r->record, {EXIT_STATUS_NONE}});

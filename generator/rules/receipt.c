@@ -101,9 +101,17 @@ void index_receipt(state_access *sa, const subject *before, const record *r)
     uint64_t position = r->item * run_width(&run) + index;
     if (indexes_get(sa, INDEX_REROLL, before->id, position, &entry) && entry.record != r->grant)
         return;
+    bool has_run = indexes_get(sa, INDEX_EXIT, before->id, position, &entry);
+    if (has_run && entry.values[0] == EXIT_STATUS_WITHDRAWN) {
+        if (!r->exit_status)
+            sa->index_put(
+                sa,
+                &(index_entry){INDEX_EXIT, before->id, position, r->record, {0, entry.values[1]}});
+        return;
+    }
     /* Only a receipt with a command can conflict, so only that is worth reading the success for. */
     record success = {0};
-    bool is_done = indexes_get(sa, INDEX_EXIT, before->id, position, &entry) && !entry.values[0];
+    bool is_done = has_run && !entry.values[0];
     if (is_done && entry.values[1])
         return;
     if (is_done && r->command.size)

@@ -56,6 +56,7 @@ class Campaign:
                 http.post(f"/v1/plans/{name}/extend", **some)
         self.seeds = {i: seeds_of(http, name, i) for i in self.items}
         self.runs, self.rerolled, self.late, withdrawn = {}, set(), [], []
+        self.standing, self.replaceable, self.conflicts = {}, set(), set()
         for _ in range(2 * count * len(self.stages)):
             item, stage, luck = rng.choice(self.items), rng.choice(self.stages), rng.random()
             if luck < 0.06:
@@ -64,6 +65,9 @@ class Campaign:
                 old, self.seeds[item] = self.seeds[item], seeds_of(http, name, item)
                 withdrawn += [(item, s) for s in old.values() if s not in self.seeds[item].values()]
                 self.rerolled.add(item)
+                if one and old[stage] in self.standing:
+                    job = self.standing[old[stage]]
+                    self.replaceable |= {s for s in old.values() if self.standing.get(s) == job}
                 continue
             used = self.seeds[item][stage]
             if luck < 0.12 and withdrawn:
@@ -71,7 +75,17 @@ class Campaign:
                 self.late.append((item, used))
             run = rng.choice([0, 0, 0, 1, 139]), rng.choice("aaab")
             self.runs.setdefault(used, []).append(run)
+            if not run[0]:
+                self.succeed(used, run[1])
             http.post("/v1/batch", operations=[receipt(name, item, used, *run, host=f"n{item}")])
+
+    def succeed(self, seed, job):
+        """A job's success stands until another seed that the job used is rerolled."""
+        if seed in self.replaceable or seed not in self.standing:
+            self.replaceable.discard(seed)
+            self.standing[seed] = job
+        elif self.standing[seed] != job:
+            self.conflicts.add(seed)
 
     def commands(self, item, stage):
         """Those that have succeeded."""
@@ -85,7 +99,7 @@ class Campaign:
     def those(self, *words, stages=None):
         def marks(item):
             yield self.state(item, stages)
-            if any(len(self.commands(item, stage)) > 1 for stage in self.stages):
+            if self.conflicts & set(self.seeds[item].values()):
                 yield "conflict"
             if item in self.rerolled:
                 yield "rerolled"

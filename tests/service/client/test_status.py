@@ -178,3 +178,27 @@ def test_a_prefix_covers_claims_and_plans(cli):
 def test_options_that_make_no_sense_are_refused(cli, daemon, words):
     daemon.http.put("/v1/plans/p", items=2)
     assert cli.run("status", *words, code=2).stdout == ""
+
+
+@pytest.mark.parametrize("was_joint", [True, False])
+def test_status_and_verify_agree_after_a_reroll_of_one_seed(cli, was_joint):
+    """Only a run that used the rerolled seed too gives up its other seed to a new command."""
+    cli("plan", "p", "--items", 1, "--seeds", "gen,sim")
+    for seeds in ["{seed:gen} {seed:sim}"] if was_joint else ["{seed:gen}", "{seed:sim}"]:
+        run(cli, 0, "echo", seeds)
+    cli("reroll", "p.plan", "--seed", "sim", "--reason", "diverged")
+    run(cli, 0, "true", "{seed:gen} {seed:sim}")
+
+    def check(*source):
+        assert cli.json("status", *source).get("conflicts", 0) == (not was_joint), source
+        (item,) = cli.rows("status", *source, "--list", "done")
+        assert item["seeds"][0]["run"]["program"] == ("true" if was_joint else "echo"), source
+
+    check("p.plan", "--offline")
+    check("p")
+    check("p.plan")
+    check("p")
+    cli("export", "p", "--out", "p.bundle")
+    check("p.bundle")
+    (cli.folder / "key").write_text(cli("public-key"))
+    cli("verify", "p.bundle", "--public-key", "key", code=0 if was_joint else 1)
