@@ -1,4 +1,4 @@
-/* A bundle file. docs/audit.md describes it for other readers.
+/* A bundle file. docs/formats.md describes it for other readers.
  *
  * After BUNDLE_MAGIC come frames: a block, and then the low 32 bits of its XXH3, little-endian.
  * The first holds the signed checkpoint. The second holds two blocks for each earlier checkpoint:

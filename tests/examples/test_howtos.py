@@ -1,38 +1,9 @@
-"""The commands and the code that the how-tos, the audit page and the client's page print."""
+"""The commands and the code that the how-tos and the client's page print."""
 
 import re
-import subprocess
-import sys
 
 import pytest
 from manual import fenced
-
-
-@pytest.fixture
-def shell(env, daemon, tmp_path):
-    def run(script, folder=tmp_path):
-        command = ["bash", "-ec", script]
-        return subprocess.check_output(command, cwd=folder, env=env | daemon.client_env, text=True)
-
-    return run
-
-
-def steady(line):
-    """Without the hashes, keys, seeds, times and hosts, which differ in each run."""
-    return re.sub(r"(^ *(?:sha256|key|ledger|exported|seed)|, host) .*", r"\1", line)
-
-
-def test_the_audit_page_prints_what_it_shows(root, shell, tmp_path):
-    (tmp_path / "docs").symlink_to(root / "docs")
-    page = root / "docs/audit.md"
-    lines = fenced(page, "console")[0].splitlines()
-    shown = shell("\n".join(line[2:] for line in lines if line.startswith("$ ")))
-    report = [steady(line) for line in lines if not line.startswith("$ ")]
-    assert [steady(line) for line in shown.splitlines()[-len(report) :]] == report
-
-    shell("seedwell plan prod7 --items 1 --out p.plan; seedwell exec --plan p.plan --item 0 true")
-    shown = shell("seedwell sync p.plan\n" + fenced(page, "sh")[0])
-    assert "earlier checkpoints extended: 1" in shown
 
 
 def test_the_slurm_page_s_commands_run(root, shell, copy_example):
@@ -72,9 +43,11 @@ def test_the_client_s_example_draws_what_the_command_draws(root, build, shell, d
     assert (tmp_path / "x.npy").read_bytes()[-20:] == (tmp_path / "data").read_bytes()
 
 
-def test_the_plans_page_s_examples_run(root, build, shell, tmp_path):
-    page = root / "docs/plans.md"
-    assert "1.2_100" in shell("\n".join(fenced(page, "sh")))
-    (tmp_path / "example.py").write_text(fenced(page, "python")[0])
-    shown = shell(f"PYTHONPATH='{build / 'python'}' '{sys.executable}' -W ignore example.py")
-    assert shown.split()[0] in shell("seedwell items melt.again --item 0.8_100").split(",")
+def test_the_shared_cluster_s_tokens_allow_its_user_s_commands(root, shell, daemon, tmp_path):
+    """Over plain HTTP. The page's script, two-teams.sh, has a test with TLS."""
+    page = (root / "docs/howto-shared-cluster.md").read_text()
+    lines = re.findall(r"^    ((?:umask|seedwell |export SEEDWELL_TOKEN).*)", page, re.M)
+    (tmp_path / "sim").symlink_to("/bin/true")
+    shell("\n".join(lines))
+    plans = [record for record in daemon.http.records() if record["kind"] == "plan"]
+    assert [plan["caller"] for plan in plans] == ["astro-jobs"] * 3

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from manual import fenced
 from paths import matching
+from transcript import follow
 
 pytestmark = pytest.mark.quick
 
@@ -28,6 +29,15 @@ def test_the_http_and_sqlite_examples_give_what_the_pages_show(root, env, make_d
 
     rows = shell(fenced(root / "docs/formats.md", "sh")[0], daemon.state, env)
     assert rows == f"default|cpu|0|{answer['seed']}|1000|0\n"
+
+
+@pytest.mark.full
+def test_the_daemon_s_owner_needs_no_settings(root, env, tmp_path_factory):
+    home = tmp_path_factory.mktemp("h")  # short enough for the path of a socket
+    intro = (root / "docs/operations.md").read_text().split("\n## ")[0]
+    # The default port may be taken.
+    intro = intro.replace("seedwelld &", "seedwelld --listen 127.0.0.1:0 2>daemon.log &")
+    assert "admin" in follow(intro, home, env | {"HOME": str(home)})[0]
 
 
 def test_the_steps_of_a_restore_bring_a_generator_back(root, env, make_daemon, tmp_path):

@@ -80,5 +80,5 @@ def test_the_manuals_examples_run(root, build, daemon, tmp_path, capsys):
     shown = subprocess.check_output(["bash", "-ec", script], env=env, text=True).splitlines()
     kept = [line for line in lines if line.startswith(("verdict", "items", "draws", "files"))]
     assert len(kept) == 4 and set(kept) < set(shown)
-    exec(fenced(page, "python")[0], {"seedwell": seedwell})
+    exec(fenced(page, "python")[0], {})
     assert capsys.readouterr().out.count(Path("result.dat").read_text().strip()) >= 2

@@ -1,4 +1,4 @@
-/* The arithmetic of a digest, for the host and the device alike. docs/audit.md specifies it.
+/* The arithmetic of a digest, for the host and the device alike. docs/formats.md specifies it.
  *
  * A tensor's bytes, in row-major order, are cut into pairs of 64-bit words. Each pair is mixed with
  * its index, and a chunk's sum adds up its pairs. Unlike a hash that runs from end to end, that can
