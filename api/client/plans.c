@@ -4,48 +4,20 @@
 #include "api/client/plans.h"
 
 #include "api/client/file_frame.h"
+#include "api/client/plans_private.h"
 #include "generator/base/fail.h"
 #include "generator/base/files.h"
-#include "generator/base/hash_table.h"
 #include "generator/base/search.h"
-#include "generator/base/text.h"
 #include "generator/model/names.h"
 #include "generator/model/plan.h"
 
 #include <inttypes.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    MAX_PLAN_BYTES = 256 << 20,
-    /* Indexing the names takes as long as reading through them this many times. */
-    UNINDEXED_SEARCHES = 16
-};
+enum { MAX_PLAN_BYTES = 256 << 20 };
 
 static const file_frame plan_file = {"SWPL", 1, "plan file"};
-
-/* Runs in order of their first items, and then of their age. */
-typedef struct run_index {
-    const record **runs;
-    size_t count;
-} run_index;
-
-struct sw_plan {
-    buffer file;
-    span contents; /* this and the runs borrow from `file` */
-    record *runs;
-    size_t run_count;
-    run_index first_runs, rerolls; /* the former have each item once */
-    uint64_t items;
-    /* NULL if the items have no names. A task looks up one, so the index waits for more. */
-    struct name_index {
-        atomic_uint searches;
-        atomic_bool is_built;
-        const char **names; /* by item */
-        table places;
-    } * name_index;
-};
 
 void sw_plan_free(sw_plan *plan)
 {
@@ -297,7 +269,12 @@ const char *sw_plan_seed_name(const sw_plan *plan, size_t index)
     return run_seed_name(plan->runs, index);
 }
 
-static sw_status check_items(const sw_plan *plan, uint64_t first, size_t count, sw_error *error)
+const record *plans_first_run_of(const sw_plan *plan, uint64_t item)
+{
+    return plan->first_runs.runs[count_below(&plan->first_runs, item + 1) - 1];
+}
+
+sw_status plans_check_items(const sw_plan *plan, uint64_t first, size_t count, sw_error *error)
 {
     uint64_t start = sw_plan_first(plan), end = start + plan->items;
     if (first >= start && first <= end && count <= end - first)
@@ -306,109 +283,6 @@ static sw_status check_items(const sw_plan *plan, uint64_t first, size_t count, 
                    "plan '%s' has items %" PRIu64 " to %" PRIu64 ", and no item %" PRIu64 "%s",
                    sw_plan_name(plan), start, end - 1, first < start || first > end ? first : end,
                    first < start ? "" : "; 'seedwell extend' adds more");
-}
-
-/* ---- Names ---- */
-
-/* NULL for a plan that has been searched only a few times, or if memory ran out. */
-static const struct name_index *index_names(const sw_plan *plan)
-{
-    struct name_index *index = plan->name_index;
-    if (index->is_built || index->searches++ != UNINDEXED_SEARCHES)
-        return index->is_built ? index : NULL;
-    if (index->names || !(index->names = calloc(plan->items, sizeof *index->names)))
-        return NULL;
-    uint64_t next = 0;
-    for (size_t i = 0; i < plan->run_count; i++)
-        for (span rest = plan->runs[i].names; rest.size; next++) {
-            const char *name = index->names[next] = texts_next(&rest);
-            uint64_t *place = table_get(&index->places, text_span(name), sizeof *place);
-            if (!place)
-                return NULL;
-            *place = next;
-        }
-    index->is_built = true;
-    return index;
-}
-
-const char *sw_plan_item_name(const sw_plan *plan, uint64_t item)
-{
-    uint64_t place = item - sw_plan_first(plan);
-    if (!plan->name_index || place >= plan->items)
-        return NULL;
-    const struct name_index *index = index_names(plan);
-    if (index)
-        return index->names[place];
-    const record *run = plan->first_runs.runs[count_below(&plan->first_runs, item + 1) - 1];
-    return texts_at(run->names, item - run->item);
-}
-
-static bool find_name(const sw_plan *plan, const char *name, uint64_t *out)
-{
-    if (!plan->name_index)
-        return false;
-    const struct name_index *index = index_names(plan);
-    if (index) {
-        const uint64_t *place = table_find(index->places, text_span(name));
-        if (place)
-            *out = sw_plan_first(plan) + *place;
-        return place != NULL;
-    }
-    size_t place;
-    for (const record *run = plan->runs; run < plan->runs + plan->run_count; run++)
-        if (texts_find(run->names, name, &place)) {
-            *out = run->item + place;
-            return true;
-        }
-    return false;
-}
-
-static bool has_digits_name(const sw_plan *plan)
-{
-    for (const record *run = plan->runs; run < plan->runs + plan->run_count; run++)
-        for (span rest = run->names; rest.size;) {
-            const char *name = texts_next(&rest);
-            while (*name >= '0' && *name <= '9')
-                name++;
-            if (!*name)
-                return true;
-        }
-    return false;
-}
-
-sw_status sw_plan_find_name(const sw_plan *plan, const char *name, uint64_t *out, sw_error *error)
-{
-    if (find_name(plan, name, out))
-        return SW_OK;
-    if (!plan->name_index)
-        return sw_fail(error, SW_INVALID,
-                       "the items of plan '%s' have only numbers, and '%.200s' is none",
-                       sw_plan_name(plan), name);
-    return sw_fail(error, SW_NOT_FOUND,
-                   "plan '%s' has no item named '%.200s'; its first is '%s', and 'seedwell plan' "
-                   "adds more",
-                   sw_plan_name(plan), name, sw_plan_item_name(plan, sw_plan_first(plan)));
-}
-
-sw_status sw_plan_find(const sw_plan *plan, const char *text, uint64_t *out, sw_error *error)
-{
-    uint64_t number, named = 0;
-    if (!text_to_u64(text, strlen(text), &number))
-        return sw_plan_find_name(plan, text, out, error);
-    if (!has_digits_name(plan)) {
-        RETURN_IF_ERROR(check_items(plan, number, 1, error));
-        *out = number;
-        return SW_OK;
-    }
-    const char *numbered = sw_plan_item_name(plan, number);
-    if (numbered && strcmp(numbered, text) != 0)
-        return sw_fail(error, SW_INVALID,
-                       "in plan '%s' some names are numbers, so '%s' may be a name or the number "
-                       "of item '%s': say which with --name or --number",
-                       sw_plan_name(plan), text, numbered);
-    RETURN_IF_ERROR(sw_plan_find_name(plan, text, &named, error));
-    *out = named;
-    return SW_OK;
 }
 
 /* ---- Seeds ---- */
@@ -430,20 +304,15 @@ static sw_status find_seed_index(const sw_plan *plan, const char *name, size_t *
                    sw_plan_name(plan), name, *listed ? ", only " : "", listed);
 }
 
-static const record *first_run_of(const sw_plan *plan, uint64_t item)
-{
-    return plan->first_runs.runs[count_below(&plan->first_runs, item + 1) - 1];
-}
-
 sw_status sw_plan_named_seeds(const sw_plan *plan, const char *seed_name, uint64_t first,
                               size_t count, uint64_t *out, sw_error *error)
 {
     size_t index;
     RETURN_IF_ERROR(find_seed_index(plan, seed_name, &index, error));
-    RETURN_IF_ERROR(check_items(plan, first, count, error));
+    RETURN_IF_ERROR(plans_check_items(plan, first, count, error));
     uint64_t end = first + count;
     for (uint64_t item = first, stop; item < end; item = stop) {
-        const record *run = first_run_of(plan, item);
+        const record *run = plans_first_run_of(plan, item);
         stop = run->item + run->count < end ? run->item + run->count : end;
         run_seeds(run, item, index, stop - item, out + (item - first));
     }
@@ -461,9 +330,9 @@ sw_status sw_plan_named_item(const sw_plan *plan, uint64_t item, const char *see
 {
     size_t index;
     RETURN_IF_ERROR(find_seed_index(plan, seed_name, &index, error));
-    RETURN_IF_ERROR(check_items(plan, item, 1, error));
+    RETURN_IF_ERROR(plans_check_items(plan, item, 1, error));
     const run_index *rerolls = &plan->rerolls;
-    const record *run = first_run_of(plan, item);
+    const record *run = plans_first_run_of(plan, item);
     for (size_t i = count_below(rerolls, item);
          i < rerolls->count && rerolls->runs[i]->item == item; i++)
         if (run_gives(rerolls->runs[i], item, index))

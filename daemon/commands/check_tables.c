@@ -172,13 +172,13 @@ static uint64_t count_numbered(store *s, statement get)
     return count;
 }
 
-/* A run's filter says that all its pages are there. */
+/* A segment's filter says that all its pages are there. */
 static void compare_keys_index(comparer *c)
 {
     uint64_t pages = compare_numbered(c, "key_pages", SQL_KEY_PAGE_GET);
     uint64_t filters = compare_numbered(c, "key_filters", SQL_KEY_FILTER_GET);
-    uint64_t runs = count_numbered(c->expected, SQL_KEY_FILTER_GET);
-    if (runs && pages < filters * (count_numbered(c->expected, SQL_KEY_PAGE_GET) / runs) &&
+    uint64_t segments = count_numbered(c->expected, SQL_KEY_FILTER_GET);
+    if (segments && pages < filters * (count_numbered(c->expected, SQL_KEY_PAGE_GET) / segments) &&
         !c->real->fault.status)
         report_row(c, "key_pages", &(store_value){pages}, 1, 1);
 }

@@ -106,7 +106,7 @@ sw_status command_serve(const options *o, sw_error *error)
     file_path room;
     listeners l = {0};
     buffer certificate = {0}, key = {0};
-    ledger *b = NULL;
+    ledger *opened = NULL;
     service *svc = NULL;
     server *http = NULL;
     int stop_fd = -1;
@@ -120,13 +120,13 @@ sw_status command_serve(const options *o, sw_error *error)
         goto done;
     const char *location = options_location(o, &f, &room);
     if ((status = add_tcp_listeners(o, &l, error)) ||
-        (status = open_ledger(o, &f, location, &b, error)))
+        (status = open_ledger(o, &f, location, &opened, error)))
         goto done;
     arena_install();
     stop_fd = catch_stop_signals();
     tls_files tls = {(const char *)certificate.data, (const char *)key.data};
     if ((status =
-             service_start(b, (service_settings){&f, o->store, o->auto_reopen}, &svc, error)) ||
+             service_start(opened, (service_settings){&f, o->store, o->auto_reopen}, &svc, error)) ||
         (status = add_socket(o, &f, &l, error)) ||
         (status = server_new(svc, &l, tls, &http, error)) || (status = announce(o, &f, &l, error)))
         goto done;

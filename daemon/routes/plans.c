@@ -50,14 +50,9 @@ static sw_status answer_runs(job *j, worker *w)
     return SW_OK;
 }
 
-/* Starts the answer with what the plan is, and leaves the rest to a worker. */
 static sw_status begin_answer(job *j, ledger *l)
 {
-    request *r = request_of(j);
-    const subject *s;
-    RETURN_IF_ERROR(subject_begin_answer(r, l, &s));
-    job_then_worker(j, answer_runs);
-    return request_copy_subject(r, s);
+    return subject_then_worker(request_of(j), l, answer_runs);
 }
 
 sw_status route_plan(request *r)

@@ -78,11 +78,7 @@ static sw_status answer_progress(job *j, worker *w)
 
 static sw_status begin_answer(job *j, ledger *l)
 {
-    request *r = request_of(j);
-    const subject *s;
-    RETURN_IF_ERROR(subject_begin_answer(r, l, &s));
-    job_then_worker(j, answer_progress);
-    return request_copy_subject(r, s);
+    return subject_then_worker(request_of(j), l, answer_progress);
 }
 
 sw_status route_progress(request *r)

@@ -39,8 +39,9 @@ writer_step mutation_apply;
 
 /* Adds what a subject is now to the object that is open in `out`. */
 void subject_write(buffer *out, ledger *l, const subject *s);
-/* Each answers with the subject in the path. The first leaves the object open. */
-sw_status subject_begin_answer(request *r, ledger *l, const subject **out);
+/* Each answers with the subject in the path. The first leaves the object open for `step`, and gives
+ * the request a copy of the subject. */
+sw_status subject_then_worker(request *r, ledger *l, worker_step *step);
 writer_step subject_answer;
 
 /* Visits the entries of one kind of the request's plan in order, until the visitor says to stop. */

@@ -56,7 +56,7 @@ void subject_write(buffer *out, ledger *l, const subject *s)
                   s->kind == SUBJECT_GENERATOR ? &s->states[s->generator.state_index] : NULL);
 }
 
-sw_status subject_begin_answer(request *r, ledger *l, const subject **out)
+static sw_status begin_answer(request *r, ledger *l, const subject **out)
 {
     RETURN_IF_ERROR(request_find_subject(r, l, out));
     json_out_open(&r->answer, NULL, '{');
@@ -67,9 +67,17 @@ sw_status subject_begin_answer(request *r, ledger *l, const subject **out)
 sw_status subject_answer(job *j, ledger *l)
 {
     const subject *s;
-    sw_status status = subject_begin_answer(request_of(j), l, &s);
+    sw_status status = begin_answer(request_of(j), l, &s);
     json_out_close(&request_of(j)->answer, '}');
     return status;
+}
+
+sw_status subject_then_worker(request *r, ledger *l, worker_step *step)
+{
+    const subject *s;
+    RETURN_IF_ERROR(begin_answer(r, l, &s));
+    job_then_worker(&r->job, step);
+    return request_copy_subject(r, s);
 }
 
 sw_status route_pool(request *r)

@@ -6,7 +6,7 @@ void worker_engine(worker *w, const record *r, sw_engine *out)
         record_engine(r, out);
         return;
     }
-    struct recent_engine *recent = &w->engine_refresh[r->seed % WORKER_ENGINES];
+    struct recent_engine *recent = &w->recent_engines[r->seed % WORKER_ENGINES];
     if (recent->is_set && recent->seed == r->seed && recent->draws <= r->draws)
         sw_engine_skip(&recent->engine, r->draws - recent->draws);
     else

@@ -19,7 +19,7 @@ typedef struct worker {
         bool is_set;
         uint64_t seed, draws;
         sw_engine engine;
-    } engine_refresh[WORKER_ENGINES];
+    } recent_engines[WORKER_ENGINES];
     /* Counts of large plans, which hold until a plan has another record. */
     struct recent_plan {
         uint64_t last_record;

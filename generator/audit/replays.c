@@ -59,17 +59,15 @@ static void report_item(const comparison *c, check which, finding_kind kind, uin
     buffer_free(&text);
 }
 
-/* A plan that was taken back after a restore may replay a part of its source that stayed lost. */
 static void check_seeds(comparison *c, const record *run)
 {
-    finding_kind kind = record_has_flag(run, FLAG_RECOVERED) ? FINDING_WARNING : FINDING_FAULT;
     for (uint64_t item = run->item; item < run->item + run->count; item++) {
         uint64_t theirs = counterpart(c, item);
         for (size_t index = 0; index < c->replay->plan->width; index++) {
             if (kept_plan_giver(c->source->plan, theirs, index, run_seed(run, item, index)))
                 continue;
             c->has_other_seeds = true;
-            report_item(c, CHECK_DISJOINT, kind, run->record, item,
+            report_item(c, CHECK_DISJOINT, FINDING_FAULT, run->record, item,
                         "has a seed that it never had in");
             return;
         }
