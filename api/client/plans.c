@@ -1,6 +1,7 @@
 /* A plan is held as the bytes of its file: a file frame round its runs, oldest first, each a block
  * with a record's canonical bytes. Records never change, so neither does the file of a plan, and a
- * later version of it starts with the same runs. */
+ * later state of it starts with the same runs. The file has the lowest version that holds them, so
+ * that the tasks of a plain plan need no newer program. */
 #include "api/client/plans.h"
 
 #include "api/client/file_frame.h"
@@ -17,7 +18,7 @@
 
 enum { MAX_PLAN_BYTES = 256 << 20 };
 
-static const file_frame plan_file = {"SWPL", 1, "plan file"};
+static const file_frame plan_file = {"SWPL", 2, "plan file"};
 
 void sw_plan_free(sw_plan *plan)
 {
@@ -123,7 +124,12 @@ sw_status plans_from_runs(const record *runs, size_t count, const char *source, 
                           sw_error *error)
 {
     buffer file = {0}, bytes = {0};
-    file_frame_begin(&plan_file, &file);
+    uint64_t fields = 0;
+    for (size_t i = 0; i < count; i++)
+        fields |= runs[i].present;
+    file_frame frame = plan_file;
+    frame.version = fields & VERSION_2_FIELDS ? 2 : 1;
+    file_frame_begin(&frame, &file);
     for (size_t i = 0; i < count; i++) {
         bytes.size = 0;
         record_encode(&runs[i], &bytes);

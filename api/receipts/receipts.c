@@ -1,4 +1,4 @@
-/* A receipt file is JSON: {"format": "seedwell-receipts", "version": 1, "receipts": [...]}.
+/* A receipt file is JSON: {"format": "seedwell-receipts", "version": 2, "receipts": [...]}.
  *
  * Each receipt is a record whose key is a hash of the rest of it. That is its checksum, and it is
  * what makes a second sync harmless. A file is written once, under a name that its contents give
@@ -25,7 +25,7 @@
 #define FORMAT "seedwell-receipts"
 
 enum {
-    VERSION = 1,
+    VERSION = 2, /* version 1 is the same, with no `command` or `outputs` */
     MAX_FILE_BYTES = 64 << 20,
     FULL_FILE_BYTES = 16 << 20 /* a writer then starts another */
 };
@@ -232,8 +232,8 @@ static sw_status read_contents(json_t *file, receipt_visitor *visit, void *user,
     if (json_unpack(file, "{sssi}", "format", &format, "version", &version) ||
         strcmp(format, FORMAT) != 0)
         return sw_fail(error, SW_CORRUPT, "it is truncated, damaged or no receipt file");
-    if (version != VERSION)
-        return sw_fail(error, SW_UNSUPPORTED, "it has version %d, and this build reads %d", version,
+    if (version < 1 || version > VERSION)
+        return sw_fail(error, SW_UNSUPPORTED, "it has version %d, and this build reads up to %d", version,
                        VERSION);
     const json_t *receipts = json_object_get(file, "receipts");
     sw_status status =

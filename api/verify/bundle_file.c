@@ -211,7 +211,7 @@ sw_status bundle_open(const char *path, bundle *out, sw_error *error)
     if (!span_starts_with(start, BUNDLE_FORMAT))
         return sw_fail(error, SW_INVALID, "%s is not a bundle: 'seedwell export' writes those",
                        path);
-    if (!span_starts_with(start, BUNDLE_MAGIC))
+    if (!span_starts_with(start, BUNDLE_MAGIC) && !span_starts_with(start, BUNDLE_MAGIC_1))
         return sw_fail(error, SW_UNSUPPORTED,
                        "%s is a bundle of another version, or was copied as text", path);
     out->ahead.at.byte = strlen(BUNDLE_MAGIC);

@@ -19,7 +19,8 @@
 #include <time.h>
 
 #define BUNDLE_FORMAT "seedwell-bundle "
-#define BUNDLE_MAGIC BUNDLE_FORMAT "1\n"
+#define BUNDLE_MAGIC BUNDLE_FORMAT "2\n"
+#define BUNDLE_MAGIC_1 BUNDLE_FORMAT "1\n" /* the same frames, with fewer fields in its records */
 
 enum {
     BUNDLE_TAG_PROOF = 0xFF,

@@ -133,6 +133,8 @@ typedef struct record {
 } record;
 
 #define FIELD_BIT(name) (UINT64_C(1) << FIELD_##name)
+/* The fields that no file of version 1 holds. */
+#define VERSION_2_FIELDS (~UINT64_C(0) << FIELD_first)
 #define RECORD_HAS(r, name) (((r)->present & FIELD_BIT(name)) != 0)
 #define RECORD_SET(r, name, value) ((r)->present |= FIELD_BIT(name), (r)->name = (value))
 

@@ -10,7 +10,7 @@ import re
 
 from paths import ROOT
 
-MAGIC = b"seedwell-bundle 1\n"
+MAGIC = b"seedwell-bundle 2\n"
 RECORD, PROOF = 0, 0xFF
 HEADER = (ROOT / "generator/model/record.h").read_text()
 FIELDS = re.findall(r"X\((\w+), ([A-Z]+)\)", HEADER)

@@ -43,14 +43,14 @@ def test_a_plan_is_one_record_and_repeats_byte_for_byte(cli, daemon):
 def test_a_damaged_plan_is_refused_by_name_and_can_be_written_again(cli):
     path = make_plan(cli)
     good = path.read_bytes()
-    newer = good[:4] + b"\2" + good[5:-16]
+    newer = good[:4] + b"\3" + good[5:-16]
     for bad, cause in [
         (b"", "truncated"),
         (good[:-1], "truncated"),
         (good + b"\n", "damaged"),
         (good[:40] + bytes([good[40] ^ 1]) + good[41:], "damaged"),
         (b"item,seed\n0,1\n", "not a plan file"),
-        (newer + hashlib.sha256(newer).digest()[:16], "version 2"),
+        (newer + hashlib.sha256(newer).digest()[:16], "version 3"),
     ]:
         path.write_bytes(bad)
         message = cli.fails("exec", "--plan", "p.plan", "--item", 0, "--", "touch", "ran")
@@ -157,7 +157,17 @@ def test_a_bad_receipt_is_named_and_holds_up_no_other(cli, make_daemon):
     assert "not synced: 3" in message and cut.name in message
     status = cli.run("status", "p.plan", "--missing", code=1)
     assert status.stdout == "0-1,4-7\n" and cut.name in status.stderr
-    assert json.loads(edited.read_text())["version"] == 1
+    assert json.loads(edited.read_text())["version"] == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "version"),
+    [((), 1), (("--first", 1), 2), (("--seeds", "a,b"), 2), (("--max-seed", 99), 2)],
+)
+def test_a_plan_file_has_the_lowest_version_that_holds_it(cli, options, version):
+    """Release 0.1.0 refuses a newer file, but would take new fields for damage and replace it."""
+    cli("plan", "p", "--items", 2, *options)
+    assert (cli.folder / "p.plan").read_bytes()[:5] == b"SWPL" + bytes([version])
 
 
 def test_receipts_that_went_to_the_wrong_daemon_still_reach_their_own(cli, make_daemon):
