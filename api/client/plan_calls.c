@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 enum {
-    /* Of the names in one request. Quoted, they fit a body, also when a lost run is taken back. */
+    /* Of the names in one request. Quoted, they fit a body. */
     PART_BYTES = 256 << 10
 };
 

@@ -146,15 +146,27 @@ static sw_status start_route(exchange *x)
     return job_then_writer(j, identify);
 }
 
+/* A lost run comes back in one request, with all its skips. */
+static bool may_hold_run(const request *r)
+{
+    return access_is_root(&r->who) && r->route && r->route->kind == RECORD_REOPEN &&
+           r->route->subject == SUBJECT_PLAN;
+}
+
+static size_t body_limit(const exchange *x)
+{
+    return may_hold_run(&x->request) ? BODY_BYTES + SKIPS_BYTES : BODY_BYTES;
+}
+
 static bool is_too_much(const exchange *x, uint64_t body_bytes)
 {
-    return body_bytes > SMALL_BYTES &&
+    return body_bytes > SMALL_BYTES && !may_hold_run(&x->request) &&
            x->server->held_bytes - x->request.body.size + body_bytes > HELD_BYTES;
 }
 
 static sw_status refuse_body(exchange *x)
 {
-    return sw_fail(error_of(x), SW_TOO_LARGE, "the body is larger than %d bytes", BODY_BYTES);
+    return sw_fail(error_of(x), SW_TOO_LARGE, "the body is larger than %zu bytes", body_limit(x));
 }
 
 static sw_status refuse_load(exchange *x)
@@ -178,7 +190,7 @@ static sw_status read_head(exchange *x, const char *method, const char *path)
     sw_status status = routes_match(r, method, path, x->allowed);
     if ((status || !r->route->is_public) && authenticate(x))
         status = SW_UNAUTHORIZED;
-    if (!status && length > BODY_BYTES)
+    if (!status && length > body_limit(x))
         status = refuse_body(x);
     if (!status && (x->server->is_draining || is_too_much(x, length)))
         status = refuse_load(x);
@@ -196,7 +208,7 @@ static void read_body(exchange *x, const char *piece, size_t size)
     x->body_bytes += size;
     if (error_of(x)->status)
         return;
-    if (x->body_bytes > BODY_BYTES) {
+    if (x->body_bytes > body_limit(x)) {
         refuse_body(x);
     } else if (is_too_much(x, x->body_bytes)) {
         refuse_load(x);
@@ -367,7 +379,7 @@ enum MHD_Result exchange_handle(void *context, struct MHD_Connection *c, const c
     if (*upload_size) {
         read_body(x, upload, *upload_size);
         *upload_size = 0;
-        return x->body_bytes > DISCARD_BYTES ? MHD_NO : MHD_YES;
+        return error_of(x)->status && x->body_bytes > DISCARD_BYTES ? MHD_NO : MHD_YES;
     }
     return x->is_started ? respond(x) : start(x);
 }

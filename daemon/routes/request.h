@@ -10,13 +10,15 @@
 #include "generator/base/fail.h"
 #include "generator/base/json_out.h"
 #include "generator/model/scope.h"
+#include "generator/model/skips.h"
 
 enum {
     QUERY_LIMIT = 8,    /* parameters in one request */
     PAGE_DEFAULT = 100, /* entries in a page of a list */
     PAGE_LIMIT = 1000,
     PAGE_BYTES = 1 << 20, /* a page ends with the entry that takes it past this */
-    PATH_BYTES = 1024
+    PATH_BYTES = 1024,
+    SKIPS_BYTES = 12 * SKIPS_LIMIT /* room for a run's skips as JSON */
 };
 
 #define CONTENT_TYPE_HTML "text/html; charset=utf-8"

@@ -176,6 +176,21 @@ def test_a_lost_plan_comes_back_with_its_names_and_seeds(cli, lose, seedwelld, d
     seedwelld("check", "--state", daemon.state)
 
 
+def test_a_lost_plan_comes_back_however_many_seeds_it_passed_over(cli, lose, daemon):
+    """Its 2.4 million skips are more than the daemon holds of all other requests together."""
+    for name in "first", "second":
+        cli("pool", "create", name, "--low", 0, "--high", 2_500_000)
+    cli("plan", "most", "--items", 2_400_000, "--pool", "first")
+    restore = lose()
+    cli("plan", "rest", "--items", 100_000, "--pool", "second")
+    seeds = cli.seeds("rest.plan")
+    restore()
+    cli("reopen", "--all", "--reason", "r", "--accept-risk", "rest.plan")
+    assert cli.seeds("rest") == seeds
+    team = daemon.client(daemon.add_token("team", "admin", prefix="rest"))
+    assert team.call("POST", "/v1/plans/rest/reopen", b" " * 2**21).problem == "too-large"
+
+
 def test_no_pool_issues_what_a_lost_shared_pool_may_have(cli, lose):
     """Drawing blindly, the named pool would repeat about 150 of the lost seeds."""
     cli("pool", "create", "named", "--low", 2**28, "--high", 2**29)
