@@ -35,8 +35,9 @@ sw_status file_frame_open(const file_frame *kind, span bytes, const char *name, 
                        "the %s %s is damaged or truncated: its checksum is wrong", kind->what,
                        name);
     if (!bytes.data[MAGIC_BYTES] || bytes.data[MAGIC_BYTES] > kind->version)
-        return sw_fail(error, SW_UNSUPPORTED, "the %s %s has version %d, and this build reads up to %d",
-                       kind->what, name, bytes.data[MAGIC_BYTES], kind->version);
+        return sw_fail(error, SW_UNSUPPORTED,
+                       "the %s %s has version %d, and this build reads up to %d", kind->what, name,
+                       bytes.data[MAGIC_BYTES], kind->version);
     *contents = (span){bytes.data + HEAD_BYTES, size - HEAD_BYTES};
     return SW_OK;
 }

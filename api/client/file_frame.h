@@ -9,7 +9,7 @@
 
 typedef struct file_frame {
     char magic[4];
-    uint8_t version; /* to write, or the newest to read */
+    uint8_t version;  /* to write, or the newest to read */
     const char *what; /* for messages */
 } file_frame;
 

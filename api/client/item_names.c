@@ -7,7 +7,9 @@
 #include <stdlib.h>
 
 /* Indexing the names takes as long as reading through them this many times. */
-enum { UNINDEXED_SEARCHES = 16 };
+enum {
+    UNINDEXED_SEARCHES = 16
+};
 
 /* NULL for a plan that has been searched only a few times, or if memory ran out. */
 static const struct name_index *index_names(const sw_plan *plan)

@@ -16,7 +16,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_PLAN_BYTES = 256 << 20 };
+enum {
+    MAX_PLAN_BYTES = 256 << 20
+};
 
 static const file_frame plan_file = {"SWPL", 2, "plan file"};
 

@@ -90,8 +90,7 @@ static sw_status load(span bytes, const char *name, uint64_t ambiguous_use, sw_c
     size_t version_at = sizeof version_1.magic;
     bool is_version_1 = bytes.size > version_at && bytes.data[version_at] == version_1.version;
     span contents;
-    RETURN_IF_ERROR(
-        file_frame_open(&version_2, bytes, name, &contents, error));
+    RETURN_IF_ERROR(file_frame_open(&version_2, bytes, name, &contents, error));
     cursor_state s = {0};
     uint64_t use, limit;
     if (!read_contents(contents, &s, &use, &limit) ||

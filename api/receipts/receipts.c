@@ -233,8 +233,8 @@ static sw_status read_contents(json_t *file, receipt_visitor *visit, void *user,
         strcmp(format, FORMAT) != 0)
         return sw_fail(error, SW_CORRUPT, "it is truncated, damaged or no receipt file");
     if (version < 1 || version > VERSION)
-        return sw_fail(error, SW_UNSUPPORTED, "it has version %d, and this build reads up to %d", version,
-                       VERSION);
+        return sw_fail(error, SW_UNSUPPORTED, "it has version %d, and this build reads up to %d",
+                       version, VERSION);
     const json_t *receipts = json_object_get(file, "receipts");
     sw_status status =
         json_is_array(receipts) ? SW_OK : sw_fail(error, SW_CORRUPT, "it has no list of receipts");

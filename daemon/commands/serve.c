@@ -125,8 +125,8 @@ sw_status command_serve(const options *o, sw_error *error)
     arena_install();
     stop_fd = catch_stop_signals();
     tls_files tls = {(const char *)certificate.data, (const char *)key.data};
-    if ((status =
-             service_start(opened, (service_settings){&f, o->store, o->auto_reopen}, &svc, error)) ||
+    if ((status = service_start(opened, (service_settings){&f, o->store, o->auto_reopen}, &svc,
+                                error)) ||
         (status = add_socket(o, &f, &l, error)) ||
         (status = server_new(svc, &l, tls, &http, error)) || (status = announce(o, &f, &l, error)))
         goto done;

@@ -178,6 +178,8 @@ bool audit_add(audit *a, const record *r)
     if (r->kind == RECORD_GRANT || r->kind == RECORD_ENGINE_GRANT)
         a->local_grants += key_run_grants(r);
     issued_ranges_add(&a->issued_ranges, r, &s->last_seed, &a->report);
+    if (r->replay_of && r->subject == SUBJECT_GENERATOR)
+        replays_add_of_generator(a, r);
     if (r->kind == RECORD_REROLL)
         items_add_reroll(&s->items, s->plan, r, &a->report);
     if (r->kind == RECORD_RECEIPT)

@@ -1,6 +1,10 @@
 #include "generator/audit/replays.h"
 
+#include "generator/model/key_run.h"
+
 #include <inttypes.h>
+
+/* ---- Plans ---- */
 
 typedef struct comparison {
     const audited_subject *replay, *source;
@@ -124,4 +128,33 @@ void replays_check(const audited_subject *replay, const audited_subject *source,
                ", differ: %" PRIu64 ", cannot be compared: %" PRIu64,
                plan->name, c.has_other_seeds ? "does not have" : "has", plan->replay_of, c.agree,
                c.differ, plan->items - c.agree - c.differ);
+}
+
+/* ---- Generators ---- */
+
+static bool repeats_its_key(const audit *a, const record *r)
+{
+    record first;
+    return r->key && r->grant < r->record && a->read(a->context, r->grant, &first) &&
+           first.kind == r->kind && strcmp(first.name, r->replay_of) == 0 &&
+           names_equal(first.device, r->device) && key_run_narrow_to_key(&first, r->key) &&
+           first.seed == r->seed && first.offset == r->offset && first.increment == r->increment &&
+           first.draws == r->draws && first.count == r->count &&
+           span_equal(first.engine, r->engine);
+}
+
+void replays_add_of_generator(audit *a, const record *r)
+{
+    bool has_source =
+        audit_find(a, &(record){.subject = r->subject, .name = r->replay_of, .device = r->device});
+    if (r->kind == RECORD_CREATE && !has_source)
+        report_add(&a->report, CHECK_DISJOINT, FINDING_UNCHECKED, r->record,
+                   "generator '%s/%s' replays '%s', which is not in this bundle: export both to "
+                   "compare their grants",
+                   r->name, r->device, r->replay_of);
+    if (record_is(r, TRAIT_GRANTS) && has_source && !repeats_its_key(a, r))
+        report_add(&a->report, CHECK_DISJOINT, FINDING_FAULT, r->record,
+                   "'%s/%s' takes numbers that key '%s' never had in generator '%s', which it "
+                   "replays",
+                   r->name, r->device, r->key ? r->key : "", r->replay_of);
 }

@@ -205,6 +205,27 @@ def test_a_replay_with_other_seeds_than_its_source_is_a_fault(cli, shape):
     assert "never had in plan 'prod'" in cli.verify(key=None, code=1).fault("disjoint")[1]
 
 
+@pytest.mark.parametrize("field", ["seed", "offset", "increment", "grant", "draws", "count"])
+def test_a_generator_s_replay_with_other_numbers_than_its_source_is_a_fault(cli, field):
+    http = cli.daemon.http
+    for name, options in ("prod", {}), ("check", {"replay_of": "prod", "reuse": "validation"}):
+        path = f"/v1/generators/{name}/cpu"
+        http.put(path, **options)
+        http.post(f"{path}/grants", increment=8, keys=list("cab" if options else "abc"))
+        http.post(f"{path}/engine-grants", count=5, key="engine")
+    cli.export("--generator", "check")
+    (unchecked,) = cli.verify().findings("disjoint", "not checked")
+    assert "replays 'prod', which is not in this bundle" in unchecked["text"]
+    bundle = cli.export("--all")
+    assert not cli.verify().findings("disjoint", "not checked")
+
+    def change(records):
+        [r for r in records if "replay_of" in r and field in r][-1][field] += 4
+
+    form.forge(bundle, change)
+    assert "never had in generator 'prod'" in cli.verify(key=None, code=1).fault("disjoint")[1]
+
+
 def test_items_and_fetch_read_a_bundle(cli):
     plan = Sweep(cli, "x.a", names=["T=1", 'q"x,y'], seed_names=["gen", "sim"], first=1)
     plan.http.post("/v1/plans/x.a/extend", names=["late"])
