@@ -149,6 +149,7 @@ int main(int argc, char **argv)
         for (int size = 0; size < 5; size++)
             compare_shuffles(&settings[k], sizes[size]);
     }
+    harness_expect_compared(harness_is_for_check_counts);
     bad_values_are_refused_as_on_the_cpu();
     return harness_end();
 }

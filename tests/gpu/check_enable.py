@@ -16,8 +16,10 @@ from torch.utils.checkpoint import checkpoint
 try:
     import seedwell
     import seedwell.torch as swt
-except ImportError:
-    print("skipped: the Python package is not installed; run `pip install .` on this machine")
+except ModuleNotFoundError as missing:
+    if missing.name != "seedwell":
+        raise
+    print("skipped seedwell.torch.enable: python3 lacks the package, so give --wheel FILE")
     sys.exit(0)
 
 DEVICE = sys.argv[2] if len(sys.argv) > 2 else "cuda"

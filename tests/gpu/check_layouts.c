@@ -132,7 +132,7 @@ static void check_cursor(void)
 int main(int argc, char **argv)
 {
     if (!SW_HAVE_CUDA) {
-        puts("skipped: the layouts' kernel needs cuRAND's headers");
+        puts("skipped the layouts: their kernel needs cuRAND's headers");
         return 0;
     }
     harness_begin(argc, argv);

@@ -12,7 +12,7 @@ try:
 except ImportError:
     torch = None
 if torch is None or not torch.cuda.is_available():
-    print("skipped: the comparison of torch-cuda with PyTorch needs torch with a CUDA device")
+    print("skipped the comparison of torch-cuda with PyTorch: it needs torch with a CUDA device")
     sys.exit(0)
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "layouts"))

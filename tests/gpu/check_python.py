@@ -11,15 +11,15 @@ import tempfile
 import torch
 from torch.utils.checkpoint import checkpoint
 
-SKIPPED = 77
-
 try:
     import seedwell
-except ImportError:
-    print("skipped: the Python package is not installed; run `pip install .`, or bring a wheel")
-    sys.exit(SKIPPED)
+except ModuleNotFoundError as missing:
+    if missing.name != "seedwell":
+        raise
+    print("skipped the Python package: python3 lacks it, so give --wheel FILE")
+    sys.exit(0)
 if not seedwell.has_cuda():
-    sys.exit("the installed Python package was built without CUDA: build it with nvcc on the PATH")
+    sys.exit("the Python package has no CUDA: build it with CMAKE_ARGS=-DSEEDWELL_CUDA=ON")
 
 import seedwell.torch as swt  # noqa: E402
 

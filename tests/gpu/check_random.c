@@ -207,14 +207,6 @@ static void compare_in_every_dtype(const example *e, const setting *s)
 static const char *const row_ops[] = {"dirichlet", "multivariate_normal", "wishart_factor",
                                       "lkj_cholesky"};
 
-static bool was_compared_by_rows(const sw_op *op)
-{
-    bool found = false;
-    for (size_t k = 0; k < sizeof row_ops / sizeof *row_ops; k++)
-        found |= !strcmp(row_ops[k], op->name);
-    return found;
-}
-
 /* A vector parameter has the output's shape, and a matrix is the same for each row. */
 static void compare_rows(const sw_op *op, sw_dtype dtype, const setting *s)
 {
@@ -246,17 +238,14 @@ static void compare_rows(const sw_op *op, sw_dtype dtype, const setting *s)
     harness_compare(&call);
 }
 
+static bool is_due_here(const sw_op *op)
+{
+    return op->flags & SW_OP_RANDOM && !harness_is_for_check_counts(op);
+}
+
 static void every_op_and_kernel_was_reached(void)
 {
-    for (size_t index = 0; index < sw_op_count(); index++) {
-        const sw_op *op = sw_op_at(index);
-        bool is_in_check_counts = op->flags & SW_OP_REORDERS ||
-                                  (op->flags & SW_OP_FILLS_ROWS && op->default_dtype == SW_I64);
-        bool found = !(op->flags & SW_OP_RANDOM) || was_compared_by_rows(op) || is_in_check_counts;
-        for (size_t k = 0; k < sizeof examples / sizeof examples[0]; k++)
-            found |= !strcmp(examples[k].op, op->name);
-        harness_expect(found, "%s has no example", op->name);
-    }
+    harness_expect_compared(is_due_here);
 #define NAME(name, ...) #name,
     static const char *const names[] = {SW_NATIVE_KERNELS(NAME)};
     for (int variant = 0; variant < SW_NATIVE_KERNEL_COUNT; variant++)

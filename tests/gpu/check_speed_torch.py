@@ -1,4 +1,4 @@
-"""Times large calls beside PyTorch's. A missed target is marked, and is no failure.
+"""Times large calls beside PyTorch's. The target is never to be behind; a miss is no failure.
 
 Usage: python3 check_speed_torch.py BUILD_DIR [DEVICE [LOG2_OF_SIZE]]
 """
@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import torch
+from torch.distributions import Beta
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "layouts"))
 from layout_calls import Kernels  # noqa: E402
@@ -17,23 +18,46 @@ DEVICE = sys.argv[2] if len(sys.argv) > 2 else "cuda"
 COUNT = 1 << (int(sys.argv[3]) if len(sys.argv) > 3 else 28)
 INPUT, MASK = object(), object()
 
-# The op, the output's dtype, our arguments, PyTorch's way, and the ratio wanted.
+
+def each(value, like):
+    """PyTorch's samplers take these parameters only as tensors."""
+    return torch.full((), value, dtype=torch.float32, device=like.device).expand(COUNT)
+
+
+# The op, the output's dtype, our arguments, and PyTorch's way.
 CASES = [
-    ("uniform", torch.float32, (), lambda out: out.uniform_(), 1),
-    ("uniform", torch.bfloat16, (), lambda out: out.uniform_(), 1),
-    ("normal", torch.float32, (), lambda out: out.normal_(), 1),
-    ("normal", torch.float64, (), lambda out: out.normal_(), 1),
-    ("normal", torch.bfloat16, (), lambda out: out.normal_(), 2),
-    ("lognormal", torch.float32, (), lambda out: out.log_normal_(0, 1), 1),
-    ("exponential", torch.float32, (), lambda out: out.exponential_(), 1),
-    ("randint", torch.int64, (0, 1000), lambda out: out.random_(0, 1000), 1),
-    ("bernoulli", torch.bool, (0.3,), lambda out: out.bernoulli_(0.3), 2),
-    ("randperm", torch.int32, (), lambda out: torch.randperm(COUNT, out=out), 2),
-    ("dropout", torch.float32, (INPUT, 0.1), lambda _, x, p: torch.dropout(x, p, True), 1),
-    ("dropout", torch.bfloat16, (INPUT, 0.1), lambda _, x, p: torch.dropout(x, p, True), 1),
-    ("logical_not", torch.bool, (MASK,), lambda out, x: torch.logical_not(x, out=out), 1),
-    ("mul", torch.float32, (INPUT, MASK), lambda out, x, y: torch.mul(x, y, out=out), 1),
-    ("add", torch.bfloat16, (INPUT, INPUT), lambda out, x, y: torch.add(x, y, out=out), 1),
+    ("uniform", torch.float32, (), lambda out: out.uniform_()),
+    ("uniform", torch.bfloat16, (), lambda out: out.uniform_()),
+    ("normal", torch.float32, (), lambda out: out.normal_()),
+    ("normal", torch.float64, (), lambda out: out.normal_()),
+    ("normal", torch.bfloat16, (), lambda out: out.normal_()),
+    ("truncated_normal", torch.float32, (), torch.nn.init.trunc_normal_),
+    ("lognormal", torch.float32, (), lambda out: out.log_normal_(0, 1)),
+    ("exponential", torch.float32, (), lambda out: out.exponential_()),
+    ("gumbel", torch.float32, (), lambda out: out.exponential_().log_().neg_()),
+    ("gamma", torch.float32, (2.5,), lambda out: torch._standard_gamma(each(2.5, out))),
+    ("cauchy", torch.float32, (), lambda out: out.cauchy_()),
+    ("beta", torch.float32, (2, 3), lambda out: Beta(each(2, out), each(3, out), False).sample()),
+    ("poisson", torch.int32, (4,), lambda out: torch.poisson(each(4, out))),
+    ("geometric", torch.int64, (0.3,), lambda out: out.geometric_(0.3)),
+    (
+        "binomial",
+        torch.int64,
+        (100, 0.3),
+        lambda out: torch.binomial(each(100, out), each(0.3, out)),
+    ),
+    ("randint", torch.int64, (0, 1000), lambda out: out.random_(0, 1000)),
+    ("bernoulli", torch.bool, (0.3,), lambda out: out.bernoulli_(0.3)),
+    ("randperm", torch.int64, (), lambda out: torch.randperm(COUNT, out=out)),
+    ("dropout", torch.float32, (INPUT, 0.1), lambda _, x, p: torch.dropout(x, p, True)),
+    ("dropout", torch.bfloat16, (INPUT, 0.1), lambda _, x, p: torch.dropout(x, p, True)),
+    ("logical_not", torch.bool, (MASK,), lambda out, x: torch.logical_not(x, out=out)),
+    ("mul", torch.float32, (INPUT, MASK), lambda out, x, y: torch.mul(x, y, out=out)),
+    ("add", torch.bfloat16, (INPUT, INPUT), lambda out, x, y: torch.add(x, y, out=out)),
+]
+LAYOUT_CASES = [
+    ("uniform", torch.float32, (), lambda out: out.uniform_()),
+    ("normal", torch.float32, (), lambda out: out.normal_()),
 ]
 
 kernels = Kernels(Path(sys.argv[1]))
@@ -59,7 +83,7 @@ def view(value):
     return kernels.vector(value.data_ptr(), dtype, COUNT, value.is_cuda)
 
 
-def report(op, dtype, args, theirs, target):
+def report(op, dtype, args, theirs, layout="native", **draw):
     def made(arg):
         if arg is not INPUT and arg is not MASK:
             return arg
@@ -69,13 +93,26 @@ def report(op, dtype, args, theirs, target):
     out, args = torch.empty(COUNT, dtype=dtype, device=DEVICE), [made(arg) for arg in args]
     views = [view(value) for value in (out, *args)]
     inputs = args if args and torch.is_tensor(args[0]) else []
-    ours = seconds(lambda: kernels.fill(views[0], "native", op, *views[1:], seed=1))
-    ratio = seconds(lambda: theirs(out, *inputs)) / ours
-    verdict = "  MISSED" if ratio < target else ""
-    print(f"{op:12} {dtype!s:15} {ours * 1e3:8.3f} {ratio:7.2f}x {target:6}x{verdict}")
+    ours = seconds(lambda: kernels.fill(views[0], layout, op, *views[1:], seed=1, **draw))
+    row = f"{op:16} {dtype!s:15} {layout:10} {ours * 1e3:8.3f}"
+    try:
+        ratio = seconds(lambda: theirs(out, *inputs)) / ours
+    except torch.cuda.OutOfMemoryError:
+        print(f"skipped the race in {op}: PyTorch ran out of memory")
+    else:
+        print(f"{row} {ratio:7.2f}x{'  MISSED: PyTorch' if ratio < 1 else ''}")
 
 
-print(f"{COUNT} elements on {DEVICE}, beside PyTorch {torch.__version__}")
-print(f"{'op':12} {'dtype':15} {'ms':>8} {'ratio':>8} {'target':>7}")
+def grid_cap():
+    if DEVICE != "cuda":
+        return kernels.grid_cap("h100")
+    card = torch.cuda.get_device_properties(0)
+    return card.multi_processor_count * (card.max_threads_per_multi_processor // 256)
+
+
+print(f"{COUNT} elements on {DEVICE}, beside PyTorch {torch.__version__}. Target: never behind.")
+print(f"{'op':16} {'dtype':15} {'layout':10} {'ms':>8} {'ratio':>8}")
 for case in CASES:
     report(*case)
+for case in LAYOUT_CASES:
+    report(*case, layout="torch-cuda", grid_cap=grid_cap())

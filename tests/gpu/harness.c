@@ -12,7 +12,8 @@
 
 enum {
     MARGIN = 256, /* bytes around a tensor, and their alignment */
-    MOST_MESSAGES = 30
+    MOST_MESSAGES = 30,
+    MOST_OPS = 256
 };
 
 struct gpu gpu;
@@ -21,6 +22,7 @@ sw_error harness_error;
 static struct {
     const char *name;
     int checks, failures;
+    bool compared[MOST_OPS]; /* by place in the op table */
 } tally;
 
 static struct {
@@ -49,6 +51,7 @@ static void *allocate(size_t size)
 
 void harness_begin(int argc, char **argv)
 {
+    setvbuf(stdout, NULL, _IOLBF, 0); /* so that a run that is stopped keeps its output */
     tally.name = basename(argv[0]);
     gpu.quick = argc == 2 && !strcmp(argv[1], "--quick");
     if (argc > 1 && !gpu.quick) {
@@ -204,6 +207,8 @@ static bool arenas_agree(const sw_call *call, device_shape shape)
 
 bool harness_compare(const sw_call *call)
 {
+    for (size_t k = 0; k < sw_op_count() && k < MOST_OPS; k++)
+        tally.compared[k] |= sw_op_at(k) == call->op;
     sw_call moved = *call;
     sw_tensor out = harness_on_device(call->out), inputs[SW_MAX_ARGS];
     moved.out = &out;
@@ -232,4 +237,17 @@ bool harness_compare(const sw_call *call)
     }
     cuda_force_shape(shapes[0]);
     return agree;
+}
+
+void harness_expect_compared(bool (*is_due)(const sw_op *op))
+{
+    for (size_t k = 0; k < sw_op_count(); k++)
+        harness_expect(!is_due(sw_op_at(k)) || (k < MOST_OPS && tally.compared[k]),
+                       "%s has no example", sw_op_at(k)->name);
+}
+
+bool harness_is_for_check_counts(const sw_op *op)
+{
+    return op->flags & SW_OP_REORDERS ||
+           (op->flags & SW_OP_FILLS_ROWS && op->default_dtype == SW_I64);
 }

@@ -64,4 +64,10 @@ void harness_download(void);
  * once in each of several launch shapes. Expects every byte of the two arenas to agree. */
 bool harness_compare(const sw_call *call);
 
+/* Expects harness_compare to have run each op that `is_due` accepts, so a new op needs a check. */
+void harness_expect_compared(bool (*is_due)(const sw_op *op));
+
+/* The random ops that check_counts compares. check_random has the rest. */
+bool harness_is_for_check_counts(const sw_op *op);
+
 #endif

@@ -1,5 +1,6 @@
 /* Times large fills on cuda:0 beside the card's write bandwidth and cuRAND's Philox. */
 #include "harness.h"
+#include "require.h"
 
 #include <cuda_runtime_api.h>
 #include <curand.h>
@@ -24,33 +25,45 @@ typedef enum peer {
     POISSON
 } peer;
 
+/* What limits a fill. Arithmetic has no fixed ceiling, so such a row races only a peer: cuRAND, or
+ * where that lacks the draw, PyTorch in check_speed_torch.py. */
+typedef enum limit {
+    ARITHMETIC,
+    MEMORY
+} limit;
+
 typedef struct row {
     const char *op;
     sw_dtype dtype;
+    limit bound_by;
     peer curand;
     int number_count;
     double numbers[2];
 } row;
 
 static const row rows[] = {
-    {"bits", SW_U32, BITS, 0, {0}},
-    {"uniform", SW_BF16, NO_PEER, 0, {0}},
-    {"uniform", SW_F32, UNIFORM, 0, {0}},
-    {"uniform", SW_F64, UNIFORM, 0, {0}},
-    {"normal", SW_BF16, NO_PEER, 0, {0}},
-    {"normal", SW_F32, NORMAL, 0, {0}},
-    {"normal", SW_F64, NORMAL, 0, {0}},
-    {"truncated_normal", SW_F32, NO_PEER, 0, {0}},
-    {"lognormal", SW_F32, LOGNORMAL, 0, {0}},
-    {"exponential", SW_F32, NO_PEER, 0, {0}},
-    {"gumbel", SW_F32, NO_PEER, 0, {0}},
-    {"gamma", SW_F32, NO_PEER, 1, {2.5}},
-    {"poisson", SW_I32, POISSON, 1, {4}},
-    {"randint", SW_I32, NO_PEER, 2, {0, 1000}},
-    {"randint", SW_I64, NO_PEER, 2, {0, 1000}},
-    {"bernoulli", SW_BOOL, NO_PEER, 1, {0.3}},
-    {"bernoulli", SW_F32, NO_PEER, 1, {0.3}},
-    {"randperm", SW_I64, NO_PEER, 0, {0}},
+    {"bits", SW_U32, MEMORY, BITS, 0, {0}},
+    {"uniform", SW_BF16, MEMORY, NO_PEER, 0, {0}},
+    {"uniform", SW_F32, MEMORY, UNIFORM, 0, {0}},
+    {"uniform", SW_F64, MEMORY, UNIFORM, 0, {0}},
+    {"randint", SW_I32, MEMORY, NO_PEER, 2, {0, 1000}},
+    {"randint", SW_I64, MEMORY, NO_PEER, 2, {0, 1000}},
+    {"bernoulli", SW_F32, MEMORY, NO_PEER, 1, {0.3}},
+    {"normal", SW_F32, ARITHMETIC, NORMAL, 0, {0}},
+    {"normal", SW_F64, ARITHMETIC, NORMAL, 0, {0}},
+    {"lognormal", SW_F32, ARITHMETIC, LOGNORMAL, 0, {0}},
+    {"poisson", SW_I32, ARITHMETIC, POISSON, 1, {4}},
+    {"normal", SW_BF16, ARITHMETIC, NO_PEER, 0, {0}},
+    {"truncated_normal", SW_F32, ARITHMETIC, NO_PEER, 0, {0}},
+    {"exponential", SW_F32, ARITHMETIC, NO_PEER, 0, {0}},
+    {"gumbel", SW_F32, ARITHMETIC, NO_PEER, 0, {0}},
+    {"gamma", SW_F32, ARITHMETIC, NO_PEER, 1, {2.5}},
+    {"cauchy", SW_F32, ARITHMETIC, NO_PEER, 0, {0}},
+    {"beta", SW_F32, ARITHMETIC, NO_PEER, 2, {2, 3}},
+    {"geometric", SW_I64, ARITHMETIC, NO_PEER, 1, {0.3}},
+    {"binomial", SW_I64, ARITHMETIC, NO_PEER, 2, {100, 0.3}},
+    {"bernoulli", SW_BOOL, ARITHMETIC, NO_PEER, 1, {0.3}},
+    {"randperm", SW_I64, ARITHMETIC, NO_PEER, 0, {0}},
 };
 
 static struct {
@@ -59,15 +72,6 @@ static struct {
     curandGenerator_t generator;
     cudaEvent_t start, stop;
 } bench;
-
-static void require(int status, const char *what)
-{
-    if (status) {
-        fprintf(stderr, "gpu_speed: %s failed with status %d\n", what, status);
-        exit(1);
-    }
-}
-#define REQUIRE(call) require((int)(call), #call)
 
 static void run(const row *r, const sw_tensor *out, const sw_shard *shard)
 {
@@ -156,7 +160,11 @@ static void report(const row *r)
         printf("%7.2fx", ratio);
     else
         printf("%8s", "-");
-    printf("%s%s\n", share < BANDWIDTH_TARGET ? "  MISSED: bandwidth" : "",
+    bool is_memory_bound = r->bound_by == MEMORY;
+    const char *target = is_memory_bound ? (r->curand ? "memset, cuRAND" : "memset")
+                                         : (r->curand ? "cuRAND" : "PyTorch");
+    printf("  %s%s%s\n", target,
+           is_memory_bound && share < BANDWIDTH_TARGET ? "  MISSED: memset" : "",
            ratio < 1 ? "  MISSED: cuRAND" : "");
 }
 
@@ -173,9 +181,12 @@ int main(int argc, char **argv)
     REQUIRE(curandCreateGenerator(&bench.generator, CURAND_RNG_PSEUDO_PHILOX4_32_10));
     REQUIRE(curandSetStream(bench.generator, gpu.stream.handle));
 
-    printf("%s, 2^%d elements, median of %d. Targets: %.0f%% of cudaMemset's rate, 1x cuRAND.\n",
-           card.name, exponent, RUNS, 100 * BANDWIDTH_TARGET);
-    printf("%-16s %-5s %8s %8s %10s %8s\n", "op", "dtype", "ms", "GB/s", "of memset", "cuRAND");
+    printf("%s, 2^%d elements, median of %d.\n", card.name, exponent, RUNS);
+    printf("Targets: %.0f%% of memset's rate, and never behind cuRAND or PyTorch. The race with\n"
+           "PyTorch is the step check_speed_torch.\n",
+           100 * BANDWIDTH_TARGET);
+    printf("%-16s %-5s %8s %8s %10s %8s  %s\n", "op", "dtype", "ms", "GB/s", "of memset", "cuRAND",
+           "target");
     for (size_t k = 0; k < sizeof rows / sizeof rows[0]; k++)
         report(&rows[k]);
 

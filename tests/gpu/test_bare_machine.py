@@ -86,5 +86,6 @@ def test_every_program_compiles_and_links(environment, tmp_path):
     ):
         result = run("cmake", *arguments, env=environment)
         assert result.returncode == 0, result.stderr
-    for program in ("gpu_speed", *(source.stem for source in matching(HERE, "check_*.c"))):
+    checks = [source.stem for source in matching(HERE, "check_*.c")]
+    for program in ("gpu_probe", "gpu_runtime", "gpu_speed", *checks):
         assert os.access(tmp_path / program, os.X_OK)
