@@ -151,8 +151,9 @@ void index_state(state_access *sa, const subject *before, const record *r)
     else
         add_switch(sa, before, r, before->state_count + 1);
     indexes_add_snapshot(sa, before, r, r->state_index, r->record, r->offset, r->draws);
-    /* Nobody knows how far a seed got between a backup and its restore. */
-    if (r->restore && r->reuse)
+    /* Nobody knows how far a seed got between a backup and its restore. A replay takes
+     * nothing of its seed but what its source has on record. */
+    if (r->restore && r->reuse && !r->replay_of)
         indexes_mark_whole_seed(sa, r, r->seed);
     else
         indexes_mark_seed(sa, r, r->seed, r->state_index, r->offset,

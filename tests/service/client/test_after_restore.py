@@ -224,6 +224,16 @@ def test_a_sealed_pool_s_seeds_are_issued_by_no_other(cli, lose):
     assert "'small' is sealed" in cli.fails("plan", "q", "--items", 1, "--pool", "nested")
 
 
+def test_a_replay_after_a_restore_leaves_its_source_s_new_grants_fresh(cli, lose):
+    lose()()
+    cli("reopen", "--all", "--reason", "r")
+    cli("create", "g")
+    cli(*GRANT, "--key", "a")
+    cli("create", "again", "--replay-of", "g", "--reuse", "validation")
+    assert "reuse" in cli.json("grant", "again", "--increment", 4, "--key", "a")
+    assert "reuse" not in cli.json(*GRANT, "--key", "b")
+
+
 def test_a_replay_stays_one_after_a_restore(cli, lose):
     cli("create", "g")
     first = cli.json(*GRANT, "--key", "k")
