@@ -129,11 +129,11 @@ static mark_counts count_items(plan_reader *p)
     return counts;
 }
 
-/* The claims of version 1 bear no flag, but clients gave every other plan a key. */
+/* The claims of version 1 bear no flag, but its clients gave every other plan a key. */
 static bool is_made_by_claim(const record *first)
 {
     return run_is_claim(first) ||
-           !(first->key || first->item || first->names.size || first->seed_names.size);
+           !(first->key || first->present & VERSION_2_FIELDS || pool_is_shared(first->pool));
 }
 
 mark_counts plan_reader_count(worker *w, const subject *plan, bool *is_claim)

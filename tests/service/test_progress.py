@@ -74,6 +74,13 @@ def test_a_page_of_the_largest_plan_looks_only_so_far(http):
     assert http.get("/v1/plans/p/items?contains=x") == {"items": [], "next": 2**20}
 
 
+def test_a_plan_of_one_item_is_no_claim(daemon):
+    daemon.http.put("/v1/plans/single", items=1)
+    daemon.http.post("/v1/pools/default/claims", key="claimed")
+    seen = daemon.http.get("/v1/campaigns")
+    assert [plan["name"] for plan in seen["plans"]] == ["single"] and seen["totals"]["claims"] == 1
+
+
 def test_claims_are_grouped_and_crowd_no_plan_out(daemon):
     http = daemon.http
     for name in "a.old", "a.new", "b.other":
