@@ -11,17 +11,17 @@ enum {
 
 static device_shape forced_shape;
 
-static sw_status check_alignment(const sw_op *op, const char *name, const void *address,
+static sw_status check_alignment(const char *op, const char *name, const void *address,
                                  size_t alignment, sw_error *error)
 {
     if ((uintptr_t)address % alignment)
-        return sw_fail(error, SW_INVALID, "%s: on CUDA, %s must be aligned to %zu bytes", op->name,
-                       name, alignment);
+        return sw_fail(error, SW_INVALID, "%s: on CUDA, %s must be aligned to %zu bytes", op, name,
+                       alignment);
     return SW_OK;
 }
 
-static sw_status check_tensor(const cuda_target *target, const sw_op *op, const char *name,
-                              const sw_tensor *tensor, sw_error *error)
+sw_status cuda_target_check(const cuda_target *target, const char *op, const char *name,
+                            const sw_tensor *tensor, sw_error *error)
 {
     int device = target->stream.device;
     device_memory found = DEVICE_UNREACHABLE;
@@ -35,14 +35,14 @@ static sw_status check_tensor(const cuda_target *target, const sw_op *op, const 
         return SW_OK;
     RETURN_IF_ERROR(target->api->locate(device, tensor->data, 1, &found, error));
     if (found == DEVICE_UNREACHABLE)
-        return sw_fail(error, SW_INVALID, "%s: %s is not in the memory of cuda:%d", op->name, name,
+        return sw_fail(error, SW_INVALID, "%s: %s is not in the memory of cuda:%d", op, name,
                        device);
     return sw_fail(error, SW_INVALID,
                    "%s: part of %s lies outside the memory of cuda:%d: check its shape and strides",
-                   op->name, name, device);
+                   op, name, device);
 }
 
-static sw_status check_cursor(const cuda_target *target, const sw_op *op,
+static sw_status check_cursor(const cuda_target *target, const char *op,
                               const sw_device_cursor *cursor, sw_error *error)
 {
     int device = target->stream.device;
@@ -54,7 +54,7 @@ static sw_status check_cursor(const cuda_target *target, const sw_op *op,
                        "%s: the cursor is not in the memory of cuda:%d: allocate it there with "
                        "cudaMalloc, since two users of managed or pinned memory could take the "
                        "same offset",
-                       op->name, device);
+                       op, device);
     return SW_OK;
 }
 
@@ -64,13 +64,13 @@ sw_status cuda_target_open(const sw_call *call, cuda_target *out, sw_error *erro
     cuda_target target = {.stream = {call->out->device.index, call->exec.stream}};
     RETURN_IF_ERROR(device_open(target.stream.device, &target.api, error));
     if (op->flags & SW_OP_RANDOM && call->draw.cursor)
-        RETURN_IF_ERROR(check_cursor(&target, op, call->draw.cursor, error));
+        RETURN_IF_ERROR(check_cursor(&target, op->name, call->draw.cursor, error));
     if (sw_tensor_count(call->out)) {
-        RETURN_IF_ERROR(check_tensor(&target, op, "the output", call->out, error));
+        RETURN_IF_ERROR(cuda_target_check(&target, op->name, "the output", call->out, error));
         for (int i = 0; i < op->param_count; i++)
             if (call->args[i].kind == SW_ARG_TENSOR)
-                RETURN_IF_ERROR(
-                    check_tensor(&target, op, op->params[i].name, call->args[i].tensor, error));
+                RETURN_IF_ERROR(cuda_target_check(&target, op->name, op->params[i].name,
+                                                  call->args[i].tensor, error));
     }
     *out = target;
     return SW_OK;

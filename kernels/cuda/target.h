@@ -19,6 +19,10 @@ typedef struct cuda_target {
  * CUDA context down with it, so this refuses a tensor or cursor that has one anywhere. */
 sw_status cuda_target_open(const sw_call *call, cuda_target *out, sw_error *error);
 
+/* That check for one tensor, which is not empty. The two names are for the message. */
+sw_status cuda_target_check(const cuda_target *target, const char *op, const char *name,
+                            const sw_tensor *tensor, sw_error *error);
+
 /* Queues a kernel that loops over `items`, if there are any. */
 sw_status cuda_target_launch(const cuda_target *target, const device_kernel *kernel, uint64_t items,
                              const void *job, sw_error *error);

@@ -208,6 +208,28 @@ static void a_stream_that_stands_still_holds_up_no_other_and_no_call(void **stat
     assert_int_equal(agreed("apart", "together"), 6);
 }
 
+/* The auditor digests a tensor argument before the call has checked it. */
+static void a_bad_address_on_the_device_is_refused_before_any_digest(void **state)
+{
+    (void)state;
+    const device_api *api;
+    sw_tensor out = sw_vector_of(NULL, SW_U8, 4), p = sw_vector_of(NULL, SW_F32, 4);
+    out.device.type = p.device.type = SW_CUDA;
+    OK(device_open(0, &api, &error));
+    OK(api->memory_new(0, 4, &out.data, &error));
+    OK(api->memory_new(0, 4 * sizeof(float), &p.data, &error));
+    p.strides[0] = (int64_t)1 << 50;
+    sw_call call = {sw_op_find("bernoulli"), &out, {sw_arg_tensor(&p)}, .draw = {.seed = SEED}};
+    if (out.data > p.data) /* or the two would overlap */
+        p.strides[0] = -(int64_t)((uintptr_t)p.data / 12);
+    sw_auditor *a = start_auditor("astray", 1);
+    assert_int_equal(sw_call_run(&call, &error), SW_INVALID);
+    assert_non_null(strstr(error.message, "lies outside the memory of cuda:0"));
+    sw_auditor_free(a);
+    api->memory_free(0, out.data);
+    api->memory_free(0, p.data);
+}
+
 static sw_status count_device_cursor_receipt(void *count, const record *receipt, sw_error *why)
 {
     (void)why;
@@ -427,6 +449,7 @@ int main(void)
         cmocka_unit_test(a_streamed_call_leaves_the_receipt_of_the_whole_and_none_for_pieces),
         cmocka_unit_test(draws_on_cuda_are_noted_without_waiting),
         cmocka_unit_test(a_stream_that_stands_still_holds_up_no_other_and_no_call),
+        cmocka_unit_test(a_bad_address_on_the_device_is_refused_before_any_digest),
         cmocka_unit_test(draws_from_a_device_cursor_leave_one_receipt_that_says_so),
         cmocka_unit_test(a_failing_device_loses_receipts_but_never_gives_wrong_ones),
         cmocka_unit_test(one_draw_in_a_hundred_is_picked_whatever_the_threads),

@@ -1,5 +1,6 @@
 #include "kernels/ops/digest/digest.h"
 
+#include "generator/base/fail.h"
 #include "kernels/cpu/strided_copy.h"
 #include "kernels/cuda/target.h"
 #include "kernels/ops/digest/pair.h"
@@ -111,11 +112,13 @@ sw_status digest_queue(const sw_tensor *tensor, const device_api *api, device_st
     sw_status status = api->fill(stream, sums, 0, DIGEST_CHUNKS * sizeof *sums, error);
     if (status || !size_bytes)
         return status;
+    cuda_target target = {api, stream};
+    RETURN_IF_ERROR(cuda_target_check(&target, "digest", "the tensor", tensor, error));
     sums_job job = {.sums = sums,
                     .chunk_pairs = digest_chunk_bytes(size_bytes) / PAIR_BYTES,
                     .chunks = (uint32_t)digest_chunks(size_bytes)};
     job.lane_bits = (uint32_t)MIN(MAX_LANE_BITS, __builtin_ctzll(job.chunk_pairs / LANE_PAIRS));
     locate_pairs(tensor, &job.source);
-    return cuda_target_launch(&(cuda_target){api, stream}, &digest_sums,
-                              (uint64_t)job.chunks << job.lane_bits, &job, error);
+    return cuda_target_launch(&target, &digest_sums, (uint64_t)job.chunks << job.lane_bits, &job,
+                              error);
 }
