@@ -190,7 +190,7 @@ static void listed_keys_are_found_and_their_stored_index_follows_from_the_record
     copy_remove_database(path);
 }
 
-/* Stored runs are too large for a fixture, but follow from the secret and the keys alone. */
+/* Stored segments are too large for a fixture, but follow from the secret and the keys alone. */
 static void the_stored_key_index_keeps_its_bytes(void **state)
 {
     fixture *f = *state;
@@ -211,6 +211,19 @@ static void the_stored_key_index_keeps_its_bytes(void **state)
     store *s = ledger_store(f->ledger);
     assert_int_equal(STORE_RUN(s, SQL_KEY_PAGE_GET, {2047}).values[2].number, 0x82bb5bf35fa387b9);
     assert_int_equal(STORE_RUN(s, SQL_KEY_FILTER_GET, {0}).values[2].number, 0x20f49df5ef6c1097);
+
+    /* A segment of lists has fewer records, and stores their number after its filter. */
+    uint64_t lists = ((1 << 18) - GENERATORS) / KEYS_LIMIT + 1;
+    for (uint64_t list = 0; list < lists; list++) {
+        take_list(f, "listed", list * KEYS_LIMIT, KEYS_LIMIT);
+        ledger_keep(f->ledger);
+    }
+    commit(f);
+    span filter = STORE_RUN(s, SQL_KEY_FILTER_GET, {1}).values[1].bytes;
+    assert_int_equal(filter.size, (512 << 10) + 8);
+    assert_int_equal(list_get(filter, list_size(filter) - 2), 1 + GENERATORS + lists);
+    assert_int_equal(checksum_of(f->ledger, SQL_KEY_PAGE_GET, 4095), 0xfe0154671da1e010);
+    assert_int_equal(checksum_of(f->ledger, SQL_KEY_FILTER_GET, 1), 0x51eb72c3594178ef);
 }
 
 static record random_request(uint64_t *random)
