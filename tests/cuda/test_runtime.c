@@ -7,6 +7,8 @@
 #include <cuda_runtime_api.h>
 #include <string.h>
 
+/* NOLINTBEGIN(misc-unused-parameters): the signatures are CUDA's and cmocka's */
+
 enum {
     MOST = 64
 };
@@ -182,16 +184,18 @@ cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode
     return cudaSuccess;
 }
 
-cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCaptureStatus *status,
-                                     unsigned long long *id, cudaGraph_t *graph,
-                                     const cudaGraphNode_t **dependencies,
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream,
+                                     enum cudaStreamCaptureStatus *captureStatus_out,
+                                     unsigned long long *id_out, cudaGraph_t *graph_out,
+                                     const cudaGraphNode_t **dependencies_out,
 #if CUDART_VERSION >= 13000
-                                     const cudaGraphEdgeData **edges,
+                                     const cudaGraphEdgeData **edgeData_out,
 #endif
-                                     size_t *count)
+                                     size_t *numDependencies_out)
 {
-    *status = captures(stream) ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
-    *graph = (cudaGraph_t)&cuda; /* which means nothing unless the capture is active */
+    *captureStatus_out =
+        captures(stream) ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+    *graph_out = (cudaGraph_t)&cuda; /* which means nothing unless the capture is active */
     return cudaSuccess;
 }
 
@@ -401,3 +405,5 @@ int main(void)
     api = device_linked;
     return api->probe(0, NULL) || cmocka_run_group_tests(tests, NULL, NULL);
 }
+
+/* NOLINTEND(misc-unused-parameters) */
