@@ -57,7 +57,7 @@ module(api/client/net USES generator/model api/wire EXPORTS rollback_guard setti
 module(api/client
   USES generator/proofs generator/model generator/rules api/wire api/client/net
   EXPORTS batches call file_frame plans queries)
-module(api/cursor USES api/client EXPORTS python shared_word)
+module(api/cursor USES api/client EXPORTS opening python shared_word)
 module(api/steps EXPORTS places steps)
 module(api/rng USES kernels/rng)
 module(api/launchers
@@ -73,7 +73,7 @@ module(api/tasks
 module(api/seedfiles USES generator/model kernels/npy api/wire)
 module(api/auditor
   USES generator/proofs generator/model generator/rules kernels/ops/digest kernels/program/compile
-       api/client api/receipts
+       api/client api/cursor api/receipts
   EXPORTS draw_info stream_receipt work work_key)
 module(api/verify
   USES generator/proofs generator/model generator/audit api/wire api/client/net api/client

@@ -1,6 +1,7 @@
 /* An auditor's life: what it holds, and where its receipts go. */
 #include "api/auditor/auditor_private.h"
 
+#include "api/cursor/opening.h"
 #include "api/receipts/receipts.h"
 #include "generator/base/fail.h"
 #include "generator/base/forks.h"
@@ -60,7 +61,7 @@ sw_status sw_auditor_hold_cursor(sw_auditor *a, const sw_cursor *cursor, sw_erro
     sw_cursor_info c = sw_cursor_describe(cursor);
     return hold(a,
                 (holder){c.plan ? c.plan : c.generator, c.plan, c.plan ? c.item : c.record, c.seed,
-                         c.offset, c.end},
+                         cursor_first_offset(cursor), c.end},
                 error);
 }
 

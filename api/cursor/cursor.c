@@ -1,6 +1,7 @@
 /* Drawing from a cursor in its three modes. */
 #include "api/cursor/cursor.h"
 
+#include "api/cursor/opening.h"
 #include "generator/base/fail.h"
 #include "generator/base/forks.h"
 
@@ -70,8 +71,11 @@ sw_status cursor_new(const cursor_state *s, uint64_t use, sw_client *client, sw_
     sw_cursor *cursor = malloc(sizeof *cursor);
     if (!cursor)
         return sw_fail_no_memory(error);
-    *cursor = (sw_cursor){
-        .fast_end = s->offset, .generation = forks_generation, .limit = s->end, .cursor_state = *s};
+    *cursor = (sw_cursor){.fast_end = s->offset,
+                          .generation = forks_generation,
+                          .first = s->offset,
+                          .limit = s->end,
+                          .cursor_state = *s};
     bool refills = client && *s->key;
     if (!shared_word_open(&cursor->use) ||
         (refills && !(cursor->refill = calloc(1, sizeof(refill))))) {
@@ -153,7 +157,7 @@ static sw_status make_room(sw_cursor *cursor, uint64_t draws, sw_error *error)
     bool fits_a_grant = *s->key && draws <= draws_in(s->increment);
     if (fits_a_grant && cursor->refill) {
         RETURN_IF_ERROR(refill_finish(cursor->refill, s, error));
-        cursor->fast_end = s->offset;
+        cursor->first = cursor->fast_end = s->offset;
         cursor->limit = s->end;
         if (draws <= draws_left(s))
             return SW_OK;
@@ -332,6 +336,11 @@ sw_cursor_info sw_cursor_describe(const sw_cursor *cursor)
                             .site_increment = addressed ? site_draws_of(use) * SW_DRAW_COST : 0,
                             .children = addressed ? 0 : children_of(use),
                             .refills = *s->key};
+}
+
+uint64_t cursor_first_offset(const sw_cursor *cursor)
+{
+    return cursor->first;
 }
 
 sw_cursor_notice sw_cursor_get_notice(const sw_cursor *cursor)

@@ -36,6 +36,7 @@ struct sw_cursor {
     bool is_copy;        /* other cursors may stand at the same place */
     bool is_new_child;   /* it has not drawn, and belongs to the first process that does */
     bool gave_children;
+    uint64_t first; /* where it was opened, or entered its current grant */
     uint64_t limit; /* its own draws end by here: the state's end, unless copies need the rest */
     cursor_state cursor_state;
 

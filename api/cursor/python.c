@@ -69,6 +69,7 @@ sw_status cursor_take_over(sw_cursor *cursor, sw_client *client, sw_error *error
         RETURN_IF_ERROR(cursor_new(&old.cursor_state, cursor_use(&old),
                                    old.refill ? old.refill->client : client, &other, error));
         *cursor = *other;
+        cursor->first = old.first;
         cursor->limit = old.limit;
         cursor->gave_children = old.gave_children;
         *other = old;
@@ -108,6 +109,8 @@ sw_status cursor_catch_up(sw_cursor *cursor, const sw_cursor *saved, sw_error *e
         RETURN_IF_ERROR(cursor_choose(cursor, cursor_use(saved), error));
     if (later.refills != s->refills && cursor->refill)
         refill_join(cursor->refill);
+    if (later.refills != s->refills)
+        cursor->first = later.offset;
     if (later.refills != s->refills || saved->limit < cursor->limit)
         cursor->limit = saved->limit;
     if (cursor->limit < later.offset)

@@ -37,7 +37,8 @@ SW_API sw_status sw_auditor_hold_item(sw_auditor *auditor, const sw_item *item, 
 SW_API sw_status sw_auditor_hold_grant(sw_auditor *auditor, const char *generator,
                                        const sw_grant *grant, sw_error *error);
 
-/* Holds the rest of the cursor's grant, or its item. */
+/* Holds the cursor's current grant or its item, from where the cursor was opened. That includes
+ * offsets which it has handed out already, since they may not have been drawn from yet. */
 SW_API sw_status sw_auditor_hold_cursor(sw_auditor *auditor, const sw_cursor *cursor,
                                         sw_error *error);
 
