@@ -11,78 +11,123 @@
 /* Of the geometric mean of an element's two variances. It allows for a covariance kept in f32. */
 #define RESIDUAL_LIMIT 1e-5
 
-/* In four running sums, so that the additions need not wait for one another. */
-static double dot(const double *a, const double *b, int64_t count)
+enum {
+    SUMS = 4,     /* running sums in a dot product, which fix its bits */
+    TOGETHER = 4, /* rows multiplied at once, so that additions need not wait for one another */
+};
+
+typedef double pair __attribute__((vector_size(2 * sizeof(double)), may_alias));
+
+typedef struct factoring {
+    int64_t size, width; /* a row of `f` is padded with zeros to a multiple of SUMS */
+    double *f, *c;
+    double *left;  /* each variable's unexplained variance */
+    double *dots;  /* of one row with the row of each variable in `rest` */
+    int64_t *rest; /* the variables that have not been pivots, in order */
+    int64_t rest_count, rank;
+    double residual;
+    bool is_strict; /* whether to look for a fault */
+    struct {
+        bool is_found;
+        int64_t i, j;
+        double miss;
+    } fault; /* an element beyond RESIDUAL_LIMIT */
+} factoring;
+
+/* Sets `dots` for the first `count` of `rest`. Columns from `rank` on are zeros in those rows, and
+ * so change no sum. */
+static void multiply_rest(factoring *w, int64_t row, int64_t count)
 {
-    double sums[4] = {0};
-    int64_t k = 0;
-    for (; k + 4 <= count; k += 4)
-        for (int j = 0; j < 4; j++)
-            sums[j] += a[k + j] * b[k + j];
-    for (; k < count; k++)
-        sums[k % 4] += a[k] * b[k];
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    const pair *b = (const pair *)(w->f + row * w->width);
+    for (int64_t first = 0; first < count; first += TOGETHER) {
+        const pair *a[TOGETHER];
+        pair low[TOGETHER], high[TOGETHER];
+#pragma GCC unroll TOGETHER
+        for (int r = 0; r < TOGETHER; r++) {
+            a[r] = (const pair *)(w->f + w->rest[first + r < count ? first + r : first] * w->width);
+            low[r] = high[r] = (pair){0, 0};
+        }
+        for (int64_t k = 0; 2 * k < w->rank; k += 2) {
+#pragma GCC unroll TOGETHER
+            for (int r = 0; r < TOGETHER; r++) {
+                low[r] += a[r][k] * b[k];
+                high[r] += a[r][k + 1] * b[k + 1];
+            }
+        }
+#pragma GCC unroll TOGETHER
+        for (int r = 0; r < TOGETHER; r++)
+            w->dots[first + r] = (low[r][0] + low[r][1]) + (high[r][0] + high[r][1]);
+    }
 }
 
-/* The variable with the greatest share of its variance left, or -1 if only rounding error is.
- * Shares, unlike the variances themselves, do not depend on each variable's unit. */
-static int64_t choose_pivot(const double *c, const double *left, int64_t size)
+/* Holds an element of F F' against the covariance, on both sides of the diagonal. */
+SW_INLINE void compare(factoring *w, int64_t i, int64_t j, double product)
 {
-    int64_t pivot = -1;
-    double best = (double)size * 0x1p-50;
-    for (int64_t i = 0; i < size; i++) {
-        double share = left[i] > 0 ? left[i] / c[i * size + i] : 0;
+    const double *c = w->c;
+    int64_t size = w->size;
+    double one = fabs(product - c[i * size + j]), other = fabs(product - c[j * size + i]);
+    double miss = isnan(product) ? INFINITY : one > other ? one : other;
+    w->residual = miss > w->residual ? miss : w->residual;
+    if (w->is_strict && !w->fault.is_found &&
+        !(miss <= RESIDUAL_LIMIT * sqrt(c[i * size + i]) * sqrt(c[j * size + j]))) {
+        w->fault.is_found = true;
+        w->fault.i = i;
+        w->fault.j = j;
+        w->fault.miss = miss;
+    }
+}
+
+/* Takes out of `rest` the variable with the greatest share of its variance left, or returns -1 if
+ * only rounding error is. Shares, unlike the variances, do not depend on each variable's unit. */
+static int64_t take_pivot(factoring *w)
+{
+    int64_t place = -1;
+    double best = (double)w->size * 0x1p-50;
+    for (int64_t r = 0; r < w->rest_count; r++) {
+        int64_t i = w->rest[r];
+        double share = w->left[i] > 0 ? w->left[i] / w->c[i * w->size + i] : 0;
         if (share > best) {
             best = share;
-            pivot = i;
+            place = r;
         }
     }
+    if (place < 0)
+        return -1;
+    int64_t pivot = w->rest[place];
+    memmove(w->rest + place, w->rest + place + 1, (--w->rest_count - place) * sizeof *w->rest);
     return pivot;
 }
 
-/* Returns the rank. `left` is room for each variable's unexplained variance, and NaN marks those
- * that have been pivots. */
-static int64_t factorise(const double *c, int64_t size, double *left, double *f)
+/* A pivot's row ends with its column, so the step that fills the column can check the row too. */
+static void add_column(factoring *w, int64_t p)
 {
-    memset(f, 0, size * size * sizeof *f);
-    for (int64_t i = 0; i < size; i++)
-        left[i] = c[i * size + i];
-    int64_t rank = 0;
-    for (int64_t p; (p = choose_pivot(c, left, size)) >= 0; rank++) {
-        double root = f[p * size + rank] = sqrt(left[p]);
-        left[p] = NAN;
-        for (int64_t i = 0; i < size; i++) {
-            if (isnan(left[i]))
-                continue;
-            double given = i > p ? c[i * size + p] : c[p * size + i];
-            double x = (given - dot(f + i * size, f + p * size, rank)) / root;
-            f[i * size + rank] = x = isfinite(x) ? x : 0;
-            left[i] -= x * x;
-        }
+    double root = sqrt(w->left[p]), *column = w->f + w->rank;
+    multiply_rest(w, p, w->rest_count);
+    column[p * w->width] = root;
+    for (int64_t r = 0; r < w->rest_count; r++) {
+        int64_t i = w->rest[r];
+        double given = i > p ? w->c[i * w->size + p] : w->c[p * w->size + i];
+        double x = (given - w->dots[r]) / root;
+        column[i * w->width] = x = isfinite(x) ? x : 0;
+        w->left[i] -= x * x;
+        compare(w, i, p, w->dots[r] + x * root);
     }
-    return rank;
+    w->rank++;
 }
 
-static sw_status measure(const double *c, const double *f, int64_t size, int64_t rank,
-                         double *residual, sw_error *error)
+static void factorise(factoring *w)
 {
-    double greatest = 0;
-    for (int64_t i = 0; i < size; i++) {
-        for (int64_t j = 0; j <= i; j++) {
-            double product = dot(f + i * size, f + j * size, rank);
-            double miss = fmax(fabs(product - c[i * size + j]), fabs(product - c[j * size + i]));
-            greatest = fmax(greatest, isnan(miss) ? INFINITY : miss);
-            if (!residual &&
-                !(miss <= RESIDUAL_LIMIT * sqrt(c[i * size + i]) * sqrt(c[j * size + j])))
-                return sw_fail(error, SW_INVALID,
-                               "the covariance is not symmetric and positive semi-definite: its "
-                               "factor misses element [%" PRId64 ", %" PRId64 "] by %g",
-                               i, j, miss);
-        }
+    for (int64_t i = 0; i < w->size; i++) {
+        w->left[i] = w->c[i * w->size + i];
+        w->rest[w->rest_count++] = i;
     }
-    if (residual)
-        *residual = greatest;
-    return SW_OK;
+    for (int64_t p; (p = take_pivot(w)) >= 0;)
+        add_column(w, p);
+    for (int64_t r = 0; r < w->rest_count; r++) {
+        multiply_rest(w, w->rest[r], r + 1);
+        for (int64_t s = 0; s <= r; s++)
+            compare(w, w->rest[r], w->rest[s], w->dots[s]);
+    }
 }
 
 static sw_status read_covariance(const sw_tensor *covariance, double *c, sw_error *error)
@@ -92,7 +137,11 @@ static sw_status read_covariance(const sw_tensor *covariance, double *c, sw_erro
         for (int64_t j = 0; j < size; j++) {
             uint64_t bits = 0;
             int64_t at = i * covariance->strides[0] + j * covariance->strides[1];
-            memcpy(&bits, (const char *)covariance->data + at * bytes, bytes);
+            const char *from = (const char *)covariance->data + at * bytes;
+            if (bytes == sizeof bits) /* a fixed size needs no call */
+                memcpy(&bits, from, sizeof bits);
+            else
+                memcpy(&bits, from, bytes);
             if (!isfinite(c[i * size + j] = law_real_of(covariance->dtype, bits)))
                 return sw_fail(error, SW_INVALID,
                                "the covariance must be finite, but element [%" PRId64 ", %" PRId64
@@ -120,17 +169,28 @@ sw_status sw_covariance_factor(const sw_tensor *factor, const sw_tensor *covaria
         !sw_tensor_is_contiguous(factor))
         return sw_fail(error, SW_INVALID,
                        "the factor must be contiguous f64 on the CPU, in the covariance's shape");
-    double *c = calloc(2 * size * size + size + 1, sizeof *c);
-    if (!c)
+    factoring w = {.size = size, .width = (size + SUMS - 1) / SUMS * SUMS, .is_strict = !residual};
+    w.f = calloc(size * (w.width + size + 3) + TOGETHER, sizeof *w.f);
+    if (!w.f)
         return sw_fail_no_memory(error);
-    double *f = c + size * size, *left = f + size * size;
+    w.c = w.f + size * w.width;
+    w.left = w.c + size * size;
+    w.dots = w.left + size;
+    w.rest = (int64_t *)(w.dots + size + TOGETHER);
     float_mode saved = float_mode_enter();
-    sw_status status = read_covariance(covariance, c, error);
+    sw_status status = read_covariance(covariance, w.c, error);
     if (!status)
-        status = measure(c, f, size, factorise(c, size, left, f), residual, error);
+        factorise(&w);
     float_mode_leave(saved);
-    if (!status && size)
-        memcpy(factor->data, f, size * size * sizeof *f);
-    free(c);
+    if (residual && !status)
+        *residual = w.residual;
+    else if (w.fault.is_found)
+        status = sw_fail(error, SW_INVALID,
+                         "the covariance is not symmetric and positive semi-definite: its factor "
+                         "misses element [%" PRId64 ", %" PRId64 "] by %g",
+                         w.fault.i, w.fault.j, w.fault.miss);
+    for (int64_t i = 0; !status && i < size; i++)
+        memcpy((double *)factor->data + i * size, w.f + i * w.width, size * sizeof *w.f);
+    free(w.f);
     return status;
 }
