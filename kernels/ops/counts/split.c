@@ -8,13 +8,15 @@
 #include <sys/param.h>
 
 enum {
-    GROUP_ELEMENTS = 2048
+    GROUP_ELEMENTS = 2048,
+    SPARSE_RATIO = 8, /* nodes for each trial, from which a branch on empty nodes pays */
 };
 
 typedef struct group {
     const share *part;
     const split_plan *plan;
     uint64_t length, rows;
+    uint64_t greatest_total;   /* among the rows */
     uint64_t firsts[LAW_TILE]; /* each row's first element of the draw */
     uint64_t *counts;          /* each subtree's, at its first category */
     split_table tables;
@@ -62,11 +64,14 @@ static void split_level(group *restrict g, uint64_t half)
     const uint64_t length = g->length, rows = g->rows, table_step = g->plan->is_shared ? 0 : length;
     const uint64_t *counts = g->counts, *lefts = g->tables.lefts, *rights = g->tables.rights;
     split_tile *s = &g->splits;
+    const bool is_sparse = g->greatest_total < length / (2 * half * SPARSE_RATIO);
     size_t count = 0;
     for (uint64_t middle = half; middle < length; middle += 2 * half) {
         uint64_t place = middle - half, node = middle;
         for (uint64_t row = 0; row < rows; row++, place += length, node += table_step) {
             uint64_t total = counts[place];
+            if (is_sparse && !total)
+                continue;
             s->indices[count] = g->firsts[row] + middle;
             s->totals[count] = total;
             s->lefts[count] = lefts[node];
@@ -104,6 +109,7 @@ static void split_rows(const share *part)
     g.tables.rights = g.tables.lefts + (g.plan->is_shared ? 1 : most) * length;
     for (uint64_t first = part->begin, rows; first < part->end; first += rows) {
         g.rows = rows = MIN(part->end - first, most);
+        g.greatest_total = 0;
         memset(g.counts, 0, rows * length * sizeof *g.counts);
         for (uint64_t row = 0; row < rows; row++) {
             row_place place = row_locate(map, first + row);
@@ -111,6 +117,7 @@ static void split_rows(const share *part)
                 fill_table(&g, &place, table_of(&g, row));
             g.firsts[row] = place.at[TRACK_INDEX] * length;
             g.counts[row * length] = split_total(g.plan, map, &place);
+            g.greatest_total = MAX(g.greatest_total, g.counts[row * length]);
             outs[row] = row_address(map, &place, TRACK_OUT, 0);
         }
         for (uint64_t half = ((uint64_t)1 << (63 - __builtin_clzll(2 * length - 1))) / 2; half;
