@@ -60,14 +60,14 @@ def test_scikit_learn_gives_each_fold_its_own_numbers_in_any_process(cursor):
     def seeds_and_scores(jobs):
         model_numbers, fold_numbers = map(seedwell.RandomState, cursor().children(2))
         model = RandomForestRegressor(3, random_state=model_numbers)
-        folds = KFold(3, shuffle=True, random_state=fold_numbers)
+        folds = KFold(7, shuffle=True, random_state=fold_numbers)
         with joblib.parallel_config("multiprocessing"):
             done = cross_validate(model, x, x.sum(1), cv=folds, n_jobs=jobs, return_estimator=True)
         return [fit[0].random_state for fit in done["estimator"]], done["test_score"].tolist()
 
     for jobs in 1, 2:
         seeds, scores = seeds_and_scores(jobs)
-        assert len(set(seeds)) == 3 and (seeds, scores) == seeds_and_scores(jobs)
+        assert len(set(seeds)) == 7 and (seeds, scores) == seeds_and_scores(jobs)
     assert seeds_and_scores(1) == seeds_and_scores(2)
 
 
