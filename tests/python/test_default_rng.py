@@ -351,3 +351,13 @@ def test_a_singular_covariance_is_drawn_by_the_op():
     sample = rng.multivariate_normal(points, cov, 20_000, "raise")
     assert np.abs(np.cov(sample.T) - cov).max() < 0.05
     assert rng.bit_generator.state["state"]["position"] == 0
+
+
+@pytest.mark.parametrize("unit", [1, 1e-12])
+def test_what_is_no_covariance_gets_numpys_law_in_any_unit(unit):
+    cov = np.array([[1, 2], [2, 1]]) * unit
+    ours, numpys = (
+        np.cov(rng.multivariate_normal([0, 0], cov, 20_000, "ignore").T) / unit
+        for rng in (default_rng(3), np.random.default_rng(3))
+    )
+    assert np.abs(ours - numpys).max() < 0.15

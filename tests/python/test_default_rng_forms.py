@@ -1,5 +1,6 @@
 """However a valid call is spelled, default_rng runs it on the kernels, and in place if asked."""
 
+import sys
 import tracemalloc
 from fractions import Fraction
 
@@ -109,3 +110,49 @@ def test_permuted_writes_straight_into_out(axis):
     for out in np.empty_like(x), x:
         used = extra_bytes(lambda out=out: default_rng(1).permuted(x, axis=axis, out=out))
         assert used < x.nbytes / 4 and np.array_equal(out, expected)
+
+
+def shuffled(rng, x, axis):
+    rng.shuffle(x, axis)
+    return x
+
+
+@pytest.mark.parametrize("kind", [object, "T", "U3"])
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[::-2, 1:], np.s_[2], np.s_[::-1, 3]], ids=str)
+def test_objects_and_texts_move_as_numbers_do(kind, part):
+    names = np.array([f"n{i}" for i in range(42)], object)
+    references = [sys.getrefcount(name) for name in names]
+    for move in (
+        lambda rng, x: shuffled(rng, x, 0),
+        lambda rng, x: shuffled(rng, x, -1),
+        lambda rng, x: rng.permutation(x, -1),
+        lambda rng, x: rng.permuted(x),
+        lambda rng, x: rng.permuted(x, axis=0),
+        lambda rng, x: rng.permuted(x, axis=-1, out=x),
+        lambda rng, x: rng.permuted(x, out=x),
+    ):
+        places, x = np.arange(42).reshape(6, 7), names.astype(kind).reshape(6, 7)
+        order = move(default_rng(1), places[part])
+        assert move(default_rng(1), x[part]).tolist() == names[order].tolist()
+        assert x.tolist() == names[places].tolist()
+    del x
+    assert references == [sys.getrefcount(name) for name in names]
+
+
+@pytest.mark.parametrize("shape", [(2, 3), (30, 70)])
+@pytest.mark.parametrize("name", ["random", "standard_normal", "standard_exponential"])
+def test_an_output_in_fortran_order_is_filled_by_the_op_alone(name, shape):
+    rng, out = default_rng(1), np.empty(shape, order="F")
+    assert getattr(rng, name)(out=out) is out
+    assert np.array_equal(out, getattr(default_rng(1), name)(shape))
+    assert rng.bit_generator.state["state"]["position"] == 0
+
+
+@pytest.mark.parametrize("dtype", ["f8", ">i8", "c8", "f4", "M8[s]", object])
+@pytest.mark.parametrize("count", [1, 16, 5000])
+def test_a_resample_is_the_items_at_the_places_that_integers_gives(dtype, count):
+    items = np.arange(100).astype(dtype)[::-3]
+    expected = items[default_rng(1).integers(len(items), size=count)]
+    for size in count, (count,):
+        picks = default_rng(1).choice(items, size)
+        assert picks.dtype == items.dtype and np.array_equal(picks, expected)

@@ -238,6 +238,22 @@ def test_calls_leave_receipts_that_replay(client):
     assert replayed == {1: large.tolist(), 2: singles[:1], 3: few.tolist(), 4: order.tolist()}
 
 
+def test_an_auditor_covers_generators_that_are_older_than_it(client):
+    cursor = client.generator("job").create().cursor(key="k")
+    plain, ours = cursor.numpy(), default_rng(cursor)
+    child = ours.spawn(1)[0]
+    with seedwell.Auditor("receipts", cursor, one_in=10**9):
+        plain.random()
+        ours.normal()
+        child.gamma(2, size=50)
+    assert not client.sync("receipts").flagged
+    receipts = [r for r in client.records(generator="job") if r["kind"] == "receipt"]
+    assert {json.loads(r["detail"])["op"] for r in receipts} == {"bits", "normal", "gamma"}
+    assert len(receipts) == 4  # `ours` showed its own bits when it spawned
+    client.export("job.bundle", "job")
+    assert seedwell.verify("job.bundle", client.public_key()).receipts == "pass"
+
+
 @each_of({"seed": lambda: 7, "child": lambda: GRANT.again().cursor().child(0)})
 def test_scipy_takes_it(source):
     def analysis(rng):
@@ -277,3 +293,23 @@ def test_each_copy_of_a_random_state_has_numbers_of_its_own(source):
     assert draws() == draws() and len(set(draws())) == 6
     clones = [copy.deepcopy(seedwell.RandomState(source())) for _ in range(2)]
     assert clones[0].rand() == pickled(clones[1]).rand()
+
+
+@each_of(SOURCES)
+@pytest.mark.parametrize("made", [lambda state: state, copy.deepcopy], ids=["new", "clone"])
+def test_pickling_a_random_state_changes_none_of_its_clones(source, made):
+    """joblib pickles the scorer, which holds the estimator, between the clones for the folds."""
+
+    def draws(steps):
+        state = made(seedwell.RandomState(source()))
+        family = [(step, copy.deepcopy(state) if step == "c" else pickled(state)) for step in steps]
+        return [each.rand() for _, each in sorted(family, key=lambda pair: pair[0])]
+
+    assert draws("cpcpcp") == draws("cccppp") and len(set(draws("cpcpcp"))) == 6
+    assert draws("cpcpcp")[:3] == draws("ccc")
+
+
+@pytest.mark.parametrize("source", ["run-7", [GRANT], seedwell.Client], ids=type)
+def test_what_is_no_source_is_told_what_is_one(source):
+    with pytest.raises(TypeError, match="pass one cursor, grant or item"):
+        default_rng(source)

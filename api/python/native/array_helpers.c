@@ -104,6 +104,64 @@ DEFINE(gather_in_place)
     Py_RETURN_NONE;
 }
 
+static bool is_vector_of_words(PyObject *object)
+{
+    PyArrayObject *array = (PyArrayObject *)object;
+    return PyArray_Check(object) && PyArray_NDIM(array) == 1 && PyArray_SIZE(array) &&
+           PyArray_ISNUMBER(array) && PyArray_ITEMSIZE(array) == sizeof(uint64_t);
+}
+
+/* NumPy's choice(items, count) on the next numbers of a Calls, which is a bootstrap's inner loop.
+ * Gives None unless `items` is a vector of 8-byte numbers and `count` a positive int. */
+DEFINE(resample)
+{
+    PyObject *calls, *given, *size;
+    if (!PyArg_ParseTuple(args, "O!OO", &calls_type, &calls, &given, &size))
+        return NULL;
+    int overflow;
+    npy_intp count = PyLong_CheckExact(size) ? PyLong_AsLongAndOverflow(size, &overflow) : 0;
+    if (count < 1 || !is_vector_of_words(given))
+        Py_RETURN_NONE;
+
+    static const sw_op *randint;
+    randint = randint ? randint : sw_op_find("randint");
+    PyArrayObject *items = (PyArrayObject *)given;
+    PyObject *dtype = Py_NewRef((PyObject *)PyArray_DESCR(items));
+    PyObject *picks = PyArray_SimpleNewFromDescr(1, &count, (PyArray_Descr *)dtype);
+    if (!picks)
+        return NULL;
+    sw_tensor out = sw_vector_of(PyArray_DATA((PyArrayObject *)picks), SW_I64, count);
+    sw_call call = {
+        .op = randint, .out = &out, .args = {sw_arg_int(0), sw_arg_int(PyArray_SIZE(items))}};
+    if (calls_run_or_raise(calls, &call))
+        gather(out.data, count, PyArray_DATA(items), PyArray_STRIDE(items, 0));
+    else
+        Py_CLEAR(picks);
+    return picks;
+}
+
+/* Gives a vector of objects the order of `places`, which is a permutation and is overwritten. No
+ * reference count changes, so the objects themselves are never read. */
+DEFINE(reorder_objects)
+{
+    PyArrayObject *places, *items;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyArray_Type, &places, &PyArray_Type, &items))
+        return NULL;
+    npy_intp count = PyArray_SIZE(places);
+    if (PyArray_TYPE(places) != NPY_INT64 || !PyArray_ISCARRAY(places) ||
+        PyArray_TYPE(items) != NPY_OBJECT || PyArray_NDIM(items) != 1 ||
+        PyArray_SIZE(items) != count)
+        return PyErr_Format(PyExc_SystemError,
+                            "reorder_objects takes contiguous int64 and as many objects");
+    uint64_t *words = PyArray_DATA(places);
+    char *first = PyArray_DATA(items);
+    npy_intp stride_bytes = PyArray_STRIDE(items, 0);
+    gather(words, count, first, stride_bytes);
+    for (npy_intp i = 0; i < count; i++)
+        memcpy(first + i * stride_bytes, &words[i], sizeof *words);
+    Py_RETURN_NONE;
+}
+
 /* Gives a list that is not empty the order of `choose` on the next draw of a Calls. */
 DEFINE(shuffle_list)
 {

@@ -223,6 +223,11 @@ static bool read_size(PyObject *size, sw_tensor *out)
     return ok;
 }
 
+static bool numpy_fills(const job *j, PyArrayObject *out)
+{
+    return PyArray_ISCARRAY(out) || (!j->array_count && PyArray_ISFARRAY(out));
+}
+
 /* The caller's array or a new one, with `j->out` open on it. NULL if the call is not ordinary. */
 static PyObject *open_output(job *j, sw_dtype dtype)
 {
@@ -235,7 +240,7 @@ static PyObject *open_output(job *j, sw_dtype dtype)
     if (is_given(size) && !read_size(size, &wanted))
         return NULL;
     if (is_given(out))
-        out = PyArray_Check(out) && PyArray_ISCARRAY((PyArrayObject *)out) ? Py_NewRef(out) : NULL;
+        out = PyArray_Check(out) && numpy_fills(j, (PyArrayObject *)out) ? Py_NewRef(out) : NULL;
     else
         out = is_given(size) || !sw_call_infer(&j->call, &wanted, NULL) ? array_new(&wanted, NULL)
                                                                         : NULL;

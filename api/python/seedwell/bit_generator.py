@@ -49,6 +49,16 @@ def _offsets_of(source: Grant | Item | Cursor | Draw | _Offsets, increment: int 
     return _Offsets(source.seed, source.offset, source.increment)
 
 
+def _sequence_of(seed: Any) -> ISeedSequence:
+    try:
+        return seed if isinstance(seed, ISeedSequence) else np.random.SeedSequence(seed)
+    except TypeError as error:
+        raise TypeError(
+            f"this {type(seed).__name__} is no source of numbers: pass one cursor, grant or item, "
+            'such as client.cursor(key="run-7") or plan[3], or a plain seed of integers'
+        ) from error
+
+
 def _skip_children(sequence: Any, count: int) -> None:
     """So that a resumed run does not spawn again the children that the saved one had."""
     if count > sequence.n_children_spawned:
@@ -84,7 +94,7 @@ class BitGenerator(np.random.BitGenerator):
             offsets.stream = self._stream
             self._stream.seek(offsets.seed, offsets.offset, 0, None)
         else:
-            sequence = seed if isinstance(seed, ISeedSequence) else np.random.SeedSequence(seed)
+            sequence = _sequence_of(seed)
             super().__init__(sequence)  # type: ignore[arg-type]
             self._stream = _native.Stream(self.capsule, threading.RLock(), None)
             key, offset = start_from(*sequence.generate_state(2, np.uint64).tolist())

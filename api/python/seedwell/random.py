@@ -140,6 +140,10 @@ class Generator(np.random.Generator):
             shuffle: bool = True,
         ) -> Any:
             items = np.asarray(a)
+            if p is None and replace is True and axis == 0:
+                picks = _native.resample(self._calls, items, size)
+                if picks is not None:
+                    return picks
             try:
                 count = items.shape[axis] if items.ndim else operator.index(items.item())
                 gathers = size is not None and items.ndim == 1 and items.dtype.char in "dlLqQ"
@@ -163,7 +167,9 @@ class Generator(np.random.Generator):
             if type(x) is list and axis == 0 and len(x) > 1:
                 _native.shuffle_list(self._calls, x)
             elif isinstance(x, np.ndarray):
-                if not (x.ndim and x.flags.writeable and self._shuffle_into(x, x, axis)):
+                if x.size and x.flags.writeable and _is_axis(axis, x):
+                    self._shuffle(x, axis)
+                else:
                     _NUMPY.shuffle(self, x, axis)
             elif axis != 0 or len(x) < 2 or not hasattr(x, "__setitem__"):
                 _NUMPY.shuffle(self, x, axis)
@@ -174,32 +180,34 @@ class Generator(np.random.Generator):
             if isinstance(x, _INTEGER):
                 return self._order(max(x, 0))
             items = np.asarray(x)
-            out = np.empty_like(items)
-            if self._shuffle_into(out, items, axis):
-                return out
-            return _NUMPY.permutation(self, x, axis)
+            if not (items.size and _is_axis(axis, items)):
+                return _NUMPY.permutation(self, x, axis)
+            if items.dtype.hasobject:
+                out = items = items.copy("K")
+            else:
+                out = np.empty_like(items)
+            self._shuffle(items, axis, out)
+            return out
 
         def permuted(self, x: Any, *, axis: int | None = None, out: Any = None) -> Any:
             items = np.asarray(x)
             if not (
                 items.size
-                and items.ndim
-                and (axis is None or _is_axis(axis, items))
+                and _is_axis(0 if axis is None else axis, items)
                 and (out is None or _can_hold(out, items))
             ):
                 return _NUMPY.permuted(self, x, axis=axis, out=out)
-            is_direct = type(out) is np.ndarray and out.dtype == items.dtype
-            if axis is None:
-                is_direct = is_direct and out.flags.c_contiguous
-                result = out if is_direct else np.empty(items.shape, items.dtype)
-                self._shuffle_into(result.reshape(-1), items.ravel(), 0)
+            # These copies are faster than the op's, which goes line by line.
+            is_alike = type(out) is np.ndarray and out.dtype == items.dtype
+            if is_alike and (axis is not None or out.flags.c_contiguous):
+                result = out
+                result[...] = items
             else:
-                axis = operator.index(axis) % items.ndim
-                result = out if is_direct else np.empty(items.shape, items.dtype)
-                result[...] = items  # faster than the op's copy, which goes line by line
-                is_kernels = items.dtype in _KERNEL_DTYPES
-                if not (is_kernels and self._tries("shuffle_each", result, result, axis)):
-                    result = self._permute_any(result, axis)
+                result = items.copy()
+            if axis is None:
+                self._shuffle(result.ravel(), 0)
+            else:
+                self._shuffle_each(result, operator.index(axis) % items.ndim)
             if out is None or out is result:
                 return result
             out[...] = result
@@ -258,12 +266,15 @@ class Generator(np.random.Generator):
                 _require(method in ("svd", "eigh", "cholesky"))
                 if method != "svd":  # these read only the lower triangle
                     matrix = np.where(np.tri(len(centre), dtype=bool), matrix, matrix.T)
-                if method == "cholesky":
-                    np.linalg.cholesky(matrix)  # for its error
                 factor = np.empty(matrix.shape)
                 residual = _native.covariance_factor(factor, matrix)
+                if method == "cholesky" and not np.count_nonzero(factor[:, -1]):
+                    np.linalg.cholesky(matrix)  # for its error, since the rank is not full
+                # NumPy's `tol` is absolute, so it lets through any matrix of small numbers.
+                _require(
+                    not residual or residual <= max(tol, _F32_RESIDUAL) * matrix.diagonal().max()
+                )
                 if residual > tol:
-                    _require(residual <= _F32_RESIDUAL * matrix.diagonal().max())
                     # For its warning or error, if it has one.
                     _NUMPY.multivariate_normal(self, mean, cov, 0, check_valid, tol, method=method)
                 op = "multivariate_normal"
@@ -305,17 +316,32 @@ class Generator(np.random.Generator):
     def _order(self, count: Any) -> Any:
         return self._calls.fill("choose", np.empty(count, np.int64), count)
 
-    def _shuffle_into(self, out: Any, items: Any, axis: Any) -> bool:
-        """False if there is no such axis, or nothing to move."""
-        if not (items.size and _is_axis(axis, items)):
-            return False
+    def _shuffle(self, items: Any, axis: Any, out: Any = None) -> None:
+        """Into `out`, or else in place. The array is not empty, and has that axis."""
+        out = items if out is None else out
         axis = operator.index(axis) % items.ndim
-        is_plain = type(items) is np.ndarray and items.itemsize and not items.dtype.hasobject
-        if is_plain and self._tries("shuffle", _as_words(out), _as_words(items), axis):
-            return True
+        is_array, has_objects = type(items) is np.ndarray, items.dtype.hasobject
+        if is_array and not has_objects and items.itemsize:
+            words = _as_words(items)
+            if self._tries("shuffle", words if out is items else _as_words(out), words, axis):
+                return
         order = self._order(items.shape[axis])
-        out[...] = items[(slice(None),) * axis + (order,)]
-        return True
+        if is_array and out is items and items.ndim == 1 and items.dtype.kind == "O":
+            _native.reorder_objects(order, items)
+        else:
+            out[...] = items[(slice(None),) * axis + (order,)]
+
+    def _shuffle_each(self, items: Any, axis: int) -> None:
+        """In place. What the op cannot move goes by way of its places."""
+        if items.dtype in _KERNEL_DTYPES and self._tries("shuffle_each", items, items, axis):
+            return
+        places = np.arange(items.size)
+        lines = places.reshape(math.prod(items.shape[:axis]), items.shape[axis], -1)
+        self._calls.fill("shuffle_each", lines, lines, 1)
+        if items.dtype.kind == "O" and items.flags.c_contiguous:
+            _native.reorder_objects(places, items.ravel())
+        else:
+            items[...] = items.take(places).reshape(items.shape)
 
     def _tries(self, op: str, out: Any, items: Any, axis: int) -> bool:
         """The shuffles refuse some layouts, such as a field of a record, and then take nothing."""
@@ -334,13 +360,6 @@ class Generator(np.random.Generator):
             )
         for place, item in enumerate([x[place] for place in self._order(len(x)).tolist()]):
             x[place] = item
-
-    def _permute_any(self, items: Any, axis: int) -> Any:
-        """`permuted` for what the op cannot move, by way of their places."""
-        shape = math.prod(items.shape[:axis]), items.shape[axis], -1
-        places = np.arange(items.size).reshape(shape)
-        self._calls.fill("shuffle_each", places, places, 1)
-        return items.ravel().take(places).reshape(items.shape)
 
 
 def _probabilities(p: Any, count: int) -> Any:
