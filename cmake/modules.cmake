@@ -19,12 +19,14 @@ module(generator/audit USES generator/proofs generator/model generator/rules EXP
 module(kernels/observers EXPORTS observers)
 module(kernels/core
   USES kernels/observers
-  EXPORTS contiguous cursor dlpack element extent float_mode floats geometry heap kernel tensor)
+  EXPORTS contiguous cursor dlpack element extent float_mode floats geometry heap kernel op_row
+       tensor)
 module(kernels/tracing USES kernels/core)
 module(kernels/cpu USES kernels/core EXPORTS interleave lanes parallel per_isa philox strided_copy)
 module(kernels/cuda USES kernels/core EXPORTS access cursor device input_check kernel rows target)
+module(kernels/ops/batches USES kernels/core kernels/cpu kernels/cuda EXPORTS batch shares)
 module(kernels/ops/laws
-  USES kernels/core kernels/cpu kernels/cuda
+  USES kernels/core kernels/cpu kernels/cuda kernels/ops/batches
   EXPORTS columns cuda functions gamma law plan single specs steps tile)
 module(kernels/ops/random
   USES kernels/core kernels/cpu kernels/cuda kernels/ops/laws
@@ -34,12 +36,12 @@ module(kernels/ops/categorical
   USES kernels/core kernels/cpu kernels/cuda kernels/ops/random kernels/ops/tensor
   EXPORTS check weights)
 module(kernels/ops/order
-  USES kernels/core kernels/cpu kernels/cuda kernels/ops/laws kernels/ops/random
+  USES kernels/core kernels/cpu kernels/cuda kernels/ops/batches kernels/ops/random
        kernels/ops/categorical
-  EXPORTS batch passes shares)
+  EXPORTS passes)
 module(kernels/ops/counts
   USES kernels/core kernels/cpu kernels/cuda kernels/ops/laws kernels/ops/categorical
-       kernels/ops/order)
+       kernels/ops/batches kernels/ops/order)
 module(kernels/ops/layouts USES kernels/core kernels/cpu kernels/cuda)
 module(kernels/ops/digest USES kernels/cpu kernels/cuda EXPORTS digest)
 module(kernels/ops USES kernels/core)

@@ -32,6 +32,6 @@ sw_add_isa_sources(philox cpu/philox.c)
 
 add_subdirectory(cuda)
 add_subdirectory(rng)
-foreach(family laws random categorical order counts tensor layouts digest)
-  add_subdirectory(ops/${family})
+foreach(folder batches laws random categorical order counts tensor layouts digest)
+  add_subdirectory(ops/${folder})
 endforeach()

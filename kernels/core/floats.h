@@ -2,9 +2,7 @@
 #ifndef SW_KERNELS_CORE_FLOATS_H
 #define SW_KERNELS_CORE_FLOATS_H
 
-#include "kernels/core/tensor.h"
-
-#include <seedwell/half.h>
+#include "kernels/core/element.h"
 
 #include <float.h>
 
@@ -36,7 +34,7 @@ SW_INLINE double float_greatest(sw_dtype dtype)
 /* The greatest value that is below `limit`, or equal to it if `or_equal`. Zero comes back as +0. */
 SW_INLINE double float_below(sw_dtype dtype, double limit, bool or_equal)
 {
-    uint64_t bits = float_encode(dtype, limit), sign = (uint64_t)1 << (8 * dtype_size(dtype) - 1);
+    uint64_t bits = float_encode(dtype, limit), sign = (uint64_t)1 << (8 * dtype_bytes(dtype) - 1);
     double nearest = float_decode(dtype, bits);
     if (nearest > limit || (nearest == limit && !or_equal))
         nearest = float_decode(dtype, nearest > 0 ? bits - 1 : (bits | sign) + 1);

@@ -157,105 +157,102 @@ enum {
 
 // clang-format off
 #define I64 SW_DTYPE_BIT(SW_I64), SW_I64
-#define ROWS (SW_OP_RANDOM | SW_OP_TAKES_SHAPE | SW_OP_FILLS_ROWS)
 #define SUCCESS LAW_PARAM("p", "the chance of a success")
 #define SAMPLE LAW_PARAM("sample", "how many items are taken")
-#define VECTOR(name, help) {name, SW_PARAM_TENSOR | SW_PARAM_VECTOR, {SW_ARG_ABSENT, {0}}, help}
-#define METHODS(...) &(const op_methods){.prepare = __VA_ARGS__}
 
 static const sw_op ops[OP_COUNT] = {
-    [BINOMIAL] = {"binomial", "successes in n trials", LAW_OP, I64,
+    [BINOMIAL] = {"binomial", "successes in n trials", OP_FILL, I64,
         2, {LAW_PARAM("n", "the number of trials"), SUCCESS},
-        METHODS(prepare_binomial)},
-    [NEGATIVE_BINOMIAL] = {"negative_binomial", "failures before n successes", LAW_OP, I64,
+        OP_METHODS(prepare_binomial)},
+    [NEGATIVE_BINOMIAL] = {"negative_binomial", "failures before n successes", OP_FILL, I64,
         2, {LAW_PARAM("n", "the number of successes, which need not be whole"), SUCCESS},
         LAW_METHODS(negative_binomial_spec)},
-    [GEOMETRIC] = {"geometric", "trials up to and including the first success", LAW_OP, I64,
+    [GEOMETRIC] = {"geometric", "trials up to and including the first success", OP_FILL, I64,
         2, {SUCCESS, {"saturate", SW_PARAM_NUMBER, {SW_ARG_INT, {.integer = 0}},
                       "1 to allow any p, and give 2^63 - 1 for a count past that"}},
-        METHODS(prepare_geometric)},
-    [HYPERGEOMETRIC] = {"hypergeometric", "good items in a sample without replacement", LAW_OP, I64,
+        OP_METHODS(prepare_geometric)},
+    [HYPERGEOMETRIC] = {"hypergeometric", "good items in a sample without replacement",
+        OP_FILL, I64,
         3, {LAW_PARAM("good", "how many items are good"),
             LAW_PARAM("bad", "how many items are not"), SAMPLE},
         LAW_METHODS(hypergeometric_spec)},
-    [ZIPF] = {"zipf", "k from 1, in proportion to 1 / k^a", LAW_OP, I64,
+    [ZIPF] = {"zipf", "k from 1, in proportion to 1 / k^a", OP_FILL, I64,
         1, {LAW_PARAM("a", "the exponent, above 1")},
         LAW_METHODS(zipf_spec)},
-    [LOGSERIES] = {"logseries", "k from 1, in proportion to p^k / k", LAW_OP, I64,
+    [LOGSERIES] = {"logseries", "k from 1, in proportion to p^k / k", OP_FILL, I64,
         1, {LAW_PARAM("p", "the ratio, below 1")},
         LAW_METHODS(logseries_spec)},
-    [RANDINT_CLOSED] = {"randint_closed", "integers in [low, high]", LAW_OP,
+    [RANDINT_CLOSED] = {"randint_closed", "integers in [low, high]", OP_FILL,
         SW_INTEGER_DTYPES | SW_DTYPE_BIT(SW_BOOL), SW_I64,
         2, {{"low", SW_PARAM_NUMBER | SW_PARAM_TENSOR, {SW_ARG_INT, {.integer = 0}},
              "the least value"},
             LAW_PARAM("high", "the greatest value")},
         LAW_METHODS(randint_closed_spec)},
-    [MULTINOMIAL] = {"multinomial", "rows of how often each category occurs in n trials", ROWS, I64,
-        2, {VECTOR("weights", "one for each category, along the last axis"),
+    [MULTINOMIAL] = {"multinomial", "rows of how often each category occurs in n trials",
+        OP_ROWS, I64,
+        2, {OP_VECTOR("weights", "one for each category, along the last axis"),
             LAW_PARAM("n", "the number of trials")},
-        METHODS(prepare_multinomial, .infer = batch_infer)},
+        OP_METHODS(prepare_multinomial, .infer = batch_infer)},
     [MULTIVARIATE_HYPERGEOMETRIC] = {"multivariate_hypergeometric",
-        "rows of how many of each color a sample without replacement has", ROWS, I64,
-        2, {VECTOR("colors", "how many items have each color, along the last axis"), SAMPLE},
-        METHODS(prepare_urn, .infer = batch_infer)},
+        "rows of how many of each color a sample without replacement has", OP_ROWS, I64,
+        2, {OP_VECTOR("colors", "how many items have each color, along the last axis"), SAMPLE},
+        OP_METHODS(prepare_urn, .infer = batch_infer)},
 };
 // clang-format on
 
 const op_family count_ops = {ops, OP_COUNT};
 
-#define RUN(op, ...) law_run(&ops[op], out, (sw_arg[SW_MAX_ARGS]){__VA_ARGS__}, draw, exec, error)
-
 sw_status sw_binomial(const sw_tensor *out, int64_t n, double p, const sw_draw *draw,
                       const sw_exec *exec, sw_error *error)
 {
-    return RUN(BINOMIAL, sw_arg_int(n), sw_arg_real(p));
+    return OP_RUN(BINOMIAL, sw_arg_int(n), sw_arg_real(p));
 }
 
 sw_status sw_negative_binomial(const sw_tensor *out, double n, double p, const sw_draw *draw,
                                const sw_exec *exec, sw_error *error)
 {
-    return RUN(NEGATIVE_BINOMIAL, sw_arg_real(n), sw_arg_real(p));
+    return OP_RUN(NEGATIVE_BINOMIAL, sw_arg_real(n), sw_arg_real(p));
 }
 
 sw_status sw_geometric(const sw_tensor *out, double p, const sw_draw *draw, const sw_exec *exec,
                        sw_error *error)
 {
-    return RUN(GEOMETRIC, sw_arg_real(p), sw_arg_int(0));
+    return OP_RUN(GEOMETRIC, sw_arg_real(p), sw_arg_int(0));
 }
 
 sw_status sw_hypergeometric(const sw_tensor *out, int64_t good, int64_t bad, int64_t sample,
                             const sw_draw *draw, const sw_exec *exec, sw_error *error)
 {
-    return RUN(HYPERGEOMETRIC, sw_arg_int(good), sw_arg_int(bad), sw_arg_int(sample));
+    return OP_RUN(HYPERGEOMETRIC, sw_arg_int(good), sw_arg_int(bad), sw_arg_int(sample));
 }
 
 sw_status sw_zipf(const sw_tensor *out, double a, const sw_draw *draw, const sw_exec *exec,
                   sw_error *error)
 {
-    return RUN(ZIPF, sw_arg_real(a));
+    return OP_RUN(ZIPF, sw_arg_real(a));
 }
 
 sw_status sw_logseries(const sw_tensor *out, double p, const sw_draw *draw, const sw_exec *exec,
                        sw_error *error)
 {
-    return RUN(LOGSERIES, sw_arg_real(p));
+    return OP_RUN(LOGSERIES, sw_arg_real(p));
 }
 
 sw_status sw_randint_closed(const sw_tensor *out, int64_t low, int64_t high, const sw_draw *draw,
                             const sw_exec *exec, sw_error *error)
 {
-    return RUN(RANDINT_CLOSED, sw_arg_int(low), sw_arg_int(high));
+    return OP_RUN(RANDINT_CLOSED, sw_arg_int(low), sw_arg_int(high));
 }
 
 sw_status sw_multinomial(const sw_tensor *out, const sw_tensor *weights, int64_t n,
                          const sw_draw *draw, const sw_exec *exec, sw_error *error)
 {
-    return RUN(MULTINOMIAL, sw_arg_tensor(weights), sw_arg_int(n));
+    return OP_RUN(MULTINOMIAL, sw_arg_tensor(weights), sw_arg_int(n));
 }
 
 sw_status sw_multivariate_hypergeometric(const sw_tensor *out, const sw_tensor *colors,
                                          int64_t sample, const sw_draw *draw, const sw_exec *exec,
                                          sw_error *error)
 {
-    return RUN(MULTIVARIATE_HYPERGEOMETRIC, sw_arg_tensor(colors), sw_arg_int(sample));
+    return OP_RUN(MULTIVARIATE_HYPERGEOMETRIC, sw_arg_tensor(colors), sw_arg_int(sample));
 }

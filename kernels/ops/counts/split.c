@@ -2,8 +2,8 @@
 #include "kernels/ops/counts/split.h"
 
 #include "kernels/cuda/input_check.h"
+#include "kernels/ops/batches/shares.h"
 #include "kernels/ops/counts/cpu.h"
-#include "kernels/ops/order/shares.h"
 
 #include <sys/param.h>
 

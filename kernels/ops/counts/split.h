@@ -7,8 +7,8 @@
 #define SW_KERNELS_OPS_COUNTS_SPLIT_H
 
 #include "kernels/cuda/cursor.h"
+#include "kernels/ops/batches/batch.h"
 #include "kernels/ops/laws/plan.h"
-#include "kernels/ops/order/batch.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -2,6 +2,7 @@
 #include "kernels/ops/laws/law.h"
 
 #include "kernels/core/floats.h"
+#include "kernels/core/tensor.h"
 #include "kernels/ops/laws/check.h"
 #include "kernels/ops/laws/launch.h"
 

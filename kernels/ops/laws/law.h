@@ -2,6 +2,7 @@
 #ifndef SW_KERNELS_OPS_LAWS_LAW_H
 #define SW_KERNELS_OPS_LAWS_LAW_H
 
+#include "kernels/core/op_row.h"
 #include "kernels/cuda/kernel.h"
 #include "kernels/ops/laws/tile.h"
 
@@ -47,11 +48,10 @@ typedef struct law_spec {
 #define LAW_PROBABILITY LAW_RANGE(0, 1, "from 0 to 1")
 
 /* The parts of a row. */
-#define LAW_OP (SW_OP_RANDOM | SW_OP_TAKES_SHAPE | SW_OP_ELEMENTWISE)
-#define LAW_PARAM(name, help) {name, SW_PARAM_NUMBER | SW_PARAM_TENSOR, {SW_ARG_ABSENT, {0}}, help}
+#define LAW_PARAM(name, help) OP_PARAM(name, SW_PARAM_NUMBER | SW_PARAM_TENSOR, help)
 #define LAW_DEFAULT(name, value, help) \
     {name, SW_PARAM_NUMBER | SW_PARAM_TENSOR, {SW_ARG_REAL, {.real = (value)}}, help}
-#define LAW_METHODS(spec) &(const op_methods){.prepare = law_prepare_row, .law = &(spec)}
+#define LAW_METHODS(spec) OP_METHODS(law_prepare_row, .law = &(spec))
 // clang-format on
 
 /* An op's `prepare`, for a law that the caller names or that its row does. */
@@ -73,21 +73,6 @@ static inline bool law_has_tensors(const sw_call *call)
     const sw_arg *a = call->args;
     return (a[0].kind == SW_ARG_TENSOR) | (a[1].kind == SW_ARG_TENSOR) |
            (a[2].kind == SW_ARG_TENSOR) | (a[3].kind == SW_ARG_TENSOR);
-}
-
-/* The body of an op's plain function. */
-static inline sw_status law_run(const sw_op *op, const sw_tensor *out,
-                                const sw_arg args[SW_MAX_ARGS], const sw_draw *draw,
-                                const sw_exec *exec, sw_error *error)
-{
-    if (!draw)
-        return sw_fail(error, SW_INVALID, "%s needs a seed and an offset", op->name);
-    sw_call call = {op,
-                    out,
-                    {args[0], args[1], args[2], args[3]},
-                    draw_copy(draw),
-                    exec ? *exec : (sw_exec){0}};
-    return call_run(&call, error);
 }
 
 #endif

@@ -78,9 +78,8 @@ enum {
 };
 
 #define ROW(name, help, count, ...) \
-    {#name, help, LAW_OP, SW_FLOAT_DTYPES, SW_F32, count, {__VA_ARGS__}, LAW_METHODS(name##_spec)}
-#define ROWS (SW_OP_RANDOM | SW_OP_TAKES_SHAPE | SW_OP_FILLS_ROWS)
-#define ARRAY(name, flags, help) {name, SW_PARAM_TENSOR | (flags), {SW_ARG_ABSENT, {0}}, help}
+    {#name, help, OP_FILL, SW_FLOAT_DTYPES, SW_F32, count, {__VA_ARGS__}, \
+     LAW_METHODS(name##_spec)}
 #define LOC LAW_DEFAULT("loc", 0, "the centre")
 #define SCALE LAW_DEFAULT("scale", 1, "the scale")
 #define ALPHA LAW_PARAM("alpha", "the shape parameter")
@@ -113,147 +112,146 @@ static const sw_op ops[OP_COUNT] = {
     [WALD] = ROW(wald, "the inverse Gaussian distribution", 2, LAW_PARAM("mean", "the mean"),
         LAW_DEFAULT("scale", 1, "the shape parameter, lambda")),
     [WEIBULL] = ROW(weibull, "the Weibull distribution", 2, ALPHA, SCALE),
-    [DIRICHLET] = {"dirichlet", "shares that add up to 1 along the last axis", ROWS,
-        SW_FLOAT_DTYPES, SW_F32,
-        1, {ARRAY("alpha", SW_PARAM_VECTOR, "a concentration for each share")},
-        &(const op_methods){.prepare = prepare_dirichlet, .infer = infer_vectors}},
-    [MULTIVARIATE_NORMAL] = {"multivariate_normal", "correlated normals along the last axis", ROWS,
-        SW_FLOAT_DTYPES, SW_F32,
-        2, {ARRAY("mean", SW_PARAM_VECTOR, "the mean vector"),
-            ARRAY("factor", SW_PARAM_MATRIX, "a matrix F, for the covariance F F'")},
-        &(const op_methods){.prepare = prepare_multivariate_normal, .infer = infer_vectors}},
-    [WISHART_FACTOR] = {"wishart_factor", "triangular factors of standard Wishart matrices", ROWS,
-        SW_FLOAT_DTYPES, SW_F32,
+    [DIRICHLET] = {"dirichlet", "shares that add up to 1 along the last axis",
+        OP_ROWS, SW_FLOAT_DTYPES, SW_F32,
+        1, {OP_VECTOR("alpha", "a concentration for each share")},
+        OP_METHODS(prepare_dirichlet, .infer = infer_vectors)},
+    [MULTIVARIATE_NORMAL] = {"multivariate_normal", "correlated normals along the last axis",
+        OP_ROWS, SW_FLOAT_DTYPES, SW_F32,
+        2, {OP_VECTOR("mean", "the mean vector"),
+            OP_PARAM("factor", SW_PARAM_TENSOR | SW_PARAM_MATRIX,
+                     "a matrix F, for the covariance F F'")},
+        OP_METHODS(prepare_multivariate_normal, .infer = infer_vectors)},
+    [WISHART_FACTOR] = {"wishart_factor", "triangular factors of standard Wishart matrices",
+        OP_ROWS, SW_FLOAT_DTYPES, SW_F32,
         1, {DF},
-        &(const op_methods){.prepare = prepare_wishart_factor, .infer = infer_matrices}},
-    [LKJ_CHOLESKY] = {"lkj_cholesky", "Cholesky factors of correlation matrices", ROWS,
-        SW_FLOAT_DTYPES, SW_F32,
+        OP_METHODS(prepare_wishart_factor, .infer = infer_matrices)},
+    [LKJ_CHOLESKY] = {"lkj_cholesky", "Cholesky factors of correlation matrices",
+        OP_ROWS, SW_FLOAT_DTYPES, SW_F32,
         1, {LAW_DEFAULT("concentration", 1, "how near the identity they are")},
-        &(const op_methods){.prepare = prepare_lkj_cholesky, .infer = infer_matrices}},
+        OP_METHODS(prepare_lkj_cholesky, .infer = infer_matrices)},
 };
 // clang-format on
 
 const op_family continuous_ops = {ops, OP_COUNT};
 
-#define RUN(op, ...) law_run(&ops[op], out, (sw_arg[SW_MAX_ARGS]){__VA_ARGS__}, draw, exec, error)
-
 sw_status sw_beta(const sw_tensor *out, double alpha, double beta, const sw_draw *draw,
                   const sw_exec *exec, sw_error *error)
 {
-    return RUN(BETA, sw_arg_real(alpha), sw_arg_real(beta));
+    return OP_RUN(BETA, sw_arg_real(alpha), sw_arg_real(beta));
 }
 
 sw_status sw_cauchy(const sw_tensor *out, double loc, double scale, const sw_draw *draw,
                     const sw_exec *exec, sw_error *error)
 {
-    return RUN(CAUCHY, sw_arg_real(loc), sw_arg_real(scale));
+    return OP_RUN(CAUCHY, sw_arg_real(loc), sw_arg_real(scale));
 }
 
 sw_status sw_chi_square(const sw_tensor *out, double df, double scale, const sw_draw *draw,
                         const sw_exec *exec, sw_error *error)
 {
-    return RUN(CHI_SQUARE, sw_arg_real(df), sw_arg_real(scale));
+    return OP_RUN(CHI_SQUARE, sw_arg_real(df), sw_arg_real(scale));
 }
 
 sw_status sw_noncentral_chi_square(const sw_tensor *out, double df, double noncentrality,
                                    const sw_draw *draw, const sw_exec *exec, sw_error *error)
 {
-    return RUN(NONCENTRAL_CHI_SQUARE, sw_arg_real(df), sw_arg_real(noncentrality));
+    return OP_RUN(NONCENTRAL_CHI_SQUARE, sw_arg_real(df), sw_arg_real(noncentrality));
 }
 
 sw_status sw_f(const sw_tensor *out, double df1, double df2, const sw_draw *draw,
                const sw_exec *exec, sw_error *error)
 {
-    return RUN(F, sw_arg_real(df1), sw_arg_real(df2));
+    return OP_RUN(F, sw_arg_real(df1), sw_arg_real(df2));
 }
 
 sw_status sw_noncentral_f(const sw_tensor *out, double df1, double df2, double noncentrality,
                           const sw_draw *draw, const sw_exec *exec, sw_error *error)
 {
-    return RUN(NONCENTRAL_F, sw_arg_real(df1), sw_arg_real(df2), sw_arg_real(noncentrality));
+    return OP_RUN(NONCENTRAL_F, sw_arg_real(df1), sw_arg_real(df2), sw_arg_real(noncentrality));
 }
 
 sw_status sw_laplace(const sw_tensor *out, double loc, double scale, const sw_draw *draw,
                      const sw_exec *exec, sw_error *error)
 {
-    return RUN(LAPLACE, sw_arg_real(loc), sw_arg_real(scale));
+    return OP_RUN(LAPLACE, sw_arg_real(loc), sw_arg_real(scale));
 }
 
 sw_status sw_logistic(const sw_tensor *out, double loc, double scale, const sw_draw *draw,
                       const sw_exec *exec, sw_error *error)
 {
-    return RUN(LOGISTIC, sw_arg_real(loc), sw_arg_real(scale));
+    return OP_RUN(LOGISTIC, sw_arg_real(loc), sw_arg_real(scale));
 }
 
 sw_status sw_pareto(const sw_tensor *out, double alpha, double scale, const sw_draw *draw,
                     const sw_exec *exec, sw_error *error)
 {
-    return RUN(PARETO, sw_arg_real(alpha), sw_arg_real(scale));
+    return OP_RUN(PARETO, sw_arg_real(alpha), sw_arg_real(scale));
 }
 
 sw_status sw_power(const sw_tensor *out, double alpha, const sw_draw *draw, const sw_exec *exec,
                    sw_error *error)
 {
-    return RUN(POWER, sw_arg_real(alpha));
+    return OP_RUN(POWER, sw_arg_real(alpha));
 }
 
 sw_status sw_rayleigh(const sw_tensor *out, double scale, const sw_draw *draw, const sw_exec *exec,
                       sw_error *error)
 {
-    return RUN(RAYLEIGH, sw_arg_real(scale));
+    return OP_RUN(RAYLEIGH, sw_arg_real(scale));
 }
 
 sw_status sw_student_t(const sw_tensor *out, double df, const sw_draw *draw, const sw_exec *exec,
                        sw_error *error)
 {
-    return RUN(STUDENT_T, sw_arg_real(df));
+    return OP_RUN(STUDENT_T, sw_arg_real(df));
 }
 
 sw_status sw_triangular(const sw_tensor *out, double low, double mode, double high,
                         const sw_draw *draw, const sw_exec *exec, sw_error *error)
 {
-    return RUN(TRIANGULAR, sw_arg_real(low), sw_arg_real(mode), sw_arg_real(high));
+    return OP_RUN(TRIANGULAR, sw_arg_real(low), sw_arg_real(mode), sw_arg_real(high));
 }
 
 sw_status sw_von_mises(const sw_tensor *out, double loc, double kappa, const sw_draw *draw,
                        const sw_exec *exec, sw_error *error)
 {
-    return RUN(VON_MISES, sw_arg_real(loc), sw_arg_real(kappa));
+    return OP_RUN(VON_MISES, sw_arg_real(loc), sw_arg_real(kappa));
 }
 
 sw_status sw_wald(const sw_tensor *out, double mean, double scale, const sw_draw *draw,
                   const sw_exec *exec, sw_error *error)
 {
-    return RUN(WALD, sw_arg_real(mean), sw_arg_real(scale));
+    return OP_RUN(WALD, sw_arg_real(mean), sw_arg_real(scale));
 }
 
 sw_status sw_weibull(const sw_tensor *out, double alpha, double scale, const sw_draw *draw,
                      const sw_exec *exec, sw_error *error)
 {
-    return RUN(WEIBULL, sw_arg_real(alpha), sw_arg_real(scale));
+    return OP_RUN(WEIBULL, sw_arg_real(alpha), sw_arg_real(scale));
 }
 
 sw_status sw_dirichlet(const sw_tensor *out, const sw_tensor *alpha, const sw_draw *draw,
                        const sw_exec *exec, sw_error *error)
 {
-    return RUN(DIRICHLET, sw_arg_tensor(alpha));
+    return OP_RUN(DIRICHLET, sw_arg_tensor(alpha));
 }
 
 sw_status sw_multivariate_normal(const sw_tensor *out, const sw_tensor *mean,
                                  const sw_tensor *factor, const sw_draw *draw, const sw_exec *exec,
                                  sw_error *error)
 {
-    return RUN(MULTIVARIATE_NORMAL, sw_arg_tensor(mean), sw_arg_tensor(factor));
+    return OP_RUN(MULTIVARIATE_NORMAL, sw_arg_tensor(mean), sw_arg_tensor(factor));
 }
 
 sw_status sw_wishart_factor(const sw_tensor *out, double df, const sw_draw *draw,
                             const sw_exec *exec, sw_error *error)
 {
-    return RUN(WISHART_FACTOR, sw_arg_real(df));
+    return OP_RUN(WISHART_FACTOR, sw_arg_real(df));
 }
 
 sw_status sw_lkj_cholesky(const sw_tensor *out, double concentration, const sw_draw *draw,
                           const sw_exec *exec, sw_error *error)
 {
-    return RUN(LKJ_CHOLESKY, sw_arg_real(concentration));
+    return OP_RUN(LKJ_CHOLESKY, sw_arg_real(concentration));
 }

@@ -2,7 +2,7 @@
 #ifndef SW_KERNELS_OPS_LAWS_PLAN_H
 #define SW_KERNELS_OPS_LAWS_PLAN_H
 
-#include "kernels/core/element.h"
+#include "kernels/core/floats.h"
 
 #include <seedwell/maths/sampler.h>
 #include <seedwell/op.h>
@@ -70,12 +70,8 @@ SW_INLINE uint64_t law_whole_of(sw_dtype dtype, uint64_t bits)
 /* From a law's result, which is an f64 or an integer, to the bits of an element. */
 SW_INLINE uint64_t law_element_of(sw_dtype dtype, uint64_t result)
 {
-    double x = sw_f64_from_bits(result);
-    if (dtype == SW_F32)
-        return sw_f32_bits((float)x);
-    if (dtype_is_half(dtype))
-        return dtype == SW_F16 ? sw_f64_to_f16(x) : sw_f64_to_bf16(x);
-    return result;
+    bool is_narrow = dtype == SW_F32 || dtype_is_half(dtype);
+    return is_narrow ? float_encode(dtype, sw_f64_from_bits(result)) : result;
 }
 
 #endif

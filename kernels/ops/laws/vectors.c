@@ -1,16 +1,14 @@
 #include "kernels/ops/laws/vectors.h"
 
 #include "kernels/core/tensor.h"
-#include "kernels/cpu/parallel.h"
+#include "kernels/ops/batches/shares.h"
 #include "kernels/ops/laws/law.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 enum {
-    SHARE_ELEMENTS = 4096, /* that are worth another thread's while */
-    MOST_SHARES = 128,
+    ELEMENT_WORK = 4,     /* an element of these laws takes about as long as so many simple ones */
     MOST_FACTOR_BITS = 40 /* which keeps the size of the scratch memory in range */
 };
 
@@ -66,44 +64,31 @@ static void make_job(const kernel *self, const sw_call *call, vector_job *job)
 
 /* ---- On the CPU, each thread takes a share of the rows ---- */
 
-typedef struct sharing {
-    const vector_law *law;
-    vector_job job;
-    uint64_t rows_each;
-    size_t scratch_count;
-    double *scratch;
-} sharing;
-
-static void fill_shares(void *context, uint64_t begin, uint64_t end)
+static const vector_law *law_of(const vector_job *job)
 {
-    const sharing *s = context;
-    s->law->fill(&s->job, MIN(begin * s->rows_each, s->job.rows.items),
-                 MIN(end * s->rows_each, s->job.rows.items), s->scratch + begin * s->scratch_count);
+    return job->plan.number == VECTOR_DIRICHLET ? ISA_CHOOSE(dirichlet_law)
+           : job->plan.number == VECTOR_NORMAL  ? ISA_CHOOSE(multivariate_normal_law)
+                                                : ISA_CHOOSE(bartlett_law);
+}
+
+static void fill_share(const share *part)
+{
+    vector_job job = *(const vector_job *)part->context;
+    job.source = (draw_source){.seed = part->seed, .offset = part->offset};
+    law_of(&job)->fill(&job, part->begin, part->end, part->memory);
 }
 
 static sw_status execute_cpu(const kernel *self, const sw_call *call, sw_error *error)
 {
-    sharing s;
-    draw_source *source = &s.job.source;
-    int64_t count = sw_tensor_count(call->out);
-    if (!count)
-        return kernel_take_offset(self, call, &source->seed, &source->offset, error);
+    if (!sw_tensor_count(call->out))
+        return shares_run_none(self, call, error);
     RETURN_IF_ERROR(kernel_check_inputs(self, call, error));
-    make_job(self, call, &s.job);
-    s.law = s.job.plan.number == VECTOR_DIRICHLET ? ISA_CHOOSE(dirichlet_law)
-            : s.job.plan.number == VECTOR_NORMAL  ? ISA_CHOOSE(multivariate_normal_law)
-                                                  : ISA_CHOOSE(bartlett_law);
-    int64_t worthwhile = MIN(count / SHARE_ELEMENTS, (int64_t)s.job.rows.items);
-    uint64_t shares = MAX(MIN(MIN(call->exec.threads, MOST_SHARES), worthwhile), 1);
-    s.rows_each = howmany(s.job.rows.items, shares);
-    s.scratch_count = s.law->scratch_count(&s.job);
-    if (!(s.scratch = reallocarray(NULL, shares * s.scratch_count, sizeof *s.scratch)))
-        return sw_fail_no_memory(error);
-    sw_status status = kernel_take_offset(self, call, &source->seed, &source->offset, error);
-    if (!status)
-        parallel_for(call->exec.threads, shares, 1, fill_shares, &s);
-    free(s.scratch);
-    return status;
+    vector_job job;
+    make_job(self, call, &job);
+    batch rows = {.map = job.rows, .length = (uint64_t)job.length};
+    share_task task = {fill_share, &job, ELEMENT_WORK * rows.length,
+                       law_of(&job)->scratch_count(&job) * sizeof(double)};
+    return shares_run(self, call, &rows, task, error);
 }
 
 /* ---- On CUDA ---- */

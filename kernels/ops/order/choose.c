@@ -1,7 +1,7 @@
 /* `choose` on the CPU. A whole permutation is shuffled where it lies. For fewer items, only the
  * places that some step has touched are kept: the first in an array, and the rest by hashing. */
 #include "kernels/core/tensor.h"
-#include "kernels/ops/order/shares.h"
+#include "kernels/ops/batches/shares.h"
 #include "kernels/ops/order/targets.h"
 
 #include <string.h>

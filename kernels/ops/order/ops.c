@@ -1,7 +1,7 @@
 /* The ops that choose and order: their checks, their rows of the table, and plain functions. */
+#include "kernels/core/op_row.h"
 #include "kernels/core/tensor.h"
 #include "kernels/ops/categorical/check.h"
-#include "kernels/ops/laws/law.h"
 #include "kernels/ops/order/order.h"
 #include "kernels/ops/random/prepare.h"
 
@@ -138,73 +138,63 @@ enum {
     OP_COUNT
 };
 
-enum {
-    SHAPED = SW_OP_RANDOM | SW_OP_TAKES_SHAPE,
-    INDICES = SW_DTYPE_BIT(SW_I32) | SW_DTYPE_BIT(SW_I64)
-};
-
 // clang-format off
-#define REQUIRED(name, flags, help) {name, flags, {SW_ARG_ABSENT, {0}}, help}
-#define INPUT REQUIRED("x", SW_PARAM_TENSOR | SW_PARAM_VECTOR, "the input")
+#define INPUT OP_VECTOR("x", "the input")
 #define AXIS(value) {"axis", SW_PARAM_NUMBER, {SW_ARG_INT, {.integer = (value)}}, \
     "along which elements move; -1 is the last"}
-#define METHODS(...) &(const op_methods){.prepare = __VA_ARGS__}
 
 static const sw_op ops[OP_COUNT] = {
     [CATEGORICAL_LOGITS] = {"categorical_logits", "indices in proportion to exp(logits)",
-        SHAPED | SW_OP_READS_ROWS, INDICES, SW_I64,
-        1, {REQUIRED("logits", SW_PARAM_TENSOR, "one for each category, along the last axis")},
-        METHODS(prepare_categorical_logits, .infer = infer_categorical)},
+        OP_SHAPED | SW_OP_READS_ROWS, OP_INDEX_DTYPES, SW_I64,
+        1, {OP_PARAM("logits", SW_PARAM_TENSOR, "one for each category, along the last axis")},
+        OP_METHODS(prepare_categorical_logits, .infer = infer_categorical)},
     [CHOOSE] = {"choose", "rows of distinct integers below n, in random order",
-        SHAPED | SW_OP_FILLS_ROWS, INDICES, SW_I64,
-        1, {REQUIRED("n", SW_PARAM_NUMBER, "how many items there are to choose from")},
-        METHODS(prepare_choose, .infer = infer_choose)},
+        OP_ROWS, OP_INDEX_DTYPES, SW_I64,
+        1, {OP_PARAM("n", SW_PARAM_NUMBER, "how many items there are to choose from")},
+        OP_METHODS(prepare_choose, .infer = infer_choose)},
     [CHOOSE_WEIGHTED] = {"choose_weighted", "rows of distinct indices, drawn in turn by weight",
-        SHAPED | SW_OP_FILLS_ROWS, INDICES, SW_I64,
-        1, {REQUIRED("weights", SW_PARAM_TENSOR | SW_PARAM_VECTOR,
-                     "one for each category, along the last axis")},
-        METHODS(prepare_weighted, .infer = batch_infer)},
+        OP_ROWS, OP_INDEX_DTYPES, SW_I64,
+        1, {OP_VECTOR("weights", "one for each category, along the last axis")},
+        OP_METHODS(prepare_weighted, .infer = batch_infer)},
     [SHUFFLE] = {"shuffle", "x with one axis in random order", SW_OP_RANDOM | SW_OP_REORDERS,
         SW_ALL_DTYPES, SW_NO_DTYPE,
         2, {INPUT, AXIS(0)},
-        METHODS(prepare_shuffle)},
+        OP_METHODS(prepare_shuffle)},
     [SHUFFLE_EACH] = {"shuffle_each", "x with each line along an axis in an order of its own",
         SW_OP_RANDOM | SW_OP_REORDERS, SW_ALL_DTYPES, SW_NO_DTYPE,
         2, {INPUT, AXIS(-1)},
-        METHODS(prepare_shuffle_each)},
+        OP_METHODS(prepare_shuffle_each)},
 };
 // clang-format on
 
 const op_family order_ops = {ops, OP_COUNT};
 
-#define RUN(op, ...) law_run(&ops[op], out, (sw_arg[SW_MAX_ARGS]){__VA_ARGS__}, draw, exec, error)
-
 sw_status sw_categorical_logits(const sw_tensor *out, const sw_tensor *logits, const sw_draw *draw,
                                 const sw_exec *exec, sw_error *error)
 {
-    return RUN(CATEGORICAL_LOGITS, sw_arg_tensor(logits));
+    return OP_RUN(CATEGORICAL_LOGITS, sw_arg_tensor(logits));
 }
 
 sw_status sw_choose(const sw_tensor *out, int64_t n, const sw_draw *draw, const sw_exec *exec,
                     sw_error *error)
 {
-    return RUN(CHOOSE, sw_arg_int(n));
+    return OP_RUN(CHOOSE, sw_arg_int(n));
 }
 
 sw_status sw_choose_weighted(const sw_tensor *out, const sw_tensor *weights, const sw_draw *draw,
                              const sw_exec *exec, sw_error *error)
 {
-    return RUN(CHOOSE_WEIGHTED, sw_arg_tensor(weights));
+    return OP_RUN(CHOOSE_WEIGHTED, sw_arg_tensor(weights));
 }
 
 sw_status sw_shuffle(const sw_tensor *out, const sw_tensor *x, int axis, const sw_draw *draw,
                      const sw_exec *exec, sw_error *error)
 {
-    return RUN(SHUFFLE, sw_arg_tensor(x), sw_arg_int(axis));
+    return OP_RUN(SHUFFLE, sw_arg_tensor(x), sw_arg_int(axis));
 }
 
 sw_status sw_shuffle_each(const sw_tensor *out, const sw_tensor *x, int axis, const sw_draw *draw,
                           const sw_exec *exec, sw_error *error)
 {
-    return RUN(SHUFFLE_EACH, sw_arg_tensor(x), sw_arg_int(axis));
+    return OP_RUN(SHUFFLE_EACH, sw_arg_tensor(x), sw_arg_int(axis));
 }

@@ -6,7 +6,7 @@
 #define SW_KERNELS_OPS_ORDER_ORDER_H
 
 #include "kernels/core/kernel.h"
-#include "kernels/ops/order/batch.h"
+#include "kernels/ops/batches/batch.h"
 
 #include <seedwell/maths/sampler.h>
 #include <seedwell/philox.h>

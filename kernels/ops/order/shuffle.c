@@ -1,6 +1,6 @@
 /* The shuffles on the CPU: each row is copied to the output and shuffled there. */
 #include "kernels/core/tensor.h"
-#include "kernels/ops/order/shares.h"
+#include "kernels/ops/batches/shares.h"
 #include "kernels/ops/order/targets.h"
 
 #include <string.h>

@@ -2,11 +2,11 @@
  * is cut back whenever it fills. The list stays in the order of categories until it is sorted. */
 #include "kernels/core/tensor.h"
 #include "kernels/cpu/philox.h"
+#include "kernels/ops/batches/shares.h"
 #include "kernels/ops/categorical/weights.h"
 #include "kernels/ops/order/key.h"
 #include "kernels/ops/order/keys.h"
 #include "kernels/ops/order/order.h"
-#include "kernels/ops/order/shares.h"
 
 #include <sys/param.h>
 

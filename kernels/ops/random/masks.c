@@ -1,5 +1,6 @@
 /* Preparing the ops that toss a coin for each element. */
 #include "kernels/core/floats.h"
+#include "kernels/core/tensor.h"
 #include "kernels/ops/laws/law.h"
 #include "kernels/ops/random/prepare.h"
 

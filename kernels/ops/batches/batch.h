@@ -1,6 +1,6 @@
 /* The rows of an op that makes each one whole: where they lie, and how they are numbered. */
-#ifndef SW_KERNELS_OPS_ORDER_BATCH_H
-#define SW_KERNELS_OPS_ORDER_BATCH_H
+#ifndef SW_KERNELS_OPS_BATCHES_BATCH_H
+#define SW_KERNELS_OPS_BATCHES_BATCH_H
 
 #include "kernels/cuda/rows.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/ops/order/batch.h"
+#include "kernels/ops/batches/batch.h"
 
 #include "kernels/core/kernel.h"
 #include "kernels/core/tensor.h"

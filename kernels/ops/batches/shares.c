@@ -1,4 +1,4 @@
-#include "kernels/ops/order/shares.h"
+#include "kernels/ops/batches/shares.h"
 
 #include "kernels/cpu/parallel.h"
 

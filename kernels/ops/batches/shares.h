@@ -1,9 +1,9 @@
 /* Sharing a batch's rows among the CPU's threads, each with working memory of its own. */
-#ifndef SW_KERNELS_OPS_ORDER_SHARES_H
-#define SW_KERNELS_OPS_ORDER_SHARES_H
+#ifndef SW_KERNELS_OPS_BATCHES_SHARES_H
+#define SW_KERNELS_OPS_BATCHES_SHARES_H
 
 #include "kernels/core/kernel.h"
-#include "kernels/ops/order/batch.h"
+#include "kernels/ops/batches/batch.h"
 
 /* Consecutive rows of a batch, for one thread. */
 typedef struct share {

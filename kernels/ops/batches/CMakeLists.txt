@@ -1,0 +1,1 @@
+target_sources(sw_kernels PRIVATE batch.c shares.c)
