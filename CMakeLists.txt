@@ -1,11 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(seedwell VERSION 0.1.0 LANGUAGES C)
+project(seedwell VERSION 0.2.0 LANGUAGES C)
 
-# 0.1.0 cached a default of ON that meant AUTO. A -D on the command line replaces this help text.
-get_property(cuda_help CACHE SEEDWELL_CUDA PROPERTY HELPSTRING)
-if(cuda_help STREQUAL "Build the CUDA back end if nvcc is found" AND "$CACHE{SEEDWELL_CUDA}")
-  unset(SEEDWELL_CUDA CACHE)
-endif()
 set(SEEDWELL_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if nvcc is found")
 option(SEEDWELL_SERVICE "Build the daemon, client and CLI; OFF leaves the kernels alone" ON)
 option(SEEDWELL_PYTHON "Build the Python package, for Python_EXECUTABLE" OFF)

@@ -10,7 +10,6 @@ import pytest
 
 NVCC = shutil.which("nvcc")
 needs_nvcc = pytest.mark.skipif(not NVCC, reason="needs nvcc")
-OLD_DEFAULT = 'set(SEEDWELL_CUDA ON CACHE BOOL "Build the CUDA back end if nvcc is found")'
 
 
 @pytest.fixture
@@ -47,19 +46,6 @@ def test_on_fails_and_auto_says_so_without_a_working_nvcc(configure, tmp_path):
     status, said = configure("-DSEEDWELL_CUDA=ON")
     assert status == 1 and "SEEDWELL_CUDA is on, but nvcc was not found" in said
     assert configure("-DSEEDWELL_CUDA=OFF") == (0, "")
-
-
-def test_the_default_that_the_first_release_cached_still_means_auto(configure, tmp_path):
-    (tmp_path / "old.cmake").write_text(OLD_DEFAULT)
-    broken = {"CUDACXX": shutil.which("false")}
-    assert configure("-C", tmp_path / "old.cmake", **broken)[0] == 0
-    assert "SEEDWELL_CUDA:STRING=AUTO" in (tmp_path / "build/CMakeCache.txt").read_text()
-    assert (
-        configure(
-            "-U", "SEEDWELL_CUDA", "-C", tmp_path / "old.cmake", "-DSEEDWELL_CUDA=ON", **broken
-        )[0]
-        == 1
-    )
 
 
 @needs_nvcc
