@@ -150,6 +150,36 @@ def test_a_spawned_worker_draws_as_a_forked_one(python, tmp_path):
     python("import runpy; runpy.run_path('spawned.py', run_name='__main__')")
 
 
+AUDITED = """
+import sys, seedwell, torch
+
+class Noise:
+    def __len__(self):
+        return 3
+
+    def __getitem__(self, index):
+        return torch.randn(7)
+
+if __name__ == "__main__":
+    import seedwell.torch as swt
+    cursor = seedwell.Cursor.load(bytes.fromhex(sys.argv[1]))
+    with seedwell.Auditor("receipts", cursor, one_in=1), swt.enable(cursor, strict=True):
+        options = dict(num_workers=1, multiprocessing_context="spawn")
+        list(torch.utils.data.DataLoader(Noise(), **options))
+"""
+
+
+def test_a_spawned_worker_leaves_receipts(python, client, tmp_path):
+    (tmp_path / "audited.py").write_text(AUDITED)
+    blob = client.cursor(key="run").children(2)[1].save().hex()
+    python("import runpy; runpy.run_path('audited.py', run_name='__main__')", blob)
+    client.sync("receipts")
+    client.export("run.bundle")
+    report = str(seedwell.verify("run.bundle", client.public_key()))
+    # Three samples, and the two seeds that the loader draws in the main process.
+    assert "match: 5, that differ: 0, not checked: 0; flagged receipts: 0" in report, report
+
+
 def test_a_transform_repeats_where_a_dataset_asks_for_that(cursor):
     class Pairs(Noise):
         def __getitem__(self, index):

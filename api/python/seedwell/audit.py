@@ -17,6 +17,15 @@ from .item import Item
 
 Held = Cursor | Grant | Item | EngineGrant
 
+Settings = tuple[bytes, int, bool]  # folder, one_in, quote_source
+
+_settings: dict[Auditor, Settings] = {}
+
+
+def open_auditors() -> list[Settings]:
+    """What a process that is not forked from this one needs, to leave its receipts alike."""
+    return list(_settings.values())
+
 
 class Auditor:
     """Leaves receipts in `folder` for each source line's first draw, and for one in `one_in` after.
@@ -34,10 +43,12 @@ class Auditor:
     ) -> None:
         if one_in < 1:
             raise InvalidError(f"one_in must be at least 1, not {one_in}")
-        self._open: object = _native.auditor_new(receipts_folder(folder), one_in, quote_source)
+        settings = receipts_folder(folder), one_in, quote_source
+        self._open: object = _native.auditor_new(*settings)
         with contextlib.suppress(NotFoundError):
             self.hold(Item.inherit())
         self.hold(*held)
+        _settings[self] = settings
         atexit.register(self.close)
         self._close_with_worker()
         multiprocessing.util.register_after_fork(self, Auditor._close_with_worker)
@@ -70,6 +81,7 @@ class Auditor:
 
     def close(self) -> None:
         atexit.unregister(self.close)
+        _settings.pop(self, None)
         try:
             if self._open is not None:
                 self.flush()

@@ -1,6 +1,8 @@
 """Gives each batch of a DataLoader numbers of its own, in whichever process loads it."""
 
 import contextlib
+import functools
+import os
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -9,11 +11,14 @@ import torch.utils.data
 from torch.utils.data._utils import fetch, worker
 
 from .. import _native
+from ..audit import Auditor, Settings, open_auditors
+from ..cursor import Cursor
 from . import coverage, positions
 from .patches import Patches
 from .positions import Area
 
 SamplePlace = tuple[int, int, int]  # stream, step, row
+_Audit = tuple[Settings, bytes]  # an auditor, and the saved cursor of the run
 
 
 class _Batch(NamedTuple):
@@ -108,14 +113,28 @@ class _WorkerLoop:
         self._stock(*args, **kwargs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _receive_worker_loop, (_native.steps_reserve(True), coverage.is_strict)
+        from .run import current_run
+
+        run = current_run()
+        audits = [(each, run._cursor.save()) for each in open_auditors()] if run else []
+        return _receive_worker_loop, (_native.steps_reserve(True), coverage.is_strict, audits)
 
 
-def _receive_worker_loop(area: Area, is_strict: bool) -> Any:
+def _receive_worker_loop(area: Area, is_strict: bool, audits: list[_Audit]) -> Any:
     from .run import take_over_worker
 
     take_over_worker(area, is_strict)
-    return worker._worker_loop
+    return functools.partial(_work, audits)
+
+
+def _work(audits: list[_Audit], *args: Any, **kwargs: Any) -> None:
+    with contextlib.ExitStack() as auditors:
+        for settings, blob in audits:
+            if settings not in open_auditors():  # as it is if the main module opens it on import
+                folder, one_in, quote_source = settings
+                options: dict[str, Any] = {"one_in": one_in, "quote_source": quote_source}
+                auditors.enter_context(Auditor(os.fsdecode(folder), Cursor.load(blob), **options))
+        worker._worker_loop(*args, **kwargs)
 
 
 def install(patches: Patches) -> None:
