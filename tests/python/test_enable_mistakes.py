@@ -209,3 +209,66 @@ def test_weights_that_were_drawn_before_enable_are_not_covered(client):
     with pytest.raises(seedwell.UnsupportedError, match="before enable"):
         late("strict", True)
     assert swt.current_run() is None
+
+
+def test_a_run_that_named_its_steps_is_not_resumed_without_them():
+    weight = torch.nn.Parameter(torch.ones(1))
+    weight.grad = torch.ones(1)
+    optimizer = torch.optim.Adagrad([weight])
+    with swt.enable(cursor_of(0)) as run:
+        with run.step(0):
+            optimizer.step()
+        state, trained = torch.get_rng_state(), weight.item()
+    with swt.enable(cursor_of(0)) as run:
+        torch.set_rng_state(state)
+        with pytest.raises(seedwell.ReuseError, match="callback"):
+            optimizer.step()
+        assert weight.item() == trained
+        run.step(1)
+        optimizer.step()
+
+
+def test_the_cursor_of_a_run_gives_nothing_else():
+    cursor = cursor_of(0)
+    with swt.enable(cursor):
+        for use in lambda: cursor.at(0), cursor.next, lambda: cursor.child(0):
+            with pytest.raises(seedwell.ReuseError):
+                use()
+
+
+def squared_and_dropped(x):
+    return torch.nn.functional.dropout(x * x)
+
+
+@pytest.mark.parametrize("kind", ["reentrant", "not reentrant", "composable"])
+def test_a_block_repeats_its_draws_without_preserve_rng_state(kind):
+    from torch.distributed._composable import checkpoint as wrap
+    from torch.utils.checkpoint import checkpoint
+
+    def checkpointed(x):
+        if kind != "composable":
+            options = {"use_reentrant": kind == "reentrant", "preserve_rng_state": False}
+            return checkpoint(squared_and_dropped, x, **options)
+        module = torch.nn.Module()
+        module.forward = squared_and_dropped
+        return wrap(module, preserve_rng_state=False)(x)
+
+    def train(block):
+        with swt.enable(cursor_of(0)) as run, run.step(0, range(2)):
+            x = torch.ones(2, 200, requires_grad=True)
+            block(block(x)).sum().backward()
+            return x.grad.tolist(), torch.rand(2).tolist()
+
+    assert train(checkpointed) == train(squared_and_dropped)
+
+
+@pytest.mark.parametrize("is_reentrant", [False, True])
+def test_a_block_is_not_recomputed_after_its_run(is_reentrant):
+    from torch.utils.checkpoint import checkpoint
+
+    x = torch.ones(9, requires_grad=True)
+    with swt.enable(cursor_of(0)):
+        y = checkpoint(squared_and_dropped, x, use_reentrant=is_reentrant)
+    with pytest.raises(seedwell.ConflictError, match="disabled"):
+        y.sum().backward()
+    checkpoint(squared_and_dropped, x, use_reentrant=is_reentrant).sum().backward()

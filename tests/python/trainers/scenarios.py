@@ -113,7 +113,7 @@ def with_lightning(loader, epochs, save=None, resume=None, accumulation=1, **opt
     return of_all_ranks(model.seen)
 
 
-def with_huggingface(loader, epochs, save=None, resume=None, accumulation=1):
+def with_huggingface(loader, epochs, save=None, resume=None, accumulation=1, **options):
     options = transformers.TrainingArguments(
         save or "unused",
         num_train_epochs=epochs,
@@ -123,6 +123,7 @@ def with_huggingface(loader, epochs, save=None, resume=None, accumulation=1):
         use_cpu=True,
         disable_tqdm=True,
         max_steps=2 * epochs if isinstance(loader().dataset, IterableDataset) else -1,
+        **options,
     )
     model = Model()
     trainer = transformers.Trainer(model, options)
@@ -271,6 +272,51 @@ def a_second_fit_is_fresh_and_a_rollback_repeats():
         assert all(sorted(order) == list(range(10)) for order in orders)
         for train, fit in zip(TRAINERS, fits, strict=True):
             assert train(shuffled(4), 2, resume=(train.__name__, 2)) == fit[2:]
+
+
+def a_training_after_a_rollback_is_fresh():
+    for train in TRAINERS:
+        with enable():
+            first = train(shuffled(4), 2, train.__name__)
+            assert train(shuffled(4), 1, resume=(train.__name__, 1)) == first[1:3]
+            assert not repeats(first + train(shuffled(4), 1))
+
+
+def a_resumed_training_does_not_run_into_a_later_one():
+    for train in TRAINERS:
+        with enable():
+            train(shuffled(4), 1, train.__name__)
+            train(shuffled(4), 1)
+            with pytest.raises(seedwell.ReuseError, match="step 3 .* another training"):
+                train(shuffled(4), 2, resume=(train.__name__, 2))
+
+
+def an_epoch_that_began_without_the_callback_is_not_resumed_with_it():
+    for train in with_lightning, with_huggingface:
+        train(shuffled(4), 1, train.__name__)
+        with enable(), pytest.raises(seedwell.InvalidError, match="without Seedwell's callback"):
+            train(shuffled(4), 2, resume=(train.__name__, 1))
+        with enable():
+            rest = train(shuffled(4), 2, resume=(train.__name__, 3))
+        assert sorted(sum(indices(rest), [])) == list(range(10))
+
+
+def huggingface_resumes_only_where_the_checkpoint_stood():
+    def resume(batch_size, checkpoint, **options):
+        with enable():
+            return with_huggingface(shuffled(batch_size, 8), 3, resume=checkpoint, **options)
+
+    with enable():
+        with_huggingface(shuffled(4, 8), 2, "saved")
+    for batch_size, step in (8, 2), (2, 2), (2, 4):
+        with pytest.raises(seedwell.InvalidError, match="ignore_data_skip"):
+            resume(batch_size, ("saved", step))
+    assert len(resume(2, ("saved", 4), ignore_data_skip=True)[0]) == 2
+
+    # Starting a new epoch leaves the Trainer's count of steps out of phase with its epochs.
+    resume(4, ("saved", 1), save="shifted", ignore_data_skip=True)
+    with pytest.raises(seedwell.InvalidError, match="batch 1 of epoch 0"):
+        resume(4, ("shifted", 2))
 
 
 def a_loader_in_order_stays_in_order():

@@ -6,7 +6,7 @@ from typing import Any
 
 import transformers
 
-from ..errors import UnsupportedError
+from ..errors import InvalidError, UnsupportedError
 from .accelerate import take_over
 from .schedule import Schedule, enabled_run
 
@@ -46,8 +46,7 @@ class SeedwellCallback(transformers.TrainerCallback):
         self, args: Any, state: Any, control: Any, train_dataloader: Any = None, **_: Any
     ) -> None:
         self._schedule, length = Schedule(), _length(train_dataloader)
-        self._training.callback(self._schedule.release)
-        self._training.callback(self._schedule.run.end_step)
+        self._training.callback(self._schedule.finish)
         take_over(self._schedule, self._trainer.accelerator, train_dataloader)
         if _length(train_dataloader) != length:
             raise UnsupportedError(
@@ -57,9 +56,28 @@ class SeedwellCallback(transformers.TrainerCallback):
         if _STATE_KEY in state.stateful_callbacks:
             self._schedule.load_state_dict(state.stateful_callbacks[_STATE_KEY])
         accumulation = args.gradient_accumulation_steps
-        done = state.global_step % (-(-length // accumulation) if length else state.max_steps)
+        steps = -(-length // accumulation) if length else state.max_steps
+        epochs, done = divmod(state.global_step, steps)
         done = 0 if args.ignore_data_skip else done
         self._start = done * accumulation, state.global_step - done
+        self._schedule.require_own_order(done * accumulation)
+        if _STATE_KEY in state.stateful_callbacks and not args.ignore_data_skip:
+            self._check_position(state, epochs, done * accumulation, accumulation)
+
+    def _check_position(self, state: Any, epochs: int, batch: int, accumulation: int) -> None:
+        """The Trainer finds its place by dividing its steps by those of an epoch as it is now."""
+        schedule, saved = self._schedule, state.stateful_callbacks[_STATE_KEY]
+        if schedule.sampler is None or not saved["layout"]:
+            return
+        schedule.check_resume(0, accumulation)
+        reached = int(state.epoch), schedule.converted(saved["batches"]) % len(schedule.sampler)
+        if reached != (epochs, batch):
+            raise InvalidError(
+                f"the checkpoint is at batch {reached[1]} of epoch {reached[0]}, but the Trainer "
+                f"would go on from batch {batch} of epoch {epochs}, and skip or repeat samples. "
+                "Keep the data and batch size per device x ranks x accumulation as they were, or "
+                "set ignore_data_skip=True to start a new epoch"
+            )
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         (batch, earlier_steps), self._start = self._start, (0, 0)

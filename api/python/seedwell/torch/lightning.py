@@ -37,7 +37,7 @@ class SeedwellCallback(lightning.pytorch.Callback):
             return
         self._schedule = Schedule()
         self._epoch = self._epoch_shift = self._epoch_of_loader = None
-        self._hooks.callback(self._fit.release)
+        self._hooks.callback(self._fit.finish)
         strategy, loop, precision = (
             trainer.strategy,
             trainer.fit_loop.epoch_loop,
@@ -125,6 +125,7 @@ class SeedwellCallback(lightning.pytorch.Callback):
         if schedule.sampler is not None and not is_complete:
             batch = self._move(schedule.sampler, epoch, batch)
         earlier_steps = max(trainer.global_step - batch // accumulation, 0)
+        schedule.require_own_order(batch)
         schedule.begin_epoch(batch, accumulation, earlier_steps)
         if is_new_loader:  # its workers have read ahead, with no places for their samples
             iter(fetcher)

@@ -6,6 +6,7 @@ import operator
 import os
 import warnings
 from collections.abc import Iterator
+from typing import NoReturn
 
 import torch
 from torch.optim.optimizer import register_optimizer_step_pre_hook
@@ -14,7 +15,7 @@ from .. import _native
 from ..cursor import Cursor
 from ..errors import ConflictError, InvalidError, ReuseError
 from ..notices import ReuseWarning
-from . import attention, coverage, leaves, loading, masks, positions, watching
+from . import attention, checkpointing, coverage, leaves, loading, masks, positions, watching
 from .agreement import Agreement
 from .patches import Patches
 from .positions import Area, ranks
@@ -59,6 +60,7 @@ def _take_over(strict: bool) -> Patches:
         leaves.install(patches)
         masks.install(patches)
         attention.install(patches)
+        checkpointing.install(patches)
         loading.install(patches)
         on_failure.pop_all()
     _patches = patches
@@ -119,6 +121,18 @@ class _Launches:
         return self._done
 
 
+class _CursorOfRun(Cursor):
+    """What a cursor becomes in enable(). Being addressed, it already refuses every other use."""
+
+    __slots__ = ()
+
+    def at(self, *args: object, **kwargs: object) -> NoReturn:
+        raise ReuseError(
+            "the run has taken all of this cursor, so at() would repeat its numbers: split the "
+            "cursor with children(), and give enable one of them"
+        )
+
+
 class _Step:
     """What Run.step returns. As a context manager it ends the step."""
 
@@ -144,10 +158,13 @@ class Run:
         if _patches is not None:
             raise ConflictError("a run is enabled already: disable it first")
         self.strict, self._launches = strict, _Launches()
+        self._steps_named = 0  # which a rollback does not lower
+        self._first_steps: set[int] = set()  # of each call of a trainer's loop
         self._patches, _current = _take_over(strict), self
         self._uncovered = coverage.counts
         try:
             _native.steps_enable(cursor._for_only("run"))
+            cursor.__class__, self._cursor = _CursorOfRun, cursor
             self._range = positions.describe().range
             ranks.update()
             compiling.install(self._patches)
@@ -201,6 +218,7 @@ class Run:
         _native.steps_begin(step, rows.start, len(rows), again)
         self._updates.note_naming(operator.index(step), rows)
         self._launches.note(operator.index(step))
+        self._steps_named = max(self._steps_named, operator.index(step) + 1)
         if has_early_areas and operator.index(step) > 1:
             warnings.warn(
                 f"seedwell: the first step is {step}, but the batches that were loaded before it "
@@ -220,6 +238,7 @@ class Run:
         built, so that no draw before the next step repeats one of the set-up's."""
         self._position()
         _native.steps_resume(step)
+        self._updates.note_resume()
 
     @contextlib.contextmanager
     def evaluation(self) -> Iterator[None]:
@@ -241,7 +260,7 @@ class Run:
     @property
     def next_step(self) -> int:
         """The first step that has not been named, here or by the ranks of an earlier fork."""
-        return max(self._position().next_step, self._launches.steps_done())
+        return max(self._position().next_step, self._steps_named, self._launches.steps_done())
 
     @property
     def steps(self) -> int:

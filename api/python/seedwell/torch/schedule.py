@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .._native import Draw
-from ..errors import ConflictError, InvalidError
+from ..errors import ConflictError, InvalidError, ReuseError
 from .delivery import Source, is_accelerates, set_batch_sampler
 from .run import Run, current_run
 from .sampler import GlobalBatches
@@ -94,6 +94,7 @@ class Schedule:
         self._epoch = self._batches_done = 0
         self._accumulation = 1
         self._saved: dict[str, Any] | None = None  # from a load until the next batch
+        self._has_begun = False
         self._undo = contextlib.ExitStack()
 
     # ---- The loader ----
@@ -141,13 +142,19 @@ class Schedule:
         """Leaves the loader as it was found."""
         self._undo.close()
 
+    def finish(self) -> None:
+        """After a rollback, what the program does next must not repeat what it did then."""
+        self.release()
+        if current_run() is self.run:
+            self.run.end_step()
+            self.run.resume(self.run.next_step)
+
     # ---- Steps ----
 
     def begin_epoch(self, batch: int, accumulation: int, earlier_steps: int) -> None:
         """Before the loader is iterated from `batch` on. The trainer's count of `earlier_steps`,
         those before this epoch, matters only if it resumes a checkpoint that lacks our state."""
-        self._accumulation = accumulation
-        self._check_resume(batch)
+        self.check_resume(batch, accumulation)
         if self._first_step is None:
             self._first_step = self._next_step + earlier_steps
             self.run.resume(self._first_step + batch // accumulation)
@@ -169,9 +176,22 @@ class Schedule:
                     "so their numbers would repeat"
                 )
             step, rows = self.sampler._place(self._batches_done)
+        self._claim(step)
         is_rollback = self._saved is not None and step < self.run.next_step
         self.run.step(step, rows, again=is_rollback)
         self._batches_done, self._next_step, self._saved = self._batches_done + 1, step + 1, None
+
+    def _claim(self, step: int) -> None:
+        """Steps are consecutive, so a training that runs into another's reaches its first."""
+        is_start, self._has_begun = not (self._has_begun or self._saved), True
+        may_be_start = self._saved is not None and not self._saved["batches"]
+        if is_start:
+            self.run._first_steps.add(step)
+        elif step >= self._next_step and step in self.run._first_steps and not may_be_start:
+            raise ReuseError(
+                f"step {step} of the run belongs to another training, whose numbers this one would "
+                "repeat: enable a run with its own key for each training"
+            )
 
     # ---- Checkpoints ----
 
@@ -216,8 +236,18 @@ class Schedule:
             return None
         return int(self._saved["epoch"] + (batch == 0 and self._saved["batches"] > 0))
 
-    def _check_resume(self, batch: int) -> None:
+    def require_own_order(self, batch: int) -> None:
+        """For a trainer whose checkpoints lack our state only if the callback was missing."""
+        is_reshuffled = isinstance(self.sampler, RunOrder) and self.sampler.shuffle
+        if is_reshuffled and self._first_step is None and 0 < batch < len(self.sampler or ()):
+            raise InvalidError(
+                "the checkpoint was written without Seedwell's callback, within an epoch of "
+                "another order, so samples would be skipped or repeated: resume from an epoch's end"
+            )
+
+    def check_resume(self, batch: int, accumulation: int) -> None:
         """A trainer finds its place in an epoch by counting steps, whatever their size."""
+        self._accumulation = accumulation
         now, then = self._layout(), self._saved and self._saved["layout"]
         if not (now and then and self._saved):
             return

@@ -25,16 +25,25 @@ def _changes_no_weight(optimizer: Any) -> bool:
     return all(group.get("lr") == 0 for group in optimizer.param_groups)
 
 
+def _is_training_on(optimizer: Any) -> bool:
+    return _has_trained(optimizer) and not _changes_no_weight(optimizer)
+
+
 class UpdateCheck:
     """The hook that all optimizers call before a step."""
 
     def __init__(self, agreement: Agreement) -> None:
         self._agreement = agreement
         self._namings, self._named = 0, (0, range(0))
+        self._counts_steps = False
         self._namings_at_update: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
 
     def note_naming(self, step: int, rows: range) -> None:
         self._namings, self._named = self._namings + 1, (step, rows)
+        self._counts_steps = True
+
+    def note_resume(self) -> None:
+        self._counts_steps = True
 
     def __call__(self, optimizer: Any, *_: object) -> None:
         if torch.compiler.is_compiling():
@@ -48,6 +57,11 @@ class UpdateCheck:
             raise ReuseError(
                 "outside a step all ranks draw alike, so their samples would share numbers: call "
                 "run.step(n) before each forward pass"
+            )
+        elif position.next_step and not self._counts_steps and _is_training_on(optimizer):
+            raise ReuseError(
+                "the checkpoint is of a run that named its steps, and this one names none, so it "
+                "may skip or repeat samples: add the trainer's callback, or call run.step(n)"
             )
         is_first = optimizer not in self._namings_at_update
         self._namings_at_update[optimizer] = self._namings
