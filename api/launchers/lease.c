@@ -8,18 +8,18 @@
 #include "api/launchers/lease.h"
 
 #include "api/launchers/heartbeat.h"
+#include "api/launchers/paths.h"
 #include "api/wire/json_members.h"
 #include "generator/base/fail.h"
 #include "generator/base/files.h"
 #include "generator/base/text.h"
 #include "generator/proofs/sha256.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -30,7 +30,9 @@ enum {
     MISSED_PERIODS = 2,
     SLACK_S = 5,
     WATCHES_A_SECOND = 4,
-    HASH_BYTES = 8
+    HASH_BYTES = 8,
+    HASH_DIGITS = 2 * HASH_BYTES,
+    NAMED_LEVELS = 14 /* of a path, in the name of its lease; no more fit in NAME_MAX */
 };
 
 struct sw_lease {
@@ -96,24 +98,24 @@ static sw_status check_step(const job_place *ours, const json_t *other, sw_error
                    step);
 }
 
-/* SW_OK if the lease at `h->path` is over. */
-static sw_status judge(const heartbeat *h, const char *file, sw_error *error)
+/* SW_OK if the lease at `path` is over. */
+static sw_status judge(const heartbeat *h, const char *path, const char *file, sw_error *error)
 {
     heartbeat_view seen;
     bool is_alive = false;
-    if (!heartbeat_read(h->path, &seen))
-        return refuse_twin(h->path, file, error); /* it was there a moment ago */
+    if (!heartbeat_read(path, &seen))
+        return refuse_twin(path, file, error); /* it was there a moment ago */
     json_t *other = json_loads(seen.text, 0, NULL);
     const char *state = member_text(other, "state");
     sw_status status = SW_OK;
     if (!strcmp(state, SUCCEEDED))
         status = check_step(&h->place, other, error);
     else if (heartbeat_is_local(other, &h->here))
-        is_alive = seen.is_locked || has_changed(h->path, &seen);
+        is_alive = seen.is_locked || has_changed(path, &seen);
     else if (strcmp(state, DIED) != 0)
-        is_alive = is_renewed(h->path, &seen, json_integer_value(json_object_get(other, "period")));
+        is_alive = is_renewed(path, &seen, json_integer_value(json_object_get(other, "period")));
     json_decref(other);
-    return is_alive ? refuse_twin(h->path, file, error) : status;
+    return is_alive ? refuse_twin(path, file, error) : status;
 }
 
 /* ---- Our own ---- */
@@ -127,7 +129,7 @@ static sw_status take(const char *folder, const char *hidden, const char *name, 
     sw_status status = heartbeat_open(&l->beat, folder, hidden, error);
     for (unsigned number = 0; !status && l->beat.fd < 0; number++)
         if ((status = heartbeat_create(&l->beat, name, number, error)) == SW_CONFLICT)
-            status = judge(&l->beat, file, error);
+            status = judge(&l->beat, l->beat.path, file, error);
     if (!status)
         status = heartbeat_start(&l->beat, error);
     if (status)
@@ -145,14 +147,21 @@ sw_status sw_lease_take(const char *folder, const sw_item *item, sw_lease **out,
 }
 
 typedef struct file_lease_name {
-    char text[sizeof LEASE_FILE_PREFIX + 2 * (size_t)HASH_BYTES];
+    char text[sizeof LEASE_FILE_PREFIX + (size_t)NAMED_LEVELS * HASH_DIGITS];
 } file_lease_name;
 
+/* The hash of the path, and then of each folder above it. So a listing of the leases shows which
+ * paths lie inside which, and none of the others need be opened. */
 static file_lease_name name_for(const char *place, const char *path)
 {
     file_lease_name name = {LEASE_FILE_PREFIX};
-    hash256 hash = sha256_of(place, strlen(place) + 1, path, strlen(path));
-    text_from_bytes(name.text + strlen(LEASE_FILE_PREFIX), hash.bytes, HASH_BYTES);
+    char *next = name.text + strlen(LEASE_FILE_PREFIX);
+    const char *end = path + strlen(path);
+    for (int level = 0; end && level < NAMED_LEVELS; level++, next += HASH_DIGITS) {
+        hash256 hash = sha256_of(place, strlen(place) + 1, path, (size_t)(end - path));
+        text_from_bytes(next, hash.bytes, HASH_BYTES);
+        end = memrchr(path, '/', (size_t)(end - path));
+    }
     return name;
 }
 
@@ -168,33 +177,6 @@ sw_status lease_take_beside(const char *path, sw_lease **out, sw_error *error)
     return status;
 }
 
-/* Appends the one spelling of a path, and a zero. Of the part that exists, that is the real path,
- * and `mount` gets its mount's id, or 0 if the kernel does not say. */
-static sw_status resolve(const char *path, buffer *out, uint64_t *mount, sw_error *error)
-{
-    char *start = strdup(path), *real = NULL;
-    if (!start)
-        return sw_fail_no_memory(error);
-    size_t size = strlen(start);
-    while (!(real = realpath(size ? start : ".", NULL)) && size)
-        do
-            start[--size] = 0;
-        while (size && start[size - 1] != '/');
-    free(start);
-    if (!real)
-        return sw_fail(error, SW_IO, "cannot find the working folder: %s", strerror(errno));
-    struct statx about;
-    bool is_told = !statx(AT_FDCWD, real, 0, STATX_MNT_ID, &about) && about.stx_mask & STATX_MNT_ID;
-    *mount = is_told ? about.stx_mnt_id : 0;
-    buffer_add_text(out, real[1] ? real : "");
-    free(real);
-    for (path += size; (size = strcspn(path += strspn(path, "/"), "/")); path += size)
-        if (size > 1 || *path != '.')
-            buffer_format(out, "/%.*s", (int)size, path);
-    buffer_add(out, "", 1);
-    return out->failed ? sw_fail_no_memory(error) : SW_OK;
-}
-
 /* Hosts that share the receipts folder share its mount. A path on any other may be each host's own.
  */
 sw_status lease_take_among(const char *receipts, const char *path, sw_lease **out, sw_error *error)
@@ -202,8 +184,8 @@ sw_status lease_take_among(const char *receipts, const char *path, sw_lease **ou
     buffer folder = {0}, file = {0};
     uint64_t folder_mount = 0, file_mount = 0;
     sw_status status;
-    if (!(status = resolve(receipts, &folder, &folder_mount, error)) &&
-        !(status = resolve(path, &file, &file_mount, error))) {
+    if (!(status = paths_resolve(receipts, &folder, &folder_mount, error)) &&
+        !(status = paths_resolve(path, &file, &file_mount, error))) {
         char host[HOST_NAME_MAX + 1] = "";
         if (!file_mount || file_mount != folder_mount)
             gethostname(host, HOST_NAME_MAX);
@@ -212,6 +194,67 @@ sw_status lease_take_among(const char *receipts, const char *path, sw_lease **ou
     }
     buffer_free(&folder);
     buffer_free(&file);
+    return status;
+}
+
+static const char *file_name_of(const sw_lease *lease)
+{
+    return strrchr(lease->beat.path, '/') + 1;
+}
+
+/* Whether the path of the lease named `inner` lies inside that of `outer`. */
+static bool is_inside(const char *inner, const char *outer)
+{
+    size_t skip = strlen(LEASE_FILE_PREFIX), size = strlen(inner);
+    for (size_t at = skip + HASH_DIGITS; at + HASH_DIGITS <= size; at += HASH_DIGITS)
+        if (!strncmp(inner + at, outer + skip, HASH_DIGITS))
+            return true;
+    return false;
+}
+
+static bool is_one_of(const char *name, sw_lease *const *leases, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (leases[i] && !strcmp(name, file_name_of(leases[i])))
+            return true;
+    return false;
+}
+
+static sw_status check_neighbour(const sw_lease *lease, const char *path, const char *name,
+                                 sw_error *error)
+{
+    const char *own = file_name_of(lease);
+    bool is_inner = is_inside(name, own);
+    if (!is_inner && !is_inside(own, name))
+        return SW_OK;
+    char what[sizeof error->message], *other = path_join(lease->beat.folder, name);
+    if (!other)
+        return sw_fail_no_memory(error);
+    snprintf(what, sizeof what, is_inner ? "an output inside %s" : "a folder that contains %s",
+             path);
+    sw_status status = judge(&lease->beat, other, what, error);
+    free(other);
+    return status;
+}
+
+sw_status lease_check_nesting(sw_lease *const *leases, const char *const *paths, size_t count,
+                              sw_error *error)
+{
+    DIR *listing = NULL;
+    for (size_t i = 0; !listing && i < count; i++)
+        listing = leases[i] ? opendir(leases[i]->beat.folder) : NULL;
+    if (!listing)
+        return SW_OK;
+    sw_status status = SW_OK;
+    for (const struct dirent *entry; !status && (entry = readdir(listing));) {
+        const char *name = entry->d_name;
+        if (strncmp(name, LEASE_FILE_PREFIX, strlen(LEASE_FILE_PREFIX)) != 0 ||
+            is_one_of(name, leases, count))
+            continue;
+        for (size_t i = 0; !status && i < count; i++)
+            status = leases[i] ? check_neighbour(leases[i], paths[i], name, error) : SW_OK;
+    }
+    closedir(listing);
     return status;
 }
 

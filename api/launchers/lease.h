@@ -15,6 +15,12 @@ sw_status lease_take_beside(const char *path, sw_lease **out, sw_error *error);
  * host, and on all if the two are on one mount. It leaves the path's own folder as it is. */
 sw_status lease_take_among(const char *receipts, const char *path, sw_lease **out, sw_error *error);
 
+/* SW_CONFLICT if another task leases a path inside one of `paths`, or a folder above one. `leases`
+ * are all that lease_take_among gave this task, one for each path, and any may be NULL. Of two
+ * tasks that both take their leases before they check, at least one sees the other. */
+sw_status lease_check_nesting(sw_lease *const *leases, const char *const *paths, size_t count,
+                              sw_error *error);
+
 /* NULL for NULL. */
 struct heartbeat *lease_heartbeat(sw_lease *lease);
 

@@ -32,6 +32,21 @@ static sw_status lease_seeds(sw_task *t, sw_error *error)
     return status ? sw_fail(error, status, "%s", why.message) : SW_OK;
 }
 
+static sw_status check_nesting(const sw_task *t, sw_error *error)
+{
+    sw_lease **leases = calloc(t->output_count + 1, sizeof(sw_lease *));
+    const char **paths = calloc(t->output_count + 1, sizeof *paths);
+    for (size_t i = 0; leases && paths && i < t->output_count; i++) {
+        leases[i] = t->outputs[i].lease;
+        paths[i] = t->outputs[i].path;
+    }
+    sw_status status = leases && paths ? lease_check_nesting(leases, paths, t->output_count, error)
+                                       : sw_fail_no_memory(error);
+    free(leases);
+    free(paths);
+    return status;
+}
+
 /* Two tasks that wrote one output at once could each record the other's. */
 static sw_status prepare_outputs(sw_task *t, sw_error *error)
 {
@@ -46,8 +61,11 @@ static sw_status prepare_outputs(sw_task *t, sw_error *error)
             t->folder ? lease_take_among(t->folder, o->path, &o->lease, &why) : SW_OK;
         if (status == SW_CONFLICT)
             return sw_fail(error, status, "%s", why.message);
-        RETURN_IF_ERROR(outputs_note(o, error));
     }
+    RETURN_IF_ERROR(check_nesting(t, error));
+    /* A task that ended before that check has written all that it will. */
+    for (size_t i = 0; i < t->output_count; i++)
+        RETURN_IF_ERROR(outputs_note(&t->outputs[i], error));
     return SW_OK;
 }
 

@@ -141,6 +141,24 @@ def test_an_output_is_leased_however_it_is_spelt(task, is_there):
         task(*PLAN, "--item", 2, "--output", "out", "touch", "out")
 
 
+@pytest.mark.parametrize(
+    ("first", "second"), [("runs", "runs/a/out"), ("runs/a/out", "./runs/"), ("runs/a", ".")]
+)
+def test_no_output_lies_inside_that_of_another_running_task(task, first, second):
+    with running(task, *PLAN, "--output", first):
+        assert "is using" in task.fails(*PLAN, "--item", 2, "--output", second, "true")
+        task(*PLAN, "--item", 2, "--output", "runs2", "touch", "runs2")
+    write = "sh", "-c", "mkdir -p runs/a; touch runs/a/out"
+    task(*PLAN, "--item", 2, "--output", first, "--output", second, *write)
+
+
+def test_outputs_may_share_a_folder_and_lie_in_that_of_a_killed_task(task):
+    (task.folder / "runs").mkdir()
+    task.run(*PLAN, "--output", "runs", "sh", "-c", "kill -9 $PPID", code=-signal.SIGKILL)
+    with running(task, *PLAN, "--output", "runs/a"):
+        task(*PLAN, "--item", 2, "--output", "runs/b", "touch", "runs/b")
+
+
 def test_an_output_beside_the_receipts_is_leased_against_other_hosts(task, elsewhere):
     with running(task, *PLAN, "--output", "out", **elsewhere):
         assert "on elsewhere" in task.fails(*PLAN, "--item", 2, "--output", "out", "touch", "out")
