@@ -53,7 +53,9 @@ void run_text_run(FILE *out, const json_t *run)
     else
         fprintf(out, "process %" PRIu64, member_integer(run, "process"));
     print_if_any(out, ", ", member_text(run, "program"), "");
-    print_if_any(out, " on ", member_text(run, "host"), "");
+    print_if_any(out,
+                 *member_text(run, "cause") && !*member_text(run, "program") ? ", on " : " on ",
+                 member_text(run, "host"), "");
     print_if_any(out, ", job ", member_text(run, "job"), "");
     print_times(out, run);
 }
