@@ -58,16 +58,17 @@ module(api/wire
 module(api/client/net USES generator/model api/wire EXPORTS rollback_guard settings transport waiting)
 module(api/client
   USES generator/proofs generator/model generator/rules api/wire api/client/net
-  EXPORTS batches call file_frame plans queries)
+  EXPORTS batches call file_frame overwrite plans queries)
 module(api/cursor USES api/client EXPORTS opening python shared_word)
 module(api/steps EXPORTS places steps)
 module(api/rng USES kernels/rng)
 module(api/launchers
   USES generator/proofs generator/model api/wire api/client/net
-  EXPORTS heartbeat launchers lease running)
+  EXPORTS heartbeat launchers lease paths running)
 module(api/receipts
-  USES generator/proofs generator/model generator/rules api/wire api/client
-  EXPORTS journal receipts)
+  USES generator/proofs generator/model generator/rules api/wire api/client/net api/client
+       api/launchers
+  EXPORTS journal known_folders receipts)
 module(api/tasks
   USES generator/proofs generator/model api/wire api/client/net api/client api/launchers
        api/receipts
@@ -82,7 +83,7 @@ module(api/verify
        api/receipts api/auditor
   EXPORTS bundle_reader)
 module(api/progress USES generator/model api/wire api/client api/receipts api/tasks api/verify)
-module(api/cli/framework USES api/wire api/client/net EXPORTS cli framework progress)
+module(api/cli/framework USES api/wire api/client/net api/client EXPORTS cli framework progress)
 module(api/cli/process USES api/cli/framework EXPORTS child)
 module(api/cli/statistics USES kernels/cpu api/cli/framework EXPORTS summary)
 module(api/cli/commands

@@ -5,6 +5,7 @@
 #include "api/client/plans.h"
 
 #include "api/client/file_frame.h"
+#include "api/client/overwrite.h"
 #include "api/client/plans_private.h"
 #include "generator/base/fail.h"
 #include "generator/base/files.h"
@@ -188,6 +189,7 @@ sw_status sw_plan_load(const char *path, sw_plan **out, sw_error *error)
 
 sw_status sw_plan_save(const sw_plan *plan, const char *path, sw_error *error)
 {
+    RETURN_IF_ERROR(overwrite_check(path, FILE_OF_PLAN, error));
     /* After a restore, a plan's file may be the only trace of seeds that were handed out. */
     sw_plan *old = NULL;
     sw_error why;
@@ -202,21 +204,6 @@ sw_status sw_plan_save(const sw_plan *plan, const char *path, sw_error *error)
                          path, sw_plan_name(old));
     sw_plan_free(old);
     return status ? status : file_write(path, 0, buffer_span(&plan->file), error);
-}
-
-sw_status plans_check_not_replaced(const char *path, sw_error *error)
-{
-    char start[sizeof plan_file.magic + 1];
-    FILE *file = file_is_regular(path) ? fopen(path, "rbe") : NULL;
-    bool is_plan = file && fread(start, sizeof start, 1, file) == 1 &&
-                   !memcmp(start, plan_file.magic, sizeof plan_file.magic) &&
-                   start[sizeof plan_file.magic] < ' ';
-    if (file)
-        fclose(file);
-    return is_plan ? sw_fail(error, SW_INVALID,
-                             "%s is a plan's file, whose seeds would be lost: choose another file",
-                             path)
-                   : SW_OK;
 }
 
 /* ---- Items ---- */

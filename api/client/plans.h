@@ -14,9 +14,6 @@ const record *plans_runs(const sw_plan *plan, size_t *count);
 sw_status plans_from_runs(const record *runs, size_t count, const char *source, sw_plan **out,
                           sw_error *error);
 
-/* SW_INVALID if `path`, which something else is about to be written to, is a plan's file. */
-sw_status plans_check_not_replaced(const char *path, sw_error *error);
-
 void plans_swap(sw_plan *a, sw_plan *b);
 
 /* Whether `later` starts with runs that give the same seeds as all those of `earlier`. */

@@ -1,8 +1,10 @@
 #include "api/progress/evidence.h"
 
+#include "api/receipts/known_folders.h"
 #include "api/receipts/receipts.h"
 #include "api/verify/bundle_reader.h"
 #include "generator/base/fail.h"
+#include "generator/base/files.h"
 #include "generator/base/text.h"
 #include "generator/model/names.h"
 
@@ -92,10 +94,35 @@ static sw_status gather_folder(evidence *e, const sw_survey *survey, const char 
     return SW_OK;
 }
 
+typedef struct search {
+    evidence found;
+    sw_survey survey;
+} search;
+
+static sw_status gather_known(void *user, const char *folder, sw_error *error)
+{
+    search *s = user;
+    for (const char *const *given = s->survey.folders; given && *given; given++)
+        if (file_is_same(folder, *given))
+            return SW_OK;
+    return gather_folder(&s->found, &s->survey, folder, error);
+}
+
+static sw_status gather_elsewhere(evidence *e, const sw_survey *survey, sw_error *error)
+{
+    search s = {{.name = e->name, .is_prefix = e->is_prefix}, *survey};
+    s.survey.syncs = false;
+    sw_status status = known_folders_visit(e->name, e->is_prefix, gather_known, &s, error);
+    e->elsewhere = s.found.plans;
+    return status;
+}
+
 sw_status evidence_gather(evidence *e, const sw_survey *survey, sw_error *error)
 {
     for (const char *const *folder = survey->folders; folder && *folder; folder++)
         RETURN_IF_ERROR(gather_folder(e, survey, *folder, error));
+    if (survey->reads_known_folders)
+        RETURN_IF_ERROR(gather_elsewhere(e, survey, error));
     return survey->bundle ? bundle_visit(survey->bundle, add_receipt, e, error) : SW_OK;
 }
 
@@ -109,9 +136,15 @@ static void release_plan(void *value)
 void evidence_release(evidence *e)
 {
     table_free(&e->plans, release_plan);
+    table_free(&e->elsewhere, release_plan);
 }
 
 const plan_evidence *evidence_of(const evidence *e, const char *plan)
 {
     return table_find(e->plans, text_span(plan));
+}
+
+const plan_evidence *evidence_elsewhere_of(const evidence *e, const char *plan)
+{
+    return table_find(e->elsewhere, text_span(plan));
 }

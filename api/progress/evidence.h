@@ -22,6 +22,7 @@ typedef struct evidence {
     const char *name; /* of the one plan that is wanted, or the prefix of all */
     bool is_prefix;
     table plans;
+    table elsewhere; /* likewise, from known folders, which may be of another ledger's plans */
 } evidence;
 
 /* Syncs too, if the survey asks for that, and then leaves out what the daemon has taken. */
@@ -30,5 +31,6 @@ void evidence_release(evidence *e);
 
 /* NULL if there is none. */
 const plan_evidence *evidence_of(const evidence *e, const char *plan);
+const plan_evidence *evidence_elsewhere_of(const evidence *e, const char *plan);
 
 #endif

@@ -147,6 +147,8 @@ static sw_status survey_tally(surveyor *s, tally *t, sw_error *error)
     if (found)
         tally_add_evidence(t, found);
     warn_of_unknown(survey, t);
+    if ((found = evidence_elsewhere_of(&s->evidence, sw_plan_name(t->plan))))
+        tally_add_evidence(t, found);
     if (survey->client)
         RETURN_IF_ERROR(from_daemon_marks(t, survey->client, error));
     if (t->failed)
@@ -214,7 +216,8 @@ static sw_status survey_listed(surveyor *s, const json_t *listed, sw_error *erro
     for (item_mark each = 0; each < MARK_COUNT; each++)
         m |= counts.with[each] ? 1U << each : 0;
     if (!json_is_true(json_object_get(listed, "claim")) || m & (s->wanted | MARK(REROLLED)) ||
-        s->survey->seed_names || evidence_of(&s->evidence, name))
+        s->survey->seed_names || evidence_of(&s->evidence, name) ||
+        evidence_elsewhere_of(&s->evidence, name))
         return survey_named(s, name, error);
     buffer json = {0}, missing = {0};
     item_ranges_add(&missing, 0, !(m & MARK(DONE)));

@@ -119,3 +119,14 @@ void receipts_listing_free(receipts_listing *listing)
         free(listing->entries[--listing->count]);
     free(listing->entries);
 }
+
+bool receipts_has_unsynced(const char *folder)
+{
+    receipts_listing files = {0};
+    bool found = false;
+    receipts_list(folder, false, &files, NULL);
+    for (size_t i = 0; i < files.count; i++)
+        found |= !receipts_is_journal(files.entries[i]->d_name);
+    receipts_listing_free(&files);
+    return found;
+}

@@ -8,6 +8,7 @@
 
 #include "api/client/call.h"
 #include "api/receipts/journal.h"
+#include "api/receipts/known_folders.h"
 #include "api/wire/record_json.h"
 #include "generator/base/fail.h"
 #include "generator/base/files.h"
@@ -196,6 +197,10 @@ sw_status receipts_write_run(const char *folder, const run_receipts *run, sw_err
     sw_status status = receipts_describe_run(run, write_receipt, &w, error);
     if (!status && w.text.size)
         status = end_file(&w, error);
+    const char *last = "";
+    for (const sw_receipt *r = run->each; !status && r < run->each + run->count; r++)
+        if (r->plan && strcmp(r->plan, last) != 0)
+            known_folders_add(last = r->plan, folder);
     buffer_free(&w.text);
     buffer_free(&w.path);
     return status;

@@ -28,6 +28,9 @@ sw_status receipts_read_folder(const char *folder, receipt_visitor *visit, void 
 
 bool receipts_is_synced(const char *path);
 
+/* Whether a folder has a finished receipt file that no daemon has taken. */
+bool receipts_has_unsynced(const char *folder);
+
 /* A folder's receipt files and journals, with those of one item's runs from the oldest. */
 typedef struct receipts_listing {
     struct dirent **entries;

@@ -1,6 +1,6 @@
 #include "api/tasks/templates.h"
 
-#include "api/client/plans.h"
+#include "api/client/overwrite.h"
 #include "api/launchers/lease.h"
 #include "api/tasks/identity.h"
 #include "api/tasks/scripts.h"
@@ -62,7 +62,7 @@ static sw_status check_out(const char *out, const template_file *each, size_t co
         if (each[i].out != out && !strcmp(each[i].out, out))
             return sw_fail(error, SW_INVALID, "two templates would write %s", out);
     }
-    return plans_check_not_replaced(out, error);
+    return overwrite_check(out, FILE_OF_OTHER_KIND, error);
 }
 
 static sw_status take_lease(template_file *t, sw_error *error)

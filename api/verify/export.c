@@ -5,7 +5,7 @@
 
 #include "api/client/call.h"
 #include "api/client/net/transport.h"
-#include "api/client/plans.h"
+#include "api/client/overwrite.h"
 #include "api/wire/record_json.h"
 #include "generator/base/entropy.h"
 #include "generator/base/fail.h"
@@ -244,7 +244,7 @@ sw_status sw_export(sw_client *client, const sw_export_options *options, const c
     exporter e = {.client = client};
     buffer notes = {0};
     sw_status status;
-    if (!(status = plans_check_not_replaced(path, error)) &&
+    if (!(status = overwrite_check(path, FILE_OF_BUNDLE, error)) &&
         !(status = file_draft_open(path, 0, &e.draft, error)) &&
         !(status = load_notes(options, &notes, error)) &&
         !(status = record_export(&e, options, error)))

@@ -1,4 +1,5 @@
 /* From a receipt to a .npy file. */
+#include "api/client/overwrite.h"
 #include "api/client/queries.h"
 #include "api/verify/meter.h"
 #include "api/verify/redraw.h"
@@ -124,6 +125,7 @@ sw_status sw_replay(const sw_replay_request *request, const char *path, sw_verdi
 {
     if (!request->bundle && !request->client)
         return sw_fail(error, SW_INVALID, "a replay needs a bundle or a client");
+    RETURN_IF_ERROR(overwrite_check(path, FILE_OF_OTHER_KIND, error));
     replayer r = {request, .bundle.fd = -1, .keep = json_array()};
     record receipt, source;
     json_t *detail = NULL;

@@ -1,5 +1,5 @@
 /* A scan of a bundle that also replays its receipts and traces files. */
-#include "api/client/plans.h"
+#include "api/client/overwrite.h"
 #include "api/verify/meter.h"
 #include "api/verify/redraw.h"
 #include "api/verify/report_page.h"
@@ -32,7 +32,7 @@ static sw_status try_replay(verifier *v, const draw_info *info, const record *so
     uint64_t limit_bytes = v->scan.options->replay_limit_bytes;
     limit_bytes = limit_bytes ? limit_bytes : DEFAULT_REPLAY_LIMIT_BYTES;
     if (draw_info_is_approximate(info))
-        return sw_fail(why, SW_UNSUPPORTED, "a CPU can only come near to it");
+        return sw_fail(why, SW_UNSUPPORTED, "a CPU can only approximate this draw");
     /* An engine's rejections must be drawn through, from the tensor's start. */
     if (info->digest.size_bytes > limit_bytes ||
         (info->layout == SW_PADDLE_CPU && info->increment > limit_bytes / 8))
@@ -132,7 +132,7 @@ static sw_status open_page(const sw_audit_request *r, file_draft *out, sw_error 
         return sw_fail(error, SW_INVALID,
                        "the report would replace %s, which is being verified: choose another file",
                        r->html);
-    RETURN_IF_ERROR(plans_check_not_replaced(r->html, error));
+    RETURN_IF_ERROR(overwrite_check(r->html, FILE_OF_OTHER_KIND, error));
     return file_draft_open(r->html, 0, out, error);
 }
 

@@ -3,7 +3,8 @@
 #include "api/cli/commands/signatures.h"
 #include "api/cli/framework/cli.h"
 #include "api/cli/framework/progress.h"
-#include "generator/base/files.h"
+#include "api/receipts/known_folders.h"
+#include "api/receipts/receipts.h"
 
 #include <seedwell/npy.h>
 
@@ -20,6 +21,16 @@ static void print_either(const cli *c, const char *json, const char *text)
         puts(json);
     else
         fputs(text, stdout);
+}
+
+static sw_status warn_if_unsynced(void *unused, const char *folder, sw_error *error)
+{
+    (void)unused, (void)error;
+    if (receipts_has_unsynced(folder))
+        cli_warn(
+            "the bundle lacks the receipts that are waiting in %s: 'seedwell sync' uploads them",
+            folder);
+    return SW_OK;
 }
 
 static sw_status export(cli *c, sw_error *error)
@@ -39,6 +50,12 @@ static sw_status export(cli *c, sw_error *error)
     options.meter = meter_start(&meter, "exporting");
     sw_status status = sw_export(cli_online(c), &options, cli_text(c, "out"), &made, error);
     meter_stop(&meter);
+    const char *plan = options.name ? options.name : options.plan;
+    if (!status && !options.generator && !options.pool)
+        status = known_folders_visit(plan             ? plan
+                                     : options.prefix ? options.prefix
+                                                      : "",
+                                     !plan, warn_if_unsynced, NULL, error);
     return status ? status
                   : cli_show(c,
                              json_pack("{so so so}", "records", cli_json_u64(made.records), "bytes",
@@ -77,23 +94,8 @@ static void replaying_end(replaying *r)
     free(r->inputs);
 }
 
-/* sw_audit guards the files that it reads, but never sees the paths of these. */
-static sw_status check_report_spares(const cli *c, const char *option, sw_error *error)
-{
-    const char *html = cli_text(c, "report");
-    cli_values paths = cli_texts(c, option);
-    for (size_t i = 0; html && file_is_regular(html) && i < paths.count; i++)
-        if (file_is_same(html, paths.each[i]))
-            return sw_fail(error, SW_INVALID,
-                           "the report would replace %s, which --%s names: choose another file",
-                           html, option);
-    return SW_OK;
-}
-
 static sw_status verify(cli *c, sw_error *error)
 {
-    RETURN_IF_ERROR(check_report_spares(c, "public-key", error));
-    RETURN_IF_ERROR(check_report_spares(c, "input", error));
     replaying r;
     cli_values kept = cli_texts(c, "checkpoint"), files = cli_texts(c, "file");
     char *key = NULL;
@@ -216,7 +218,7 @@ static const cli_command commands[] = {
      CLI_OPTIONS(
          {"public-key", "FILE", "what 'seedwell public-key' printed", 0},
          {"file", "PATH", "name the item, seeds and run that made this file, or fail", CLI_REPEATS},
-         {"report", "FILE.html", "also write the result as a page to file and print", 0},
+         {"report", "FILE.html", "also write the result as a web page", CLI_REPORTS},
          {"checkpoint", "FILE", "a checkpoint or bundle that you kept earlier", CLI_REPEATS},
          REPLAY_OPTIONS,
          {"replay-limit", "BYTES", "leave larger draws unchecked (default: 64 GiB)", 0}),
@@ -231,8 +233,8 @@ static const cli_command commands[] = {
                  {"offset", "O", "the same call at another offset, such as another step's", 0},
                  REPLAY_OPTIONS, SIGNATURES_OPTION),
      replay, NULL, "seedwell replay train.bundle --record 42 --out mask.npy"},
-    {"diff", "RUN RUN", "Name the first draw where two bundles or folders of receipts part", 2, 2,
-     0, CLI_OPTIONS(SIGNATURES_OPTION), diff, NULL, "seedwell diff first.bundle second.bundle"},
+    {"diff", "RUN RUN", "Find the first draw at which two bundles or receipts folders diverge", 2,
+     2, 0, CLI_OPTIONS(SIGNATURES_OPTION), diff, NULL, "seedwell diff first.bundle second.bundle"},
     {"overlap", "BUNDLE BUNDLE", "Say whether two bundles share any random number", 2, 2, 0,
      CLI_OPTIONS(SIGNATURES_OPTION), overlap, NULL, "seedwell overlap train.bundle eval.bundle"},
     {0},

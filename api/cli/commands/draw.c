@@ -20,7 +20,7 @@ static cli_option options[CLI_MAX_OPTIONS] = {
     {"slice", "START:STOP", "compute only these flat indices", 0},
     {"layout", "LAYOUT", "native (the default), paddle-cpu, paddle-gpu or torch-cuda", 0},
     {"grid-cap", "N", "for a GPU layout: the GPU's limit on blocks, or its name", 0},
-    {"out", "FILE.npy", "write the result instead of describing it", 0},
+    {"out", "FILE.npy", "write the result instead of describing it", CLI_WRITES},
 };
 static cli_option *parameter_options = options;
 

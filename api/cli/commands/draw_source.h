@@ -20,7 +20,7 @@
     {"device", "DEVICE", "compute on cpu or cuda:N; a native draw has the same bits", 0},       \
     {"threads", "N", "use at most N threads (default: one for each core)", 0},                  \
     RECEIPT_OPTIONS_OPTIONS,                                                                         \
-    {"trace", "FILE", "write a Chrome trace, which Perfetto opens", 0}
+    {"trace", "FILE", "write a Chrome trace, which Perfetto opens", CLI_REPORTS}
 // clang-format on
 
 #define DRAW_SOURCE_SHARED (CLI_CONNECTS | CLI_KEY | CLI_STATE_INDEX)

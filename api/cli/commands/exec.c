@@ -5,6 +5,7 @@
 #include "api/cli/framework/progress.h"
 #include "api/cli/process/child.h"
 #include "api/launchers/launchers.h"
+#include "api/receipts/known_folders.h"
 #include "api/tasks/descendants.h"
 
 #include <seedwell/receipts.h>
@@ -136,6 +137,7 @@ static sw_status make_task(cli *c, run *r, sw_error *error)
     for (size_t i = 0; i < used->count; i++)
         restore = used->each[i].restore > restore ? used->each[i].restore : restore;
     cli_warn_of_repeats("this item", restore, sw_plan_reuse(r->plan));
+    known_folders_add(sw_plan_name(r->plan), r->folder);
     /* Better to fail now than after hours of work that nothing would count as done. */
     sw_status status = sw_receipts_prepare(r->folder, error);
     return status

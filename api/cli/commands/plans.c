@@ -2,8 +2,11 @@
 #include "api/cli/commands/plans.h"
 #include "api/cli/commands/items.h"
 #include "api/cli/commands/plan_target.h"
+#include "api/cli/commands/receipts_folder.h"
 #include "api/cli/commands/sync.h"
 #include "api/cli/framework/progress.h"
+#include "api/client/overwrite.h"
+#include "api/receipts/known_folders.h"
 #include "generator/base/files.h"
 #include "generator/model/plan.h"
 
@@ -22,9 +25,13 @@ static sw_status store(cli *c, const plan_target *t, const char **path, sw_error
     }
     sw_status status = sw_plan_save(t->plan, *path, error);
     if (status)
-        error_set(error, status, "%s; the daemon has the plan, and 'seedwell fetch' writes it",
-                  error->message);
-    return status;
+        return sw_fail(error, status, "%s; the daemon has the plan, and 'seedwell fetch' writes it",
+                       error->message);
+    char *folder = file_is_regular(*path) ? receipts_folder(c, *path) : NULL;
+    if (folder)
+        known_folders_add(sw_plan_name(t->plan), folder);
+    free(folder);
+    return SW_OK;
 }
 
 static sw_status store_and_show(cli *c, plan_target *t, sw_error *error)
@@ -45,8 +52,10 @@ static sw_status store_and_show(cli *c, plan_target *t, sw_error *error)
     for (size_t i = 0; sw_plan_seed_name(p, i); i++)
         json_array_append_new(json_object_get(shown, "seed_names"),
                               json_string(sw_plan_seed_name(p, i)));
-    if (sw_plan_max_seed(p))
+    if (sw_plan_max_seed(p)) {
+        json_object_del(shown, "pool"); /* the daemon chooses the pools */
         json_object_set_new(shown, "max_seed", cli_json_u64(sw_plan_max_seed(p)));
+    }
     json_object_set_new(shown, "replay_of", json_string(sw_plan_replay_of(p)));
     json_object_set_new(shown, "file", json_string(path));
     return cli_show(c, shown, error);
@@ -95,6 +104,7 @@ static void compare_with_file(const sw_plan *p, const sw_names *names)
  * take the file's plan back after a restore. */
 static sw_status check_out_is_ours(cli *c, const char *path, sw_error *error)
 {
+    RETURN_IF_ERROR(overwrite_check(path, FILE_OF_PLAN, error));
     sw_plan *old = NULL;
     if (!file_is_regular(path) || sw_plan_load(path, &old, NULL))
         return SW_OK;

@@ -278,7 +278,7 @@ static const cli_command commands[] = {
          {"executor", "KIND", "graph (the default) or interpreter; the bits are the same", 0},
          {"unfused", NULL, "give each instruction an actor of its own", 0},
          {"careful", NULL, "poison reused buffers, and on CUDA wait after each line", 0},
-         {"record", "FILE", "list the last instructions that ran, and their buffers", 0},
+         {"record", "FILE", "list the last instructions that ran, and their buffers", CLI_REPORTS},
          {"graph", NULL, "print the actor graph in DOT, and run nothing", 0}),
      run_traced, NULL, "seedwell run layer.swl --seed 1 --out results"},
     {0},

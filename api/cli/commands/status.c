@@ -6,6 +6,7 @@
 #include "api/cli/commands/sync.h"
 #include "api/cli/commands/withdrawn.h"
 #include "api/client/call.h"
+#include "api/receipts/known_folders.h"
 #include "api/wire/json_members.h"
 
 #include <seedwell/bundle.h>
@@ -121,6 +122,7 @@ static sw_status print_survey(report *r, sw_plan *plan, sw_survey survey, sw_err
     if (survey.bundle)
         sw_bundle_plan_names(survey.bundle, &plans);
     r->text.has_many_plans = !plan && plans > 1;
+    survey.reads_known_folders = !survey.bundle;
     survey.seed_names = cli_text(c, "seeds");
     RETURN_IF_ERROR(cli_u64(c, "array-size", UINT32_MAX, &survey.array_size, error));
     if (cli_has(c, "array-size") && survey.array_size < 2)
@@ -186,12 +188,35 @@ static sw_status from_receipts(cli *c, plan_target *t, const char *folder, sw_er
     return SW_OK;
 }
 
+static sw_status note_folder(void *found, const char *folder, sw_error *error)
+{
+    (void)folder, (void)error;
+    *(bool *)found = true;
+    return SW_OK;
+}
+
+/* A plan whose file was written here has no folder until its first task runs. */
+static bool knows_a_folder(const char *name, bool is_prefix, const char *const *folders)
+{
+    bool found = false;
+    for (; *folders; folders++)
+        found |= !access(*folders, F_OK) || known_folders_has(name, *folders);
+    known_folders_visit(name, is_prefix, note_folder, &found, NULL);
+    return found;
+}
+
 static sw_status from_daemon(cli *c, sw_plan *plan, const char *const *folders, bool syncs,
                              sw_error *error)
 {
     sw_survey survey = {.folders = folders, .syncs = syncs};
     RETURN_IF_ERROR(cli_client(c, &survey.client, error));
-    return print_survey(&(report){.cli = c}, plan, survey, error);
+    report r = {.cli = c};
+    RETURN_IF_ERROR(print_survey(&r, plan, survey, error));
+    if (r.has_missing && cli_has(c, "missing") &&
+        !knows_a_folder(plan ? sw_plan_name(plan) : cli_text(c, "prefix"), !plan, folders))
+        cli_warn("found no receipts folder, so this knows only of uploaded receipts, and of no "
+                 "running task: if tasks have run, give their folder with --receipts");
+    return SW_OK;
 }
 
 /* Someone who has set a timeout means to wait for it. */
@@ -238,9 +263,6 @@ static sw_status of_name(cli *c, sw_plan *plan, const char *folder, sw_error *er
     const char **folders = calloc(found.gl_pathc + 2, sizeof *folders);
     for (size_t i = 0; folders && i <= found.gl_pathc; i++)
         folders[i] = i ? found.gl_pathv[i - 1] : folder;
-    if (!found.gl_pathc && cli_has(c, "missing") && access(folder, F_OK))
-        cli_warn("this knows only of uploaded receipts, and of no running task: give the plan's "
-                 "file, or --receipts");
     sw_status status = !folders || outcome == GLOB_NOSPACE
                            ? sw_fail_no_memory(error)
                            : from_daemon(c, plan, folders, false, error);
@@ -257,6 +279,8 @@ static sw_status of_target(cli *c, plan_target *t, sw_error *error)
     if (!folder)
         return sw_fail_no_memory(error);
     sw_status status;
+    if (t->plan && (t->path || cli_has(c, "receipts")) && !access(folder, F_OK))
+        known_folders_add(sw_plan_name(t->plan), folder); /* it may have been moved */
     if (cli_has(c, "receipts") && access(folder, F_OK))
         status =
             sw_fail(error, SW_NOT_FOUND, "cannot read the folder %s: %s", folder, strerror(errno));

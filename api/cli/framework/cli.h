@@ -26,7 +26,9 @@ typedef struct cli_option {
 
 enum {
     CLI_REQUIRED = 1,
-    CLI_REPEATS = 2 /* otherwise, giving an option twice is an error */
+    CLI_REPEATS = 2, /* otherwise, giving an option twice is an error */
+    CLI_WRITES = 4,  /* it names a file to write, which may not be one of Seedwell's own */
+    CLI_REPORTS = 8 | CLI_WRITES /* nor a file that anything else on the command line names */
 };
 
 /* Options that many commands share. Every command takes --json and --help. */

@@ -1,5 +1,6 @@
 /* Parsing a command's options, and reading them back by name. */
 #include "api/cli/framework/framework.h"
+#include "api/client/overwrite.h"
 #include "generator/base/files.h"
 #include "generator/base/text.h"
 
@@ -63,6 +64,38 @@ static sw_status refuse_option(cli *c, char **argv, sw_error *error)
                       suggest_option(c->command, word).text);
 }
 
+static bool is_among(const char *path, const char *const *words)
+{
+    while (*words && !file_is_same(path, *words))
+        words++;
+    return *words;
+}
+
+static bool is_named_again(const cli *c, const cli_option *option, const char *path)
+{
+    bool is_named = is_among(path, (const char *const *)c->arguments);
+    for (const cli_given *other = c->given; other->option; other++)
+        is_named |=
+            other->option != option && is_among(path, cli_texts(c, other->option->name).each);
+    return is_named;
+}
+
+static sw_status check_written_files(const cli *c, sw_error *error)
+{
+    for (const cli_given *given = c->given; given->option; given++) {
+        const cli_option *option = given->option;
+        const char *path = cli_text(c, option->name);
+        if (!(option->flags & CLI_WRITES) || !file_is_regular(path))
+            continue;
+        if ((option->flags & CLI_REPORTS) == CLI_REPORTS && is_named_again(c, option, path))
+            return sw_fail(error, SW_INVALID,
+                           "--%s would replace %s, which this command uses: choose another file",
+                           option->name, path);
+        RETURN_IF_ERROR(overwrite_check(path, FILE_OF_OTHER_KIND, error));
+    }
+    return SW_OK;
+}
+
 static sw_status check_complete(cli *c, const cli_option **options, size_t count, sw_error *error)
 {
     const cli_command *command = c->command;
@@ -78,7 +111,7 @@ static sw_status check_complete(cli *c, const cli_option **options, size_t count
         if (options[i]->flags & CLI_REQUIRED && !cli_has(c, options[i]->name))
             return cli_misuse(c, error, "%s needs --%s %s", command->name, options[i]->name,
                               options[i]->value);
-    return SW_OK;
+    return check_written_files(c, error);
 }
 
 static sw_status fill_request(cli *c, sw_error *error)

@@ -21,15 +21,15 @@ enum {
 /* It is one line of a fixed size, written in place. -1 if there is no place for it. */
 static int open_kept(const tree_head *head)
 {
-    const char *cache = settings_variable("XDG_CACHE_HOME"), *home = settings_variable("HOME");
     checkpoint c;
-    char *path;
-    if ((!cache && !home) || !tree_head_read(head, &c))
+    char *cache = tree_head_read(head, &c) ? settings_cache_folder() : NULL, *path;
+    if (!cache)
         return -1;
     for (char *slash = c.origin; (slash = strchr(slash, '/'));)
         *slash = '-';
-    if (asprintf(&path, "%s%s/seedwell/checkpoints/%s.head", cache ? cache : home,
-                 cache ? "" : "/.cache", c.origin) < 0)
+    int size = asprintf(&path, "%s/checkpoints/%s.head", cache, c.origin);
+    free(cache);
+    if (size < 0)
         return -1;
     int fd = open(path, O_RDWR | O_CLOEXEC);
     if (fd < 0) {

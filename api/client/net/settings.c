@@ -271,3 +271,9 @@ void settings_free(settings *s)
     free(s->token);
     free(s->ca_file);
 }
+
+char *settings_cache_folder(void)
+{
+    const char *cache = settings_variable("XDG_CACHE_HOME"), *home = settings_variable("HOME");
+    return cache ? path_join(cache, "seedwell") : home ? path_join(home, ".cache/seedwell") : NULL;
+}

@@ -28,6 +28,10 @@ void settings_free(settings *s);
 sw_status settings_parse_timeout(const char *what, const char *text, uint32_t *timeout_ms,
                                  sw_error *error);
 
+/* seedwell under $XDG_CACHE_HOME or ~/.cache, to free. NULL if neither is set, or memory ran out.
+ */
+char *settings_cache_folder(void);
+
 /* NULL if the variable is unset or empty. */
 const char *settings_variable(const char *name);
 

@@ -25,6 +25,8 @@ typedef struct sw_survey {
     struct sw_bundle *bundle;
     const char *const *folders; /* of receipts and running tasks, with NULL after the last */
     bool syncs; /* uploads the folders' receipts; those that are refused count too */
+    /* Also reads, and never uploads, each other folder in which this user has run the plans. */
+    bool reads_known_folders;
 
     const char *seed_names; /* such as "gen,sim": only these seeds decide an item's state */
     uint64_t array_size;    /* if not 0, a summary has "batches" with indices below this */

@@ -1,8 +1,12 @@
 """Slips in a campaign that must cost no file, no receipt and no seed."""
 
+import contextlib
 import itertools
+import shutil
+import sqlite3
 
 import pytest
+from command_line import Cli
 
 pytestmark = pytest.mark.quick
 
@@ -79,3 +83,93 @@ def test_a_run_is_not_credited_with_a_file_whose_attributes_alone_it_changed(cli
     cli(*run, "d", "sh", "-c", "echo {seed} >d/new; chmod -R u+r d")
     (item,) = cli.run("status", "p.plan", "--list", "done", "--json").stdout.splitlines()
     assert "d/new" in item and "d/old" not in item
+
+
+def test_no_output_replaces_one_of_our_files(cli):
+    (cli.folder / "in").write_text("{seed}")
+    (cli.folder / "x.swl").write_text("x = normal(shape=[4])\noutput x\n")
+    cli("plan", "p", "--items", 1)
+    cli("exec", "--plan", "p.plan", "--item", 0, "true")
+    cli("draw", "normal", "--shape", 4, "--generator", "default", "--out", "x.npy")
+    receipt = [row for row in cli.rows("log") if row["kind"] == "receipt"][-1]["record"]
+    cli("export", "p", "--out", "bundle")
+    cli("export", "p", "--out", "other")
+    for command in "public-key", "checkpoint":
+        (cli.folder / command).write_text(cli(command))
+    (cli.folder / "token").write_text(cli.json("token", "create", "t", "--rights", "read")["token"])
+    with contextlib.closing(sqlite3.connect(cli.folder / "backup")) as backup:
+        backup.execute("create table t (x)")
+    (cli.folder / "seedwell.marker").write_text("1")
+    (cli.folder / "link").symlink_to("seedwell.marker")
+    names = "p.plan", "bundle", "public-key", "checkpoint", "token", "backup", "link"
+    victims = [*(cli.folder / name for name in names), *cli.folder.glob("p.plan.receipts/*.json")]
+    draw = "draw", "normal", "--shape", 4, "--seed", 1
+    writers = [
+        ((*draw, "--out"), None),
+        ((*draw, "--trace"), None),
+        (("run", "x.swl", "--seed", 1, "--record"), None),
+        (("replay", "--record", receipt, "--out"), None),
+        (("verify", "other", "--report"), None),
+        (("export", "p", "--out"), "bundle"),
+        (("fetch", "p", "--out"), "p.plan"),
+        (("plan", "p", "--items", 1, "--out"), "p.plan"),
+    ]
+    assert len(victims) == len(names) + 1
+    for victim in victims:
+        before = victim.read_bytes()
+        for words, own_kind in writers:
+            if victim.name != own_kind:
+                assert "would be lost" in cli.fails(*words, victim), (words, victim)
+        run = "exec", "--plan", "p.plan", "--item", 0, "--template", f"in:{victim}", "true"
+        assert "would be lost" in cli.fails(*run, code=2)
+        assert victim.read_bytes() == before
+    for words, own_kind in writers:
+        (cli.folder / "scratch").write_text("seedwell is a word")
+        cli.run(*words, own_kind or "scratch", code=3 if "verify" in words else 0)
+    for option in "--trace", "--record":
+        assert "would replace" in cli.fails("run", "x.swl", "--seed", 1, option, "./x.swl")
+
+
+@pytest.fixture
+def away(cli):
+    """The same user in another folder."""
+    (cli.folder / "away").mkdir()
+    return Cli(cli.build, cli.folder / "away", cli.using(HOME=cli.folder).env)
+
+
+def test_receipts_that_are_not_synced_are_found_from_anywhere(cli, away):
+    cli("plan", "p", "--items", 5)
+    shutil.copy(cli.folder / "p.plan", away.folder / "copy.plan")
+    cli("exec", "--plan", "p.plan", "--item", 0, "true")
+    away("exec", "--plan", "copy.plan", "--item", 1, "--receipts", "own", "true")
+    hold = "sh", "-c", "echo started; read line"
+    with cli.start("exec", "--plan", "p.plan", "--item", 2, "--receipts", "busy", *hold) as task:
+        assert task.stdout.readline() == "started\n"
+        for target in ["p"], ["copy.plan"], ["copy.plan", "--offline"], ["../p.plan"]:
+            result = away.run("status", *target, "--missing")
+            assert (result.stdout, result.stderr) == ("3-4\n", "")
+        assert away.json("status", "--prefix", "p")["done"] == 2
+        task.communicate("\n")
+    warning = cli.run("export", "p", "--out", "bundle").stderr
+    assert "away/own" in warning and "busy" in warning and "p.plan.receipts" not in warning
+    cli("sync", "away/own"), cli("sync", "busy")
+    assert cli.run("export", "p", "--out", "bundle").stderr == ""
+
+
+def test_a_folder_of_another_ledgers_plan_counts_for_nothing(cli, away, make_daemon):
+    cli("plan", "p", "--items", 2)
+    cli("exec", "--plan", "p.plan", "--item", 0, "true")
+    other = away.using(**make_daemon().start().client_env)
+    other("plan", "p", "--items", 2)
+    result = other.run("status", "p.plan", "--missing")
+    assert (result.stdout, result.stderr) == ("0-1\n", "")
+    assert not [row for row in other.rows("log") if row["kind"] == "receipt"]
+
+
+def test_missing_warns_if_it_knows_of_no_folder(cli, away):
+    cli("plan", "p", "--items", 2)
+    assert cli.run("status", "p.plan", "--missing").stderr == ""
+    shutil.copy(cli.folder / "p.plan", away.folder)
+    for target in "p", "p.plan":
+        result = away.using(HOME=away.folder).run("status", target, "--missing")
+        assert result.stdout == "0-1\n" and "only of uploaded receipts" in result.stderr
