@@ -82,13 +82,15 @@ module(api/verify
   USES generator/proofs generator/model generator/audit api/wire api/client/net api/client
        api/receipts api/auditor
   EXPORTS bundle_reader)
-module(api/progress USES generator/model api/wire api/client api/receipts api/tasks api/verify)
+module(api/progress
+  USES generator/model api/wire api/client api/receipts api/tasks api/verify
+  EXPORTS later_stages)
 module(api/cli/framework USES api/wire api/client/net api/client EXPORTS cli framework progress)
 module(api/cli/process USES api/cli/framework EXPORTS child)
 module(api/cli/statistics USES kernels/cpu api/cli/framework EXPORTS summary)
 module(api/cli/commands
   USES api/launchers generator/model api/wire api/client/net api/client api/receipts api/auditor
-       api/tasks api/cli/framework api/cli/process api/cli/statistics
+       api/tasks api/progress api/cli/framework api/cli/process api/cli/statistics
   EXPORTS draw_source)
 module(api/cli USES api/cli/framework api/cli/commands)
 module(api/python/native USES kernels/core kernels/cuda api/wire api/cursor api/steps)

@@ -39,6 +39,9 @@ sw_status tally_init(tally *t, const sw_plan *plan, sw_error *error)
                 run_gives(run, run->item, i) ? mark_seed(t, run->item, i, MARK(REROLLED)) : NULL;
             if (seed)
                 seed->reroll = run;
+            seed = run_restarts(run, run->item, i) ? mark_seed(t, run->item, i, 0) : NULL;
+            if (seed)
+                seed->restart = run;
         }
     }
     return SW_OK;
@@ -127,6 +130,13 @@ static bool is_before(const record *receipt, const record *reroll)
                                        : wire_run_time_us(receipt, "started") <= reroll->time;
 }
 
+/* Whether an earlier stage of its item was rerolled after the run. */
+static bool is_outdated(const tally *t, const record *receipt, size_t index)
+{
+    const seed_runs *runs = tally_runs(t, receipt->item, index);
+    return runs && runs->restart && is_before(receipt, runs->restart);
+}
+
 static bool read_run(const seed_runs *runs, record *out)
 {
     return runs && runs->run.size && record_decode(buffer_span(&runs->run), out);
@@ -196,6 +206,8 @@ void tally_add_receipt(tally *t, const record *receipt, bool is_conflict)
         }
         return;
     }
+    if (is_outdated(t, receipt, index))
+        return;
     seed_runs *runs = mark_seed(t, receipt->item, index, marks_of_exit(receipt->exit_status));
     if (runs && (fold(t, runs, receipt) || (is_conflict && !runs->conflict.size))) {
         mark_seed(t, receipt->item, index, MARK(CONFLICT));

@@ -11,7 +11,7 @@
 typedef struct seed_runs {
     buffer run, conflict; /* a receipt's bytes, or empty */
     const started_task *task;
-    const record *reroll;
+    const record *reroll, *restart; /* the last of this seed, and of an earlier stage's */
 } seed_runs;
 
 typedef struct tally {

@@ -212,16 +212,6 @@ static bool holds_long_number(const char *text)
     return run == 5;
 }
 
-/* ",0,1": pandas numbers the columns that have no names, and gives its index no heading. */
-static bool has_pandas_headings(const row *r)
-{
-    uint64_t number;
-    for (size_t i = 1; i < r->width; i++)
-        if (!text_to_u64(row_cell(r, i), strlen(row_cell(r, i)), &number) || number != i - 1)
-            return false;
-    return !*row_cell(r, 0);
-}
-
 static void take_title(probe *p, const row *r, const char *cell)
 {
     heading_fit fit = seed_heading_fit(cell);
@@ -260,7 +250,7 @@ static bool seek_numbers(void *user, const row *r)
     p->format.first_line = r->line;
     p->format.width = r->width;
     p->first_column = column;
-    p->is_pandas = has_pandas_headings(r);
+    p->is_pandas = !*row_cell(r, 0) && row_counts_columns(r);
     p->score = count_numbers(r, &p->is_grouped);
     return true;
 }

@@ -106,10 +106,11 @@ typedef struct sample {
     size_t rows, width, widest; /* `width` is the first row's */
     uint32_t line, widest_line;
     bool is_ragged;
-    quoted_list cells; /* of the first of the widest rows */
+    bool counts_columns; /* the first row is "0,1,2" or ",0,1" */
+    quoted_list cells;   /* of the first of the widest rows */
     struct column_sample {
         char top[64];
-        size_t numbers, with_digits, repeats; /* below the top */
+        size_t numbers, with_digits, repeats, ones; /* below the top */
     } columns[INPUT_MAX_COLUMNS];
 } sample;
 
@@ -127,6 +128,7 @@ static bool take_sample(void *user, const row *r)
     if (!s->rows) {
         s->width = r->width;
         s->line = r->line;
+        s->counts_columns = row_counts_columns(r);
     }
     s->is_ragged |= r->width != s->width;
     if (r->width > s->widest) {
@@ -144,6 +146,7 @@ static bool take_sample(void *user, const row *r)
         c->numbers += is_number(cell);
         c->with_digits += strpbrk(cell, DIGITS) != NULL;
         c->repeats += !strcmp(cell, c->top);
+        c->ones += !strcmp(cell, "1");
     }
     return ++s->rows < SAMPLE_ROWS;
 }
@@ -166,15 +169,30 @@ static bool is_heading_word(const char *cell)
     return false;
 }
 
+/* pandas numbers the columns that have no names. A list that counts from 0 goes on to 1. */
+static bool has_pandas_heading(const sample *s)
+{
+    if (!s->counts_columns || s->rows < 2)
+        return false;
+    if (s->width == 1)
+        return !s->columns[0].ones;
+    bool tops_text = !*s->columns[0].top;
+    for (size_t i = 0; i < s->width && i < INPUT_MAX_COLUMNS; i++)
+        tops_text |= !s->columns[i].numbers;
+    return tops_text;
+}
+
 /* The first cell of the first row that stands out as a heading would, or NULL. In a file that is
- * known to be a table, it is enough that only the heading lacks digits. */
+ * known to be a table, one row below it is enough to tell. */
 static const char *likely_heading(const sample *s, bool is_table)
 {
+    if (has_pandas_heading(s))
+        return s->columns[!*s->columns[0].top].top;
     size_t below = s->rows - 1; /* with no rows, there is no width either */
     for (size_t i = 0; i < s->width && i < INPUT_MAX_COLUMNS; i++) {
         const struct column_sample *c = &s->columns[i];
         bool tops_numbers = !is_number(c->top) && c->numbers == below;
-        bool tops_digits = is_table && !strpbrk(c->top, DIGITS) && c->with_digits == below;
+        bool tops_digits = !strpbrk(c->top, DIGITS) && c->with_digits == below;
         if ((is_heading_word(c->top) && !c->repeats) ||
             ((tops_numbers || tops_digits) && below >= (is_table ? 1 : 2)))
             return c->top;
@@ -278,7 +296,12 @@ static sw_status unaided(const char *path, span text, names_layout *out, sw_erro
                        " has the cells %s: choose with --column HEADING[,HEADING...]"
                        ", or give --column lines if each line is a name",
                        wide->widest_line, wide->cells.text);
-    const char *heading = likely_heading(&s, input_has_extension(path, ".csv .tsv"));
+    bool is_table = input_has_extension(path, ".csv .tsv");
+    const char *heading = likely_heading(&s, is_table);
+    /* Most such files have a heading, and any word could be one. */
+    if (!heading && is_table && s.rows > 1 && !strpbrk(s.columns[0].top, DIGITS) &&
+        l->heading_line <= s.line)
+        heading = s.columns[0].top;
     /* Under a title. */
     if (!heading && l->heading_line && l->width == 1)
         heading = "name";

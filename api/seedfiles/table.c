@@ -1,6 +1,7 @@
 #include "api/seedfiles/table.h"
 
 #include "generator/base/fail.h"
+#include "generator/base/text.h"
 
 #include <csv.h>
 #include <inttypes.h>
@@ -17,6 +18,15 @@ quoted_list row_list(const row *r)
 bool row_is_total(const row *r)
 {
     return !strcasecmp(row_cell(r, 0), "total") || !strcasecmp(row_cell(r, 0), "sum");
+}
+
+bool row_counts_columns(const row *r)
+{
+    uint64_t number;
+    for (size_t lead = !*row_cell(r, 0), i = lead; i < r->width; i++)
+        if (!text_to_u64(row_cell(r, i), strlen(row_cell(r, i)), &number) || number != i - lead)
+            return false;
+    return true;
 }
 
 bool cell_is_spreadsheet_error(const char *cell)

@@ -23,6 +23,10 @@ quoted_list row_list(const row *r);
 /* A spreadsheet's last row, which adds up the others. */
 bool row_is_total(const row *r);
 
+/* "0,1" or ",0,1": pandas numbers the columns that have no names, and gives its index no heading.
+ */
+bool row_counts_columns(const row *r);
+
 /* Such as #REF!, #NAME? and #N/A. */
 bool cell_is_spreadsheet_error(const char *cell);
 

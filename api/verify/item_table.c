@@ -117,6 +117,7 @@ static int compare_rows(const void *a, const void *b)
 static void add_job(html *h, const job *j)
 {
     static const char *const classes[] = {[JOB_SUCCEEDED] = "pass",
+                                          [JOB_OUTDATED] = "warning",
                                           [JOB_WITHDRAWN] = "warning",
                                           [JOB_FAILED] = "fail",
                                           [JOB_OUTSIDE] = "fail"};

@@ -102,15 +102,25 @@ uint64_t job_seed_withdrawn_by(const job *j, const job_seed *s)
                : 0;
 }
 
+static uint64_t seed_restarted_by(const job *j, const job_seed *s)
+{
+    return is_of_plan(j) && !s->is_outside
+               ? kept_plan_restarted_by(j->owner->plan, j->receipt.item, s->index, s->record)
+               : 0;
+}
+
 job_standing job_standing_of(const job *j)
 {
-    bool is_withdrawn = false;
+    bool is_withdrawn = false, is_outdated = false;
     for (size_t i = 0; i < j->seed_count; i++) {
         if (j->seeds[i].is_outside)
             return JOB_OUTSIDE;
         is_withdrawn |= job_seed_withdrawn_by(j, &j->seeds[i]) != 0;
+        is_outdated |= seed_restarted_by(j, &j->seeds[i]) != 0;
     }
-    return j->receipt.exit_status ? JOB_FAILED : is_withdrawn ? JOB_WITHDRAWN : JOB_SUCCEEDED;
+    if (j->receipt.exit_status)
+        return JOB_FAILED;
+    return is_withdrawn ? JOB_WITHDRAWN : is_outdated ? JOB_OUTDATED : JOB_SUCCEEDED;
 }
 
 /* ---- Describing ---- */
@@ -156,6 +166,8 @@ void job_add_seeds(const job *j, buffer *out)
         uint64_t reroll = job_seed_withdrawn_by(j, s);
         if (reroll)
             buffer_format(out, " (withdrawn at record %" PRIu64 ")", reroll);
+        else if ((reroll = seed_restarted_by(j, s)))
+            buffer_format(out, " (an earlier stage was rerolled at record %" PRIu64 ")", reroll);
         if (s->is_outside)
             buffer_add_text(out, " (not its own)");
     }

@@ -141,7 +141,7 @@ static bool differ(uint64_t a, uint64_t b)
 
 static void add_conflict(const event *e, const attempt *before, uint64_t source)
 {
-    uint64_t key[] = {e->item, e->index, source};
+    uint64_t key[] = {e->item, e->index, before->record};
     conflict *c = table_get(&e->p->conflicts, TABLE_KEY(key), sizeof *c);
     e->out->failed |= !c;
     e->attempts[e->index].has_conflict = true;
@@ -190,6 +190,20 @@ static void compare_attempts(const event *e, const attempt *before, uint64_t sou
             before->record);
 }
 
+/* A later stage that has succeeded before the first success on a new seed had the old one's output.
+ */
+static void warn_of_later_stages(const event *e, uint64_t source)
+{
+    const attempt *later = e->attempts + e->index + 1, *end = e->attempts + e->plan->width;
+    while (later < end && !(later->succeeded && differ(later->command, e->now.command)))
+        later++;
+    if (later < end && kept_plan_is_reroll(e->plan, e->item, source))
+        say(e, FINDING_WARNING,
+            "succeeded on a new seed only after a later stage, which may have used the old seed's "
+            "output, had succeeded at",
+            later->record);
+}
+
 /* ---- Records ---- */
 
 void items_add_receipt(plan_items *p, const kept_plan *plan, const record *r, size_t index,
@@ -208,6 +222,8 @@ void items_add_receipt(plan_items *p, const kept_plan *plan, const record *r, si
         return;
     }
     attempt *kept = &e.attempts[index];
+    if (e.now.succeeded && !kept->succeeded)
+        warn_of_later_stages(&e, r->grant);
     if (kept->record || !e.now.succeeded)
         mark_eventful(&e);
     if (kept->record)
@@ -228,20 +244,22 @@ void items_add_reroll(plan_items *p, const kept_plan *plan, const record *r, rep
         return;
     mark_eventful(&e);
     attempt success = {0};
+    uint64_t lost = 0; /* the first success that counts no more */
     for (size_t i = 0; i < plan->width; i++) {
-        if (!run_gives(r, r->item, i))
+        bool is_given = run_gives(r, r->item, i);
+        if (!is_given && !run_restarts(r, r->item, i))
             continue;
-        if (e.attempts[i].succeeded && !success.succeeded)
-            success = e.attempts[i];
+        if (e.attempts[i].succeeded && !lost) {
+            lost = e.attempts[i].record;
+            success = is_given ? e.attempts[i] : success;
+        }
         e.attempts[i] = (attempt){0};
     }
-    /* A job that used the old seed is withdrawn with it, and a later stage will have new input. */
-    for (attempt *other = e.attempts; other < e.attempts + plan->width; other++) {
+    /* A job that used the old seed is withdrawn with it. */
+    for (attempt *other = e.attempts; other < e.attempts + plan->width; other++)
         other->is_withdrawn |= success.succeeded && other->command == success.command;
-        other->outputs = 0;
-    }
-    if (success.succeeded)
-        say(&e, FINDING_WARNING, "was rerolled although it had succeeded at", success.record);
+    if (lost)
+        say(&e, FINDING_WARNING, "was rerolled although it had succeeded at", lost);
     update_done(&e);
 }
 
@@ -254,6 +272,8 @@ void items_report_conflicts(const plan_items *p, const kept_plan *plan, finding_
     uint64_t last_reroll = 0;
     for (conflict *c = NULL; (c = table_next(p->conflicts, c));) {
         uint64_t reroll = kept_plan_withdrawn_by(plan, c->item, c->index, c->source);
+        reroll =
+            reroll ? reroll : kept_plan_restarted_by(plan, c->item, c->index, c->second.record);
         if (last && last->item == c->item && last->second.command == c->second.command &&
             last->first.command == c->first.command && last_reroll == reroll)
             continue;

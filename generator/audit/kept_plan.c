@@ -173,6 +173,25 @@ uint64_t kept_plan_withdrawn_by(const kept_plan *p, uint64_t item, size_t index,
     return link ? link->withdrawn_by : 0;
 }
 
+bool kept_plan_is_reroll(const kept_plan *p, uint64_t item, uint64_t run)
+{
+    return addition_of(p, item)->record != run;
+}
+
+uint64_t kept_plan_restarted_by(const kept_plan *p, uint64_t item, size_t index, uint64_t after)
+{
+    uint64_t first = 0;
+    for (size_t earlier = 0; p->rerolls && earlier < index && has_item(p, item); earlier++) {
+        uint64_t reroll = addition_of(p, item)->record;
+        do
+            reroll = kept_plan_withdrawn_by(p, item, earlier, reroll);
+        while (reroll && reroll < after);
+        if (reroll && (!first || reroll < first))
+            first = reroll;
+    }
+    return first;
+}
+
 const char *kept_plan_item_name(const kept_plan *p, uint64_t item)
 {
     const kept_run *run = p->is_named && has_item(p, item) ? addition_of(p, item) : NULL;

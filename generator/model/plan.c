@@ -85,6 +85,11 @@ bool run_gives(const record *run, uint64_t item, size_t index)
            (run->seed_name ? index == first_index(run) : index < run_width(run));
 }
 
+bool run_restarts(const record *run, uint64_t item, size_t index)
+{
+    return run->seed_name && run_covers(run, item) && index > first_index(run);
+}
+
 /* A seed's place among those that the run gives. */
 static uint64_t place_of(const record *run, uint64_t item, size_t index)
 {

@@ -81,6 +81,10 @@ static inline bool run_covers(const record *run, uint64_t item)
 /* Whether it gives the item its seed of this index. */
 bool run_gives(const record *run, uint64_t item, size_t index);
 
+/* Whether it rerolls a seed that the item lists before this one, and leaves this one. Seeds are
+ * listed in the order of their stages, so the results of this one's runs then count no more. */
+bool run_restarts(const record *run, uint64_t item, size_t index);
+
 /* A seed that the run gives. */
 uint64_t run_seed(const record *run, uint64_t item, size_t index);
 

@@ -280,7 +280,7 @@ static bool find_success(state_access *sa, const subject *plan, uint64_t positio
            sa->read(sa, entry->record, out);
 }
 
-/* A run that used the seed at `rerolled` is withdrawn with it, on the item's other seeds too. */
+/* A run that used the seed at `rerolled` is withdrawn with it, on the item's earlier seeds too. */
 static void withdraw_run(state_access *sa, const subject *plan, uint64_t rerolled, size_t width)
 {
     index_entry entry;
@@ -291,9 +291,8 @@ static void withdraw_run(state_access *sa, const subject *plan, uint64_t rerolle
     span command = {bytes, success.command.size == sizeof bytes ? sizeof bytes : 0};
     if (command.size)
         memcpy(bytes, success.command.data, sizeof bytes);
-    for (uint64_t first = rerolled - rerolled % width, other = first; other < first + width;
-         other++) {
-        if (other != rerolled && find_success(sa, plan, other, &entry, &success) &&
+    for (uint64_t other = rerolled - rerolled % width; other < rerolled; other++) {
+        if (find_success(sa, plan, other, &entry, &success) &&
             span_equal(success.command, command)) {
             entry.values[0] = EXIT_STATUS_WITHDRAWN;
             sa->index_put(sa, &entry);
@@ -306,13 +305,14 @@ void index_reroll(state_access *sa, const subject *before, const record *r)
     indexes_add_entry(sa, INDEX_PLAN_RUN, before->id, r->record, r);
     for (size_t index = 0, width = run_width(r); index < width; index++) {
         uint64_t position = r->item * width + index;
-        if (!run_gives(r, r->item, index))
-            continue;
-        if (r->seed_name)
+        bool is_given = run_gives(r, r->item, index);
+        if (is_given && r->seed_name)
             withdraw_run(sa, before, position, width);
-        indexes_add_entry(sa, INDEX_REROLL, before->id, position, r);
-        sa->index_put(
-            sa, &(index_entry){INDEX_EXIT, before->id, position, r->record, {EXIT_STATUS_NONE}});
+        if (is_given)
+            indexes_add_entry(sa, INDEX_REROLL, before->id, position, r);
+        index_entry none = {INDEX_EXIT, before->id, position, r->record, {EXIT_STATUS_NONE}};
+        if (is_given || run_restarts(r, r->item, index))
+            sa->index_put(sa, &none);
     }
 }
 

@@ -116,7 +116,7 @@ def test_stages_on_their_own_seeds_are_no_conflict_and_a_reroll_of_one_excuses_i
     plan.run(0, "sim", seeds=[plan.seeds(0)["sim"]], outputs={"out": "2"})
     plan.run(1, "both, corrected", outputs={"out": "2"})
     cli.export("p")
-    assert kinds(cli.verify()) == ["warning", "warning", "rerun", "rerun"]
+    assert kinds(cli.verify()) == ["warning", "warning", "rerun"]
     plan.run(0, "digi", seeds=[plan.seeds(0)["sim"]])
     cli.export("p")
     assert "on its seed sim" in cli.verify(code=1).fault("items")[1]

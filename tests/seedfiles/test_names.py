@@ -76,6 +76,8 @@ def test_forms_of_one_list_give_the_same_names(read, content):
         ("# T and N\nT N\n0.80 100\n1.0 200\n", "T,N", "below line 2"),
         ("100\t0.80\n200\t1.0\n", "2,1", "the columns '2', '1', with no heading"),
         ("0.80 100\n1.0 200\n", "1,2", "with no heading"),
+        ("0\n0.80_100\n1.0_200\n", "0", "the column '0', below line 1"),
+        (",0,1\n0,0.80,100\n1,1.0,200\n", "0,1", "the columns '0', '1', below line 1"),
         ("run name\n0.80_100\n1.0_200\n", "run name", "the column 'run name'"),
         ("0.80_100\n1.0_200\n", "lines", "its lines"),
         ('[{"T": 0.80, "N": 100}, {"N": 200, "T": 1.0}]', "T,N", "the JSON keys 'T', 'N'"),
@@ -95,7 +97,7 @@ def test_lines_are_taken_as_they_stand(read):
 
 
 @pytest.mark.parametrize(
-    "names", [["run 1", "run 2"], ["1", "2", "3"], ["base", "lr0.1", "lr0.2"], ["-1", "a:b"], ["a"]]
+    "names", [["run 1", "run 2"], ["0", "1", "2"], ["base", "lr0.1", "wide"], ["-1", "a:b"], ["a"]]
 )
 def test_a_plain_list_needs_no_option(read, names):
     assert read("\n".join(names))[0] == names
@@ -113,6 +115,11 @@ def test_a_plain_list_needs_no_option(read, names):
         ("Sweep\nname\na\n", None, "'name' on line 2 could be a heading"),
         ("Sample ID\na\nb\n", None, "could be a heading"),
         ("T\n0.8\n1.0\n", None, "'T' on line 1 could be a heading"),
+        ("alloy\nFe3Al\nNi3Al\n", None, "'alloy' on line 1 could be a heading"),
+        ("0\nsteel\nbrass\n", None, "give --column '0' if it is a heading"),
+        ("0\n0.8\n1.2\n", None, "'0' on line 1 could be a heading"),
+        (",0\n0,0.8\n1,1.2\n", "2", "line 1 looks like a heading, with '0'"),
+        ("0,1\nsteel,5\nbrass,6\n", "1,2", "line 1 looks like a heading"),
         ("T,N\n1,2\n", None, "line 1 has the cells 'T', 'N': choose with --column"),
         ("T N\n1 2\n3 4\n", None, "line 1 has the cells 'T', 'N'"),
         ("a\nb,c\n", None, "line 2 has the cells 'b', 'c'"),
@@ -152,7 +159,7 @@ def test_what_is_doubtful_is_refused_with_its_cause(read, content, columns, caus
 
 
 def test_a_csv_file_s_odd_first_line_may_be_its_heading(read):
-    assert "could be a heading" in read("alloy\nFe3Al\nNi3Al\n", file="a.csv", fails=True)
+    assert "could be a heading" in read("alloy\nsteel\nFe3Al\n", file="a.csv", fails=True)
     assert read("alloy\nFe3Al\nNi3Al\n", "alloy", file="a.csv")[0] == ["Fe3Al", "Ni3Al"]
 
 

@@ -68,6 +68,8 @@ class Campaign:
                 if one and old[stage] in self.standing:
                     job = self.standing[old[stage]]
                     self.replaceable |= {s for s in old.values() if self.standing.get(s) == job}
+                for later in self.stages[self.stages.index(stage) + 1 :] if one else ():
+                    self.forget(old[later])
                 continue
             used = self.seeds[item][stage]
             if luck < 0.12 and withdrawn:
@@ -78,6 +80,12 @@ class Campaign:
             if not run[0]:
                 self.succeed(used, run[1])
             http.post("/v1/batch", operations=[receipt(name, item, used, *run, host=f"n{item}")])
+
+    def forget(self, seed):
+        """The runs of a stage count for nothing once an earlier stage is rerolled."""
+        self.runs.pop(seed, None)
+        self.standing.pop(seed, None)
+        self.conflicts.discard(seed)
 
     def succeed(self, seed, job):
         """A job's success stands until another seed that the job used is rerolled."""

@@ -6,6 +6,7 @@
 #include "api/cli/commands/sync.h"
 #include "api/cli/framework/progress.h"
 #include "api/client/overwrite.h"
+#include "api/progress/later_stages.h"
 #include "api/receipts/known_folders.h"
 #include "generator/base/files.h"
 #include "generator/model/plan.h"
@@ -257,6 +258,7 @@ static sw_status reroll_target(cli *c, plan_target *t, sw_error *error)
         RETURN_IF_ERROR(plan_target_item(c, t->plan, &item, error));
     if (t->path)
         sync_before_reroll(c, t->path);
+    RETURN_IF_ERROR(later_stages_check(t->plan, item, cli_text(c, "seed"), error));
     RETURN_IF_ERROR(sw_plan_reroll_seed(cli_online(c), t->plan, item, cli_text(c, "seed"),
                                         cli_text(c, "reason"), cli_request(c), error));
     RETURN_IF_ERROR(store(c, t, &path, error));
@@ -297,7 +299,7 @@ static const cli_command commands[] = {
     {"reroll", PLAN, "Give one item other seeds, with the reason on record", 0, 1,
      CLI_ONLINE | CLI_KEY,
      CLI_OPTIONS(ITEM_OPTIONS("which, if there are several"),
-                 {"seed", "NAME", "only its seed of this name", 0},
+                 {"seed", "NAME", "only this seed; later stages must then run again", 0},
                  {"reason", "TEXT", "why", CLI_REQUIRED}, PLAN_OPTION, OUT_OPTION),
      reroll, NULL, "seedwell reroll prod7.plan --item 17 --reason 'the solver diverged'"},
     {"fetch", PLAN_OR_BUNDLE, "Write a plan's file again, as the plan now stands", 0, 1,

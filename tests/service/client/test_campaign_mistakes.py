@@ -125,7 +125,7 @@ def test_no_output_replaces_one_of_our_files(cli):
         assert victim.read_bytes() == before
     for words, own_kind in writers:
         (cli.folder / "scratch").write_text("seedwell is a word")
-        cli.run(*words, own_kind or "scratch", code=3 if "verify" in words else 0)
+        cli.run(*words, own_kind or "scratch", code=1 if "verify" in words else 0)
     for option in "--trace", "--record":
         assert "would replace" in cli.fails("run", "x.swl", "--seed", 1, option, "./x.swl")
 
@@ -173,3 +173,60 @@ def test_missing_warns_if_it_knows_of_no_folder(cli, away):
     for target in "p", "p.plan":
         result = away.using(HOME=away.folder).run("status", target, "--missing")
         assert result.stdout == "0-1\n" and "only of uploaded receipts" in result.stderr
+
+
+STAGES = "gen", "sim", "digi"
+
+
+def stage(cli, name, *options):
+    """Each stage adds its seed to the output of the one before."""
+    out = STAGES.index(name)
+    run = "exec", "--plan", "p.plan", "--item", 0, "--seeds", name, "--output", out, *options
+    cli(*run, "sh", "-c", f"(cat ./{out - 1} 2>/dev/null; echo {{seed}}) >{out}")
+
+
+def test_a_reroll_makes_the_later_stages_pending_and_their_results_fail(cli):
+    def done():
+        cli("sync", "p.plan"), cli("export", "p", "--out", "bundle")
+        sources = ["p.plan"], ["p"], ["p.plan", "--offline"], ["bundle"]
+        (answer,) = {
+            tuple(seed["done"] for seed in cli.json("status", *source)["by_seed"])
+            for source in sources
+        }
+        return answer
+
+    cli("plan", "p", "--items", 1, "--seeds", ",".join(STAGES))
+    (cli.folder / "key").write_text(cli("public-key"))
+    verify = "verify", "bundle", "--public-key", "key", "--file", 0, "--file"
+    for name in STAGES:
+        stage(cli, name)
+    before = cli.json("items", "p.plan")
+    shutil.copy(cli.folder / "2", cli.folder / "old")
+    cli("reroll", "p.plan", "--seed", "sim", "--reason", "diverged")
+    assert done() == (1, 0, 0)
+    stage(cli, "sim")
+    assert done() == (1, 1, 0)
+    assert "no receipt of success" in cli.run(*verify, 1, code=1).stdout
+    stage(cli, "digi", "--identity", "corrected")
+    assert done() == (1, 1, 1) and cli.json("items", "p.plan") != before
+    assert cli(*verify, 2).count("warning at") == 1
+    assert "before a reroll of an earlier stage" in cli.run(*verify, "old", code=1).stdout
+
+    cli("reroll", "p.plan", "--seed", "sim", "--reason", "diverged again")
+    stage(cli, "digi"), stage(cli, "sim")
+    done()
+    assert "may have used the old seed's output" in cli(*verify, 2)
+
+
+def test_a_reroll_waits_for_the_receipts_of_later_stages(cli):
+    cli("plan", "p", "--items", 2, "--seeds", "gen,sim")
+    reroll = "reroll", "p.plan", "--reason", "diverged", "--item"
+    run = "exec", "--plan", "p.plan", "--item", 0, "--seeds", "sim", "--receipts", "own"
+    with cli.start(*run, "sh", "-c", "echo started; read line") as task:
+        assert task.stdout.readline() == "started\n"
+        assert "'sim' is running" in cli.fails(*reroll, 0, "--seed", "gen")
+        cli(*reroll, 1, "--seed", "gen")
+        task.communicate("\n")
+    assert "seedwell sync" in cli.fails(*reroll, 0, "--seed", "gen")
+    cli("sync", "own"), cli(*reroll, 0, "--seed", "gen")
+    assert cli("status", "p.plan", "--missing", "--seeds", "sim").strip() == "0-1"
