@@ -72,6 +72,39 @@ DEVICE_FN void packet_store(char *to, int size, packet p)
 }
 #endif
 
+DEVICE_FN int packet_width(int bytes)
+{
+    return bytes < PACKET_BYTES ? bytes : PACKET_BYTES;
+}
+
+/* `bytes` is zero or a power of two, and the address is a multiple of its packet_width. */
+DEVICE_FN void packets_load(const char *from, int bytes, packet *data)
+{
+    DEVICE_UNROLL
+    for (int k = 0; k * PACKET_BYTES < bytes; k++)
+        data[k] = packet_load(from + k * PACKET_BYTES, packet_width(bytes));
+}
+
+DEVICE_FN void packets_store(char *to, int bytes, const packet *data)
+{
+    DEVICE_UNROLL
+    for (int k = 0; k * PACKET_BYTES < bytes; k++)
+        packet_store(to + k * PACKET_BYTES, packet_width(bytes), data[k]);
+}
+
+/* An element of at most 8 bytes, as an integer. */
+DEVICE_FN uint64_t load_bits(const char *from, int size)
+{
+    packet p = packet_load(from, size);
+    return p.words[0] | (uint64_t)p.words[1] << 32;
+}
+
+DEVICE_FN void store_bits(char *to, int size, uint64_t bits)
+{
+    packet p = {{(uint32_t)bits, (uint32_t)(bits >> 32), 0, 0}};
+    packet_store(to, size, p);
+}
+
 DEVICE_FN element packet_get(packet p, sw_dtype dtype, int k)
 {
     int size = dtype_bytes(dtype), word = k * size / 4;

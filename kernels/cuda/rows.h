@@ -105,6 +105,12 @@ DEVICE_FN char *row_address(const row_map *map, const row_place *place, int trac
     return (char *)(place->at[track] + column * (uint64_t)map->strides[0][track]);
 }
 
+/* TRACK_INDEX at the place, where items are what that track counts. */
+DEVICE_FN uint64_t row_index(const row_map *map, const row_place *place)
+{
+    return place->at[TRACK_INDEX] + place->item * (uint64_t)map->strides[0][TRACK_INDEX];
+}
+
 #ifdef __cplusplus
 }
 #endif

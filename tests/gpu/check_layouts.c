@@ -104,6 +104,7 @@ static void check_shapes(const layout_case *each, sw_dtype dtype, sw_layout layo
     /* PyTorch's first cut is in the middle of this slice. */
     draw.shard = &(sw_shard){1, {huge}, {huge / 2 - 700}};
     check(each, dtype, draw, (int64_t[]){1, 1400}, SHIFTED);
+    check(each, dtype, draw, (int64_t[]){1, 1400}, SPREAD);
     if (!gpu.quick) {
         draw.shard = NULL;
         draw.grid_cap = 1056;

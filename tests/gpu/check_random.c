@@ -101,11 +101,19 @@ typedef struct setting {
     sw_shard shard; /* with no axes for none */
 } setting;
 
+enum {
+    IN_PLACE_LENGTH = 320
+};
+
 static const setting settings[] = {
     {0, {0}, DENSE, {0}},
     {2, {3, 0}, DENSE, {0}},
     {1, {200}, DENSE, {0}},
     {1, {4099}, DENSE, {0}},
+    /* Whole blocks, which the dense kernels take. In the smallest launch shape, each thread has
+     * several rounds of retries. The second has block numbers that carry past 2^32. */
+    {1, {4096}, DENSE, {0}},
+    {1, {IN_PLACE_LENGTH}, DENSE, {1, {1L << 40}, {(1L << 36) - 160}}},
     {1, {301}, SHIFTED, {0}},
     {2, {5, 67}, SPREAD, {0}},
     {3, {3, 5, 18}, TRANSPOSED, {0}},
@@ -166,7 +174,7 @@ static void compare(const example *e, sw_dtype dtype, sw_dtype input_dtype, cons
     call.draw.shard = s->shard.ndim ? &s->shard : NULL;
     int at = 0;
     if (e->first > PARAMETERS) {
-        bool in_place = e->first == VALUES && s->how == SHIFTED;
+        bool in_place = e->first == VALUES && (s->how == SHIFTED || s->shape[0] == IN_PLACE_LENGTH);
         first = in_place ? out : make_input(e->first, input_dtype, &out, s->how);
         call.args[at++] = sw_arg_tensor(&first);
     }
@@ -299,6 +307,13 @@ static void bad_probabilities_and_weights_are_refused_as_on_the_cpu(void)
     }
 }
 
+/* The whole blocks go to a dense kernel, and the last elements to a second launch. */
+static void a_large_call_may_end_inside_a_block(void)
+{
+    const setting large = {1, {(1 << 21) + 5}, DENSE, {1, {1L << 40}, {1 << 20}}};
+    compare(&(example){"dropout", VALUES, 1, {0.1}, 0}, SW_F64, SW_F64, &large);
+}
+
 static void a_fill_of_more_than_2_to_the_32_elements_ends_right(void)
 {
     enum {
@@ -336,6 +351,7 @@ int main(int argc, char **argv)
             for (sw_dtype dtype = SW_F16; dtype <= SW_F64; dtype++)
                 compare_rows(sw_op_find(row_ops[k]), dtype, &settings[s]);
     every_op_and_kernel_was_reached();
+    a_large_call_may_end_inside_a_block();
     bad_probabilities_and_weights_are_refused_as_on_the_cpu();
     if (!gpu.quick)
         a_fill_of_more_than_2_to_the_32_elements_ends_right();

@@ -1,4 +1,4 @@
-/* Queues the GPU layouts' kernel. */
+/* Queues the GPU layouts' kernels. */
 #include "generator/base/fail.h"
 #include "kernels/ops/layouts/grid_kernel.h"
 #include "kernels/ops/layouts/layouts.h"
@@ -15,20 +15,45 @@ static void map_rows(grid_job *job, const sw_call *call, const geometry *shape)
                        how->in_bytes);
 }
 
+static const device_kernel *kernel_for_blocks(const grid_job *job)
+{
+    static const struct {
+        const device_kernel *kernel;
+        variate_kind variate;
+        bool wide;
+        transform_step step;
+        sw_dtype dtype;
+    } recipes[] = {
+#define LIST(name, ...) {&grid_##name, __VA_ARGS__},
+        GRID_RECIPES(LIST)};
+    const transform *how = &job->plan.how;
+    if (job->plan.shape.packed || job->rows.strides[0][TRACK_OUT] != how->out_bytes)
+        return &grid_blocks;
+    for (size_t k = 0; k < sizeof recipes / sizeof *recipes; k++)
+        if (recipes[k].variate == how->variate && recipes[k].wide == how->wide &&
+            recipes[k].step == how->step && recipes[k].dtype == how->dtype)
+            return recipes[k].kernel;
+    return &grid_blocks;
+}
+
 /* Launches wherever the framework would, but only the blocks that hold the wanted elements. */
-static sw_status launch_blocks(const cuda_target *target, grid_job *job, grid_range rest,
+static sw_status launch_blocks(const cuda_target *target, grid_job *job, grid_range wanted,
                                sw_error *error)
 {
-    sw_status status = SW_OK;
-    for (; status == SW_OK && rest.begin < rest.end; rest.begin = job->elements.end) {
-        job->launch = grid_launch_of(&job->plan.shape, rest.begin);
-        job->elements = grid_overlap(job->launch.elements, rest);
-        job->blocks = grid_blocks_of(&job->plan.shape, &job->launch, job->elements);
+    const device_kernel *chosen = kernel_for_blocks(job);
+    row_place row = row_locate(&job->rows, 0);
+    for (job->first = wanted.begin; job->first < wanted.end; job->first += job->count) {
+        job->launch = grid_launch_of(&job->plan.shape, job->first);
+        grid_range elements = grid_overlap(job->launch.elements, wanted);
+        job->count = elements.end - elements.begin;
+        job->in = row_address(&job->rows, &row, TRACK_IN, job->first - wanted.begin);
+        job->out = row_address(&job->rows, &row, TRACK_OUT, job->first - wanted.begin);
+        job->blocks = grid_blocks_of(&job->plan.shape, &job->launch, elements);
         job->threads = divisor_of(job->launch.threads);
-        status = cuda_target_launch(target, &grid_kernel, job->blocks.end - job->blocks.begin, job,
-                                    error);
+        RETURN_IF_ERROR(
+            cuda_target_launch(target, chosen, job->blocks.end - job->blocks.begin, job, error));
     }
-    return status;
+    return SW_OK;
 }
 
 static sw_status launch(const kernel *self, const sw_call *call, const cuda_target *target,
@@ -42,7 +67,7 @@ static sw_status launch(const kernel *self, const sw_call *call, const cuda_targ
     grid_range run = {shape.first, shape.first + shape.count};
     return shape.ndim == 1 && shape.strides[GEOMETRY_INDEX][0] == 1
                ? launch_blocks(target, &job, run, error)
-               : cuda_target_launch(target, &grid_kernel, shape.count, &job, error);
+               : cuda_target_launch(target, &grid_elements, shape.count, &job, error);
 }
 
 sw_status grid_execute_cuda(const kernel *self, const sw_call *call, sw_error *error)

@@ -61,67 +61,90 @@ DEVICE_FN lane_variates draw_block(const transform *how, uint64_t seed, uint64_t
     return how->variate == VARIATE_INTEGER ? draw_integers(how, &state) : draw_reals(how, &state);
 }
 
-DEVICE_FN void write_element(const grid_job *job, const row_place *row, uint64_t column, variate v)
+DEVICE_FN void write_element(const transform *how, variate v, const char *from, char *to)
 {
-    const transform *how = &job->plan.how;
     if (how->variate == VARIATE_LOG)
         v.real = grid_nonzero_log(how->wide, v.real, paddle_log(how->wide, (float)v.real));
-    packet in = {};
-    if (how->in_bytes)
-        in = packet_load(row_address(&job->rows, row, TRACK_IN, column), how->in_bytes);
-    uint64_t bits =
-        transform_apply(how, how->step, how->dtype, v, in.words[0] | (uint64_t)in.words[1] << 32);
-    packet out = {{(uint32_t)bits, (uint32_t)(bits >> 32)}};
-    packet_store(row_address(&job->rows, row, TRACK_OUT, column), how->out_bytes, out);
+    uint64_t input = how->in_bytes ? load_bits(from, how->in_bytes) : 0;
+    store_bits(to, how->out_bytes, transform_apply(how, how->step, how->dtype, v, input));
 }
 
-/* The launch and block that an item reads, and the elements that it is to make of them. */
-typedef struct item_work {
-    grid_launch launch;
-    uint64_t round, thread;
-    grid_range elements;
-    row_place row;
-    uint64_t row_first; /* the flat index that column 0 stands for */
-} item_work;
-
-DEVICE_FN item_work block_work(const grid_job *job, uint64_t item)
-{
-    uint64_t block = job->blocks.begin + item, round = divide(block, &job->threads);
-    return {job->launch,
-            round,
-            block - round * job->launch.threads,
-            job->elements,
-            row_locate(&job->rows, 0),
-            job->rows.origin[TRACK_INDEX]};
-}
-
-DEVICE_FN item_work element_work(const grid_job *job, uint64_t item)
-{
-    row_place row = row_locate(&job->rows, item);
-    uint64_t index = (uintptr_t)row_address(&job->rows, &row, TRACK_INDEX, row.item);
-    grid_launch launch = grid_launch_of(&job->plan.shape, index);
-    uint64_t block = grid_place_of(&job->plan.shape, &launch, index).block;
-    return {launch, block / launch.threads, block % launch.threads, {index, index + 1},
-            row,    index - row.item};
-}
-
-DEVICE_KERNEL(grid_kernel, grid_job)
+/* An item is a block, and makes all of its lanes that the job's elements include. */
+DEVICE_FN void fill_blocks(const grid_job *job, device_thread thread, const transform *how,
+                           const grid *shape, int64_t out_stride)
 {
     uint64_t seed, offset;
     if (!draw_source_read(&job->source, &seed, &offset))
         return;
-    const grid *shape = &job->plan.shape;
-    uint64_t blocks = job->blocks.end - job->blocks.begin;
-    uint64_t items = blocks ? blocks : job->rows.items;
-    for (uint64_t item = thread.index; item < items; item += thread.count) {
-        item_work work = blocks ? block_work(job, item) : element_work(job, item);
-        lane_variates v = draw_block(&job->plan.how, seed, work.thread,
-                                     offset + work.launch.offset + 4 * work.round);
+    const grid_launch *launch = &job->launch;
+    int64_t in_stride = job->rows.strides[0][TRACK_IN];
+    DEVICE_ROLLED
+    for (uint64_t block = job->blocks.begin + thread.index; block < job->blocks.end;
+         block += thread.count) {
+        uint64_t round = divide(block, &job->threads), maker = block - round * launch->threads;
+        lane_variates v = draw_block(how, seed, maker, offset + launch->offset + 4 * round);
         DEVICE_UNROLL
         for (unsigned lane = 0; lane < 4; lane++) {
-            uint64_t index = grid_element_at(shape, &work.launch, work.round, work.thread, lane);
-            if (lane < shape->lanes && index >= work.elements.begin && index < work.elements.end)
-                write_element(job, &work.row, index - work.row_first, v.lanes[lane]);
+            uint64_t column = grid_element_at(shape, launch, round, maker, lane) - job->first;
+            if (lane < shape->lanes && column < job->count)
+                write_element(how, v.lanes[lane], how->in_bytes ? job->in + (int64_t)column * in_stride : NULL,
+                              job->out + (int64_t)column * out_stride);
         }
+    }
+}
+
+DEVICE_KERNEL(grid_blocks, grid_job)
+{
+    fill_blocks(job, thread, &job->plan.how, &job->plan.shape, job->rows.strides[0][TRACK_OUT]);
+}
+
+/* The same with the recipe as constants, which leaves no switch and no double in a float's way. */
+DEVICE_FN void fill_dense(const grid_job *job, device_thread thread, variate_kind kind, bool wide,
+                          transform_step step, sw_dtype dtype)
+{
+    transform how = job->plan.how;
+    how.variate = kind;
+    how.wide = wide;
+    how.step = step;
+    how.dtype = dtype;
+    how.in_bytes = 0;
+    how.out_bytes = dtype_bytes(dtype);
+    if (!wide) { /* these are floats already, but the compiler cannot know */
+        how.shift = (float)how.shift;
+        how.limit = (float)how.limit;
+    }
+    grid shape = job->plan.shape;
+    shape.lanes = wide ? 2 : 4;
+    shape.packed = false;
+    fill_blocks(job, thread, &how, &shape, how.out_bytes);
+}
+
+#define DEFINE_DENSE(name, ...)               \
+    DEVICE_KERNEL(grid_##name, grid_job)      \
+    {                                         \
+        fill_dense(job, thread, __VA_ARGS__); \
+    }
+GRID_RECIPES(DEFINE_DENSE)
+
+/* An item is an element, and makes a block for itself. */
+DEVICE_KERNEL(grid_elements, grid_job)
+{
+    uint64_t seed, offset;
+    if (!draw_source_read(&job->source, &seed, &offset))
+        return;
+    for (uint64_t item = thread.index; item < job->rows.items; item += thread.count) {
+        row_place row = row_locate(&job->rows, item);
+        uint64_t index = row_index(&job->rows, &row);
+        grid_launch launch = grid_launch_of(&job->plan.shape, index);
+        grid_place place = grid_place_of(&job->plan.shape, &launch, index);
+        lane_variates v = draw_block(&job->plan.how, seed, place.block % launch.threads,
+                                     offset + launch.offset + 4 * (place.block / launch.threads));
+        variate own = v.lanes[0];
+        DEVICE_UNROLL
+        for (unsigned lane = 1; lane < 4; lane++)
+            if (lane == place.lane)
+                own = v.lanes[lane];
+        write_element(&job->plan.how, own, row_address(&job->rows, &row, TRACK_IN, row.item),
+                      row_address(&job->rows, &row, TRACK_OUT, row.item));
     }
 }

@@ -8,10 +8,6 @@
 
 #include <seedwell/maths/kernels.h>
 
-enum {
-    DRAW_PACKETS = 8 /* hold a block's input or output */
-};
-
 typedef struct draw_spot {
     row_place place;
     uint64_t block;
@@ -35,16 +31,13 @@ DEVICE_FN void draw_transfer(const native_job *job, const draw_spot *spot, int t
 {
     char *at = row_address(&job->rows, &spot->place, track, spot->column);
     int64_t stride = job->rows.strides[0][track];
-    int bytes = elements * size, width = bytes < PACKET_BYTES ? bytes : PACKET_BYTES;
-    if (stride == size && (uintptr_t)at % width == 0 && spot->column >= 0 &&
+    int bytes = elements * size;
+    if (stride == size && (uintptr_t)at % packet_width(bytes) == 0 && spot->column >= 0 &&
         spot->column + elements <= job->length) {
-        DEVICE_UNROLL
-        for (int k = 0; k < bytes / width; k++) {
-            if (track == TRACK_IN)
-                data[k] = packet_load(at + k * width, width);
-            else
-                packet_store(at + k * width, width, data[k]);
-        }
+        if (track == TRACK_IN)
+            packets_load(at, bytes, data);
+        else
+            packets_store(at, bytes, data);
         return;
     }
 

@@ -61,7 +61,17 @@ typedef double sw_lane_f64;
 
 #define sw_lane_fma32 fmaf
 #define sw_lane_fma64 fma
-#ifdef __CUDA_ARCH__
+/* The f32 square root takes only a finite x of at least 2^-100. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+/* These are the steps that ptxas gives sqrt.rn.f32 in that range, without its test of the range. */
+SW_INLINE float sw_lane_sqrt32(float x)
+{
+    float inverse;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
+    float root = x * inverse;
+    return fmaf(fmaf(-root, root, x), inverse * 0.5f, root);
+}
+#elif defined(__CUDA_ARCH__)
 #define sw_lane_sqrt32 __fsqrt_rn /* which no flag of nvcc makes approximate */
 #else
 #define sw_lane_sqrt32 sqrtf
@@ -170,8 +180,12 @@ SW_INLINE sw_lane_f32 sw_lane_load_bf16(const void *from)
 /* Rounds to nearest. The only NaN that it takes is the canonical one. */
 SW_INLINE void sw_lane_store_bf16(void *to, sw_lane_f32 x)
 {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    sw_lane_store_u16(to, sw_f32_to_bf16(x));
+#else
     sw_lane_u32 bits = sw_lane_bits32(x);
     sw_lane_store_u16(to, (bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+#endif
 }
 
 /* An integer below 2^23 or 2^52, as a float. */
