@@ -22,6 +22,19 @@
 #define sw_lane_max32 _mm256_max_ps
 #define sw_lane_max64 _mm256_max_pd
 #define sw_lane_min_u32(a, b) ((sw_lane_u32)_mm256_min_epu32((__m256i)(a), (__m256i)(b)))
+#define sw_lane_shift_left32(x, by) ((sw_lane_u32)_mm256_sllv_epi32((__m256i)(x), (__m256i)(by)))
+#define sw_lane_shift_left64(x, by) ((sw_lane_u64)_mm256_sllv_epi64((__m256i)(x), (__m256i)(by)))
+
+#define SW_LANES16 16
+#define sw_lane_mul_high16(a, b) \
+    ((sw_lane_u16)_mm256_mulhi_epu16((__m256i)(a), _mm256_set1_epi16((short)(b))))
+
+SW_INLINE uint64_t sw_lane_where_below16(sw_lane_u16 a, uint16_t b)
+{
+    __m256i below = (__m256i)(a < b);
+    return (uint32_t)_mm_movemask_epi8(
+        _mm_packs_epi16(_mm256_castsi256_si128(below), _mm256_extracti128_si256(below, 1)));
+}
 
 #define load_128(from) _mm_loadu_si128((const __m128i *)(from))
 #define sw_lane_load_u8(from) \

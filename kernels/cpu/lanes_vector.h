@@ -11,6 +11,7 @@
 #define SW_LANES64 (SW_LANES32 / 2)
 
 typedef uint8_t sw_lane_u8 __attribute__((vector_size(SW_LANES8)));
+typedef uint16_t sw_lane_u16 __attribute__((vector_size(SW_LANES8)));
 typedef uint32_t sw_lane_u32 __attribute__((vector_size(SW_LANES8)));
 typedef uint64_t sw_lane_u64 __attribute__((vector_size(SW_LANES8)));
 typedef int32_t sw_lane_i32 __attribute__((vector_size(SW_LANES8)));

@@ -7,9 +7,11 @@
 
 #include <seedwell/philox.h>
 
+#include <sys/param.h>
+
+/* Registers of blocks in flight, to cover the delay of a round. Six fill AVX-512's registers. */
 enum {
-    WAYS =
-        SW_LANES32 == 1 ? 2 : 4 /* registers of blocks in flight, to cover the multiplier's delay */
+    WAYS = SW_LANES32 == 1 ? 2 : SW_LANES32 == 16 ? 6 : 4
 };
 
 typedef struct lane_block {
@@ -133,6 +135,12 @@ __attribute__((noinline)) static void fill_many(uint64_t key, uint64_t low, uint
     fill_groups(key, low, first, groups, WAYS, out);
 }
 
+__attribute__((noinline)) static void fill_four(uint64_t key, uint64_t low, uint64_t first,
+                                                char *out)
+{
+    fill_groups(key, low, first, 1, MIN(WAYS, 4), out);
+}
+
 __attribute__((noinline)) static void fill_two(uint64_t key, uint64_t low, uint64_t first,
                                                char *out)
 {
@@ -202,9 +210,15 @@ __attribute__((noinline)) static void fill(uint64_t key, uint64_t low, uint64_t 
     while (count) {
         uint64_t before_carry = ((uint64_t)1 << 32) - (uint32_t)first;
         size_t some = count < before_carry ? count : before_carry;
-        if (some >= WAYS * SW_LANES32) {
-            some -= some % (WAYS * SW_LANES32);
-            fill_many(key, low, first, some / (WAYS * SW_LANES32), out);
+        size_t registers = some / SW_LANES32, groups = registers / WAYS;
+        if (WAYS == 6 && groups && registers % WAYS == 2)
+            groups--; /* two groups of four are quicker than one of six and one of two */
+        if (groups) {
+            some = groups * WAYS * SW_LANES32;
+            fill_many(key, low, first, groups, out);
+        } else if (WAYS > 4 && registers >= 4) {
+            some = 4 * SW_LANES32;
+            fill_four(key, low, first, out);
         } else if (some >= 2 * SW_LANES32 || (padded && some > SW_LANES32)) {
             some = some < 2 * SW_LANES32 ? some : 2 * SW_LANES32;
             fill_two(key, low, first, out);
@@ -258,7 +272,7 @@ void ISA_NAME(philox_pick)(uint64_t key, uint64_t low, const uint64_t *highs, si
     char *to = out;
     size_t left = (count + SW_LANES32 - 1) / SW_LANES32;
     SW_UNROLL
-    for (int ways = WAYS; ways; ways /= 2)
+    for (int ways = MIN(WAYS, 4); ways; ways /= 2)
         for (; left >= (size_t)ways;
              left -= ways, highs += ways * SW_LANES32, to += ways * sizeof(lane_block))
             pick(key, low, highs, ways, to);

@@ -86,6 +86,7 @@ static void odd_lengths_at_any_alignment_give_the_same_bytes(void **state)
             check_slice(c, first + (int64_t)count, first, count, test_random(&random) % 16, 1);
         }
         check_slice(c, 4096, 0, 4096, 0, 1);
+        check_slice(c, 30011, 0, 30011, 0, 1); /* more than the largest tile */
     }
 }
 

@@ -41,7 +41,7 @@ static void bulk_fills_equal_random123_on_every_instruction_set(void **state)
 {
     (void)state;
     enum {
-        MOST = 160
+        MOST = 340
     };
     uint64_t random = 2, highs[MOST + PHILOX_PADDING] = {0};
     sw_block filled[MOST + 1], padded[MOST + PHILOX_PADDING], picked[MOST + PHILOX_PADDING];
@@ -50,7 +50,7 @@ static void bulk_fills_equal_random123_on_every_instruction_set(void **state)
             print_message("skipped %s, which this CPU lacks\n", isa_name(set));
             continue;
         }
-        for (size_t trial = 0; trial < 20 * MOST; trial++) {
+        for (size_t trial = 0; trial < 8 * MOST; trial++) {
             uint64_t key = awkward(&random), low = awkward(&random), first = awkward(&random);
             size_t count = trial % MOST;
             for (size_t k = 0; k < count; k++)

@@ -41,10 +41,12 @@ LAW_DRAW(gamma_attempt, 4, 1)
     law_real z[2];
     law_word is_near, word = sw_lane_normals_and_word(a, b, z);
     law_real root = sw_lane_gamma_root64(z[0], in[1]);
-    law_word pending = sw_lane_mask64(sw_lane_gamma_debt64(root, in[0], word, &is_near) > 0.0);
+    law_word pending = sw_lane_mask64(
+        sw_lane_gamma_debt64(root, in[0], sw_lane_exponential64(word), &is_near) > 0.0);
     law_real first = sw_lane_gamma_root64(in[2], in[1]);
     word = gamma_first_bits(in[3]) << 44 | word << 20 >> 20;
-    law_word stands = sw_lane_mask64(sw_lane_gamma_debt64(first, in[0], word, &is_near) <= 0.0) &
+    law_word stands = sw_lane_mask64(sw_lane_gamma_debt64(first, in[0], sw_lane_exponential64(word),
+                                                          &is_near) <= 0.0) &
                       sw_lane_u64_of(attempt ? 0 : UINT64_MAX);
     root = sw_lane_select64(stands, first, root);
     out[0] = root * root * root * in[0];

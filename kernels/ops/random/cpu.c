@@ -80,6 +80,7 @@ static void run_ragged(const tile_kernel *k, tile *t, size_t skip, size_t count,
 {
     _Alignas(64) char in[BUFFER_BYTES], out[BUFFER_BYTES];
     t->count = round_up(skip + count, k->step);
+    t->spare = t->count - (skip + count);
     t->in = in;
     t->out = out;
     uint16_t start = (uint16_t)skip;
@@ -103,7 +104,8 @@ static void run_range(const kernel *self, const element_range *range)
         char *to = (char *)range->out + done * k->out_bytes;
         t.first_block = (range->first + done) >> __builtin_ctzll(per_block);
         if (!skip && (!odd || left > ragged)) {
-            t.count = some = MIN(left - odd, TILE_BLOCKS * per_block);
+            t.count = some = MIN(left - odd, k->most_blocks * per_block);
+            t.spare = 0;
             t.in = from;
             t.out = to;
             k->run(&t);
@@ -173,7 +175,7 @@ static void run_rows(const kernel *self, const element_range *range, const int64
             from += some * length * in_bytes;
         }
         k->run(&(tile){constants_of(self), range->seed, range->offset, 0, blocks,
-                       round_up(used << shift, k->step), in, out});
+                       round_up(used << shift, k->step), 0, in, out});
         copy_rows((row_list){to, out, starts, some, length * out_bytes, out_bytes}, true);
         to += some * length * out_bytes;
     }

@@ -103,7 +103,7 @@ static void fill_poisson_table(double rate, sw_native_constants *c)
     c->poisson_table.likely = likely;
     c->poisson_table.count = count;
     c->poisson_table.least = least;
-    while (count % 4)
+    while (count % 16) /* the largest SW_LANES_RANK */
         limits[count++] = INT32_MAX;
 }
 

@@ -32,6 +32,7 @@
     X(gamma_small64, SW_LANES64, 16, 1, 8, 0, true)        \
     X(poisson_table, SW_POISSON_LANES, 4, 1, 4, 0, true)   \
     X(randint16, SW_LANES32, 2, 1, 4, 0, true)             \
+    X(randint_short, SW_LANES16, 2, 1, 2, 0, true)         \
     X(randint32, SW_LANES32, 4, 1, 4, 0, true)             \
     X(randint_long, SW_LANES32, 8, 1, 4, 0, true)          \
     X(randint64, SW_LANES64, 8, 1, 8, 0, true)             \
@@ -107,8 +108,8 @@
     X(gamma_small_bf16, 2, 0, 2, gamma_small32, bf16)                  \
     X(gamma_small_f32, 2, 0, 4, gamma_small32, nothing)                \
     X(gamma_small_f64, 1, 0, 8, gamma_small64, nothing)                \
-    X(randint16_i8, 8, 0, 1, randint16, shorten8)                      \
-    X(randint16_i16, 8, 0, 2, randint16, shorten16)                    \
+    X(randint16_i8, 8, 0, 1, randint_short, shorten8)                  \
+    X(randint16_i16, 8, 0, 2, randint_short, nothing)                  \
     X(randint16_i32, 8, 0, 4, randint16, nothing)                      \
     X(randint16_i64, 8, 0, 8, randint16, widen)                        \
     X(randint32_i16, 4, 0, 2, randint32, shorten16)                    \

@@ -39,8 +39,8 @@ SW_INLINE uint64_t sw_sampler_short_normals(sw_sampler_step s, bool exponentiate
     sw_lane_f32 pair[2] = {sw_lane_fma32(radius, sw_lane_horner32(x * x, cosine, 4), mean),
                            sw_lane_fma32(radius, x * sw_lane_horner32(x * x, sine, 4), mean)};
     if (exponentiate) {
-        pair[0] = sw_lane_exp32(pair[0]);
-        pair[1] = sw_lane_exp32(pair[1]);
+        pair[0] = sw_lane_exp32(sw_sampler_carry32(s, SW_CUT_NORMAL, 0, pair[0]));
+        pair[1] = sw_lane_exp32(sw_sampler_carry32(s, SW_CUT_NORMAL, 1, pair[1]));
     }
     sw_sampler_store_pair32(s, pair);
 
@@ -68,9 +68,9 @@ SW_INLINE uint64_t sw_sampler_gamma32(sw_sampler_step s, bool small_alpha)
     sw_lane_split32(odd[0], odd[1], &words[1], &words[3]);
 
     sw_lane_f32 z[2], x[2];
-    sw_lane_normals32(words[0], words[1], z);
-    rejected[0] = sw_lane_gamma32(s.c, small_alpha, z[0], words[2], &x[0]);
-    rejected[1] = sw_lane_gamma32(s.c, small_alpha, z[1], words[3], &x[1]);
+    sw_sampler_polar32(s, sw_lane_exponential32(words[0]), words[0], words[1], z);
+    rejected[0] = sw_lane_gamma32(s, 0, small_alpha, z[0], words[2], &x[0]);
+    rejected[1] = sw_lane_gamma32(s, 1, small_alpha, z[1], words[3], &x[1]);
     sw_sampler_store_pair32(s, x);
     return sw_sampler_pending_pair32(rejected);
 }
@@ -91,7 +91,8 @@ SW_INLINE uint64_t sw_sampler_gamma64(sw_sampler_step s, bool small_alpha)
 
     sw_lane_f64 z[2], x;
     sw_lane_u64 word = sw_lane_normals_and_word(a, b, z);
-    sw_lane_u64 rejected = sw_lane_gamma64(s.c, small_alpha, z[0], word, &x);
+    z[0] = sw_sampler_carry64(s, SW_CUT_NORMAL, 0, z[0]);
+    sw_lane_u64 rejected = sw_lane_gamma64(s, 0, small_alpha, z[0], word, &x);
     sw_sampler_store64(s, x);
     return sw_lane_signs64(rejected);
 }

@@ -37,7 +37,7 @@ SW_INLINE void sw_convert_bf16(sw_converter_run r)
             memcpy(SW_CONVERT_TO(sizeof result), &result, sizeof result);          \
         }                                                                          \
     }
-SW_CONVERT_EACH(sw_convert_shorten8, uint32_t, uint8_t, value)
+SW_CONVERT_EACH(sw_convert_shorten8, uint16_t, uint8_t, value)
 SW_CONVERT_EACH(sw_convert_shorten16, uint32_t, uint16_t, value)
 SW_CONVERT_EACH(sw_convert_shorten32, uint64_t, uint32_t, value)
 SW_CONVERT_EACH(sw_convert_widen, uint32_t, uint64_t, value + r.c->base)

@@ -26,7 +26,7 @@ SW_INLINE uint64_t sw_sample_bernoulli(sw_sampler_step s)
 #if SW_LANES8 > 1
     sw_lane_u8 byte = sw_lane_load8(s.fields, 0);
     sw_lane_store8(s.values, 0, (sw_lane_mask8(byte < digit) & 1) | certain);
-    return sw_lane_signs8(sw_lane_mask8(byte == digit)) & more_digits;
+    return sw_lane_where_equal8(byte, digit) & more_digits;
 #else
     const uint32_t ones = 0x01010101, tops = ones << 7;
     uint32_t bytes = sw_lane_load32(s.fields, 0), limit = digit * ones, differ = bytes ^ limit;
@@ -97,12 +97,41 @@ SW_INLINE uint64_t sw_sample_bernoulli_tensor_f64(sw_sampler_step s)
 /* ---- Integers, by Lemire's (2019) method: the high half of field * range, unless the low half
  * is among the few that would favour some results. ---- */
 
-SW_INLINE uint64_t sw_sample_randint16(sw_sampler_step s)
+SW_INLINE uint64_t sw_sampler_randint16(sw_sampler_step s, sw_lane_u32 *values)
 {
     sw_lane_u32 product = sw_lane_load_u16(s.fields) * (uint32_t)s.c->randint.range;
-    sw_lane_store32(s.values, 0, (product >> 16) + (uint32_t)s.c->randint.low);
+    *values = (product >> 16) + (uint32_t)s.c->randint.low;
     return sw_lane_signs32((product & 0xFFFF) - (uint32_t)s.c->randint.reject);
 }
+
+SW_INLINE uint64_t sw_sample_randint16(sw_sampler_step s)
+{
+    sw_lane_u32 values;
+    uint64_t pending = sw_sampler_randint16(s, &values);
+    sw_lane_store32(s.values, 0, values);
+    return pending;
+}
+
+/* The same as values of 16 bits, for which an instruction set may have lanes of that width. */
+#ifdef SW_LANES16
+SW_INLINE uint64_t sw_sample_randint_short(sw_sampler_step s)
+{
+    uint16_t range = (uint16_t)s.c->randint.range, full = range ? 0 : UINT16_MAX;
+    sw_lane_u16 field = (sw_lane_u16)sw_lane_load32(s.fields, 0);
+    sw_lane_u16 high = sw_lane_mul_high16(field, range) | (field & full);
+    sw_lane_store32(s.values, 0, (sw_lane_u32)(high + (uint16_t)s.c->randint.low));
+    return sw_lane_where_below16(field * range, (uint16_t)s.c->randint.reject);
+}
+#else
+#define SW_LANES16 SW_LANES32
+SW_INLINE uint64_t sw_sample_randint_short(sw_sampler_step s)
+{
+    sw_lane_u32 values;
+    uint64_t pending = sw_sampler_randint16(s, &values);
+    sw_lane_store_u16(s.values, values & 0xFFFF);
+    return pending;
+}
+#endif
 
 /* In these two the full range wraps to zero, and gives the field itself. */
 SW_INLINE uint64_t sw_sample_randint32(sw_sampler_step s)
@@ -111,21 +140,31 @@ SW_INLINE uint64_t sw_sample_randint32(sw_sampler_step s)
     sw_lane_u32 field = sw_lane_load32(s.fields, 0);
     sw_lane_u32 high = sw_lane_mul_high(field, sw_lane_u32_of(range)) | (field & full);
     sw_lane_store32(s.values, 0, high + (uint32_t)s.c->randint.low);
-    return sw_lane_signs32(sw_lane_mask32(field * range < (uint32_t)s.c->randint.reject));
+    return sw_lane_where_below(field * range, (uint32_t)s.c->randint.reject);
 }
 
 /* Fields of 64 bits for a range below 2^32: the same result from half the products. */
 SW_INLINE uint64_t sw_sample_randint_long(sw_sampler_step s)
 {
-    sw_lane_u32 range = sw_lane_u32_of(s.c->randint.range), low, high;
-    sw_lane_split32(sw_lane_load32(s.fields, 0), sw_lane_load32(s.fields, 1), &low, &high);
-    sw_lane_u32 below = sw_lane_mul_high(low, range), middle = high * range + below;
-    sw_lane_u32 top = sw_lane_mul_high(high, range) - sw_lane_mask32(middle < below);
+    enum {
+        PARTS = SW_LANES32 / SW_LANES64
+    };
+    sw_lane_u64 range = sw_lane_u64_of(s.c->randint.range), upper[PARTS];
+    SW_UNROLL
+    for (int k = 0; k < PARTS; k++) {
+        sw_lane_u64 field = sw_lane_load64(s.fields, k);
+        upper[k] =
+            sw_lane_mul_halves(field >> 32, range) + (sw_lane_mul_halves(field, range) >> 32);
+    }
+    sw_lane_u32 middle, top, low, high;
+    sw_lane_split32(sw_lane_load32(upper, 0), sw_lane_load32(upper, 1), &middle, &top);
     sw_lane_store32(s.values, 0, sw_lane_twist32(top + (uint32_t)s.c->randint.low));
-    if (!sw_lane_signs32(sw_lane_mask32(middle == 0)))
+    if (__builtin_expect(!sw_lane_where_below(middle, 1), 1))
         return 0;
-    return sw_lane_signs32(sw_lane_twist32(
-        sw_lane_mask32(middle == 0) & sw_lane_mask32(low * range < (uint32_t)s.c->randint.reject)));
+    sw_lane_split32(sw_lane_load32(s.fields, 0), sw_lane_load32(s.fields, 1), &low, &high);
+    low *= (uint32_t)s.c->randint.range;
+    return sw_lane_signs32(sw_lane_twist32(sw_lane_mask32(middle == 0) &
+                                           sw_lane_mask32(low < (uint32_t)s.c->randint.reject)));
 }
 
 SW_INLINE uint64_t sw_sample_randint64(sw_sampler_step s)
@@ -194,7 +233,19 @@ sw_poisson_from_fractions(const sw_native_constants *c, const void *words, void 
     return pending;
 }
 
-/* How many limits each word passes. They come in fours, and all but the likely are seldom read.
+/* Limits are read in groups. The table is padded to a whole number of the largest. */
+#ifndef SW_LANES_RANK
+#define SW_LANES_RANK 4
+
+/* Adds how many of a group's limits, all but its last, each lane of `x` is above. */
+SW_INLINE sw_lane_u32 sw_lane_add_rank(sw_lane_u32 sum, sw_lane_i32 x, const int32_t *limits)
+{
+    return sum - sw_lane_mask32(x > limits[0]) - sw_lane_mask32(x > limits[1]) -
+           sw_lane_mask32(x > limits[2]);
+}
+#endif
+
+/* How many limits each word passes. All but the likely are seldom read.
  * False if no word can have passed them all. */
 SW_INLINE bool sw_poisson_from_limits(sw_sampler_step s, sw_lane_u32 counts[SW_POISSON_WAYS])
 {
@@ -204,18 +255,18 @@ SW_INLINE bool sw_poisson_from_limits(sw_sampler_step s, sw_lane_u32 counts[SW_P
         words[w] = (sw_lane_i32)(sw_lane_load32(s.fields, w) ^ 0x80000000);
         counts[w] = sw_lane_u32_of(s.c->poisson_table.least);
     }
-    for (int k = 0; k < s.c->poisson_table.count; k += 4) {
+    for (int k = 0; k < s.c->poisson_table.count;) {
+        const int32_t *limits = s.c->poisson_table.limits + k;
         sw_lane_u32 passed_all = sw_lane_u32_of(0);
         SW_UNROLL
-        for (int j = 0; j < 4 * SW_POISSON_WAYS; j++) {
-            int32_t limit = s.c->poisson_table.limits[k + j / SW_POISSON_WAYS];
-            sw_lane_u32 passed = sw_lane_mask32(words[j % SW_POISSON_WAYS] > limit);
-            counts[j % SW_POISSON_WAYS] -= passed;
-            if (j >= 3 * SW_POISSON_WAYS)
-                passed_all |= passed;
+        for (int w = 0; w < SW_POISSON_WAYS; w++) {
+            sw_lane_u32 passed = sw_lane_mask32(words[w] > limits[SW_LANES_RANK - 1]);
+            counts[w] = sw_lane_add_rank(counts[w], words[w], limits) - passed;
+            passed_all |= passed;
         }
-        if (k + 4 >= s.c->poisson_table.likely && !sw_lane_signs32(passed_all))
-            return k + 4 >= s.c->poisson_table.count;
+        k += SW_LANES_RANK;
+        if (k >= s.c->poisson_table.likely && !sw_lane_signs32(passed_all))
+            return k >= s.c->poisson_table.count;
     }
     return true;
 }

@@ -188,12 +188,46 @@ SW_INLINE void sw_lane_store_bf16(void *to, sw_lane_f32 x)
 #endif
 }
 
+/* ---- An instruction set with a quicker way defines these itself. It may also define
+ * SW_LANES_SCALE and sw_lane_scale32(x, n), which is x 2^n for a whole float n, rounded once. ----
+ */
+
+/* By at most the width of a lane. A shift by that much gives x or 0. */
+#ifndef sw_lane_shift_left32
+#define sw_lane_shift_left32(x, by) ((x) << ((by)&31))
+#define sw_lane_shift_left64(x, by) ((x) << ((by)&63))
+#endif
+
+/* A bit for each lane that is below a uint32_t, or equal to a uint8_t. */
+#ifndef sw_lane_where_below
+#define sw_lane_where_below(a, b) sw_lane_signs32(sw_lane_mask32((a) < (b)))
+#define sw_lane_where_equal8(a, b) sw_lane_signs8(sw_lane_mask8((a) == (b)))
+#endif
+
+/* The floor of a float within 2^22 or 2^51 of zero, as a signed integer. */
+#ifndef sw_lane_floor32
+SW_INLINE sw_lane_u32 sw_lane_floor32(sw_lane_f32 x)
+{
+    sw_lane_f32 nearest = x + 0x1.8p23f;
+    return sw_lane_bits32(nearest) - sw_f32_bits(0x1.8p23f) +
+           sw_lane_mask32(nearest - 0x1.8p23f > x);
+}
+
+SW_INLINE sw_lane_u64 sw_lane_floor64(sw_lane_f64 x)
+{
+    sw_lane_f64 nearest = x + 0x1.8p52;
+    return sw_lane_bits64(nearest) - sw_f64_bits(0x1.8p52) + sw_lane_mask64(nearest - 0x1.8p52 > x);
+}
+#endif
+
 /* An integer below 2^23 or 2^52, as a float. */
 #define sw_lane_from_small32 sw_lane_from_signed32
 
+#ifndef sw_lane_from_small64
 SW_INLINE sw_lane_f64 sw_lane_from_small64(sw_lane_u64 x)
 {
     return sw_lane_from_bits64(x | sw_f64_bits(0x1p52)) - 0x1p52;
 }
+#endif
 
 #endif

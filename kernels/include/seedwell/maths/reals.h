@@ -26,11 +26,36 @@ SW_INLINE sw_real SW_PRECISE(lane_hold)(const sw_native_constants *c, sw_real x)
     return sw_real_min(sw_real_max(x, sw_real_of(c->least)), sw_real_of(c->greatest));
 }
 
+/* Gives `x`, which is value 0 or 1 of a cut. If an earlier pass has stored it, the compiler drops
+ * the work that leads to it. */
+SW_INLINE sw_real SW_PRECISE(sampler_carry)(sw_sampler_step s, sw_sampler_cut cut, int k, sw_real x)
+{
+#if SW_LANES32 > 1
+    if (s.loads >> cut & 1)
+        return sw_real_from_bits(sw_word_load(s.carried, 2 * cut + k));
+    if (s.stores >> cut & 1)
+        sw_word_store(s.carried, 2 * cut + k, sw_real_bits(x));
+#else
+    (void)s, (void)cut, (void)k;
+#endif
+    return x;
+}
+
+/* As sw_lane_normals, from the exponential of `a`. */
+SW_INLINE void SW_PRECISE(sampler_polar)(sw_sampler_step s, sw_real exponential, sw_word a,
+                                         sw_word b, sw_real z[2])
+{
+    exponential = SW_PRECISE(sampler_carry)(s, SW_CUT_EXPONENTIAL, 0, exponential);
+    SW_PRECISE(lane_normals_from)(exponential, a, b, z);
+    z[0] = SW_PRECISE(sampler_carry)(s, SW_CUT_NORMAL, 0, z[0]);
+    z[1] = SW_PRECISE(sampler_carry)(s, SW_CUT_NORMAL, 1, z[1]);
+}
+
 SW_INLINE void SW_PRECISE(sampler_normals)(sw_sampler_step s, sw_real z[2])
 {
     sw_word a, b;
     sw_word_split(sw_word_load(s.fields, 0), sw_word_load(s.fields, 1), &a, &b);
-    SW_PRECISE(lane_normals)(a, b, z);
+    SW_PRECISE(sampler_polar)(s, SW_PRECISE(lane_exponential)(a), a, b, z);
 }
 
 SW_INLINE void SW_PRECISE(sampler_store)(sw_sampler_step s, sw_real x)
@@ -71,7 +96,9 @@ SW_INLINE uint64_t SW_PRECISE(sample_exponential)(sw_sampler_step s)
 
 SW_INLINE uint64_t SW_PRECISE(sample_gumbel)(sw_sampler_step s)
 {
-    sw_real z = -SW_PRECISE(lane_log)(SW_PRECISE(lane_exponential)(sw_word_load(s.fields, 0)));
+    sw_real exponential = SW_PRECISE(lane_exponential)(sw_word_load(s.fields, 0));
+    exponential = SW_PRECISE(sampler_carry)(s, SW_CUT_EXPONENTIAL, 0, exponential);
+    sw_real z = -SW_PRECISE(lane_log)(exponential);
     SW_PRECISE(sampler_store)(s, SW_PRECISE(lane_place)(s.c, z));
     return 0;
 }
@@ -121,7 +148,9 @@ SW_INLINE uint64_t SW_PRECISE(sampler_from_edge)(sw_sampler_step s, bool exponen
                             : SW_PRECISE(lane_top_bits)(a) * sw_real_of(0.5 / SW_FRACTION_SCALE);
     sw_real cost = SW_PRECISE(lane_horner)(z, s.c->truncated.cost, 3);
     SW_PRECISE(sampler_store)(s, SW_PRECISE(lane_hold)(s.c, SW_PRECISE(lane_place)(s.c, z)));
-    return sw_word_signs(sw_word_mask(SW_PRECISE(lane_exponential)(b) < cost) |
+    sw_real budget =
+        SW_PRECISE(sampler_carry)(s, SW_CUT_BUDGET, 0, SW_PRECISE(lane_exponential)(b));
+    return sw_word_signs(sw_word_mask(budget < cost) |
                          sw_word_mask(z > sw_real_of(s.c->truncated.high)));
 }
 
@@ -142,8 +171,8 @@ SW_INLINE sw_real SW_PRECISE(lane_gamma_root)(sw_real z, sw_real c)
     return sw_real_max(sw_real_fma(z, c, sw_real_of(1)), sw_real_of(0x1p-30));
 }
 
-/* What accepting that root costs, less the word's exponential. Above 0, it is rejected. */
-SW_INLINE sw_real SW_PRECISE(lane_gamma_debt)(sw_real root, sw_real d, sw_word word,
+/* What accepting that root costs, less an exponential. Above 0, it is rejected. */
+SW_INLINE sw_real SW_PRECISE(lane_gamma_debt)(sw_real root, sw_real d, sw_real budget,
                                               sw_word *is_near)
 {
     const double cubic[] = {1, -1.0 / 2, 1.0 / 3}, series[] = {1.0 / 4, -1.0 / 5, 1.0 / 6};
@@ -154,16 +183,21 @@ SW_INLINE sw_real SW_PRECISE(lane_gamma_debt)(sw_real root, sw_real d, sw_word w
     sw_real near = square * square * SW_PRECISE(lane_horner)(y, series, 3);
     *is_near = sw_word_mask(square < sw_real_of(SW_WORD_BITS == 32 ? 0x1p-10 : 0x1p-24));
     sw_real rest = sw_real_select(*is_near, near, far) * d;
-    return sw_real_fma(rest, sw_real_of(3), -SW_PRECISE(lane_exponential)(word));
+    return sw_real_fma(rest, sw_real_of(3), -budget);
 }
 
-/* A gamma variate from a normal z and a word. Returns a mask of the rejected. */
-SW_INLINE sw_word SW_PRECISE(lane_gamma)(const sw_native_constants *c, bool small_alpha, sw_real z,
+/* Value k of a field: a gamma variate from a normal z and a word. Returns a mask of the rejected.
+ */
+SW_INLINE sw_word SW_PRECISE(lane_gamma)(sw_sampler_step s, int k, bool small_alpha, sw_real z,
                                          sw_word word, sw_real *x)
 {
+    const sw_native_constants *c = s.c;
     sw_word is_near;
     sw_real root = SW_PRECISE(lane_gamma_root)(z, sw_real_of(c->gamma.c));
-    sw_real debt = SW_PRECISE(lane_gamma_debt)(root, sw_real_of(c->gamma.d), word, &is_near);
+    sw_real budget =
+        SW_PRECISE(sampler_carry)(s, SW_CUT_BUDGET, k, SW_PRECISE(lane_exponential)(word));
+    sw_real debt = SW_PRECISE(lane_gamma_debt)(root, sw_real_of(c->gamma.d), budget, &is_near);
+    debt = SW_PRECISE(sampler_carry)(s, SW_CUT_DEBT, k, debt);
 
     /* An exponential has no memory, so what an accepted one has left is a fresh one. That serves
      * for the factor u^(1 / alpha) which brings alpha below 1. */
@@ -190,17 +224,15 @@ SW_INLINE uint64_t SW_PRECISE(sample_poisson_series)(sw_sampler_step s)
 {
     sw_word a, b, whole = sw_word_of(s.c->poisson_series.whole);
     sw_word_split(sw_word_load(s.fields, 0), sw_word_load(s.fields, 1), &a, &b);
-    sw_real z[2], rounder = sw_real_of(1.5 * SW_FRACTION_SCALE);
+    sw_real z[2];
     sw_real exponential = sw_real_fma(sw_real_of(16 * s.attempt), sw_real_of(SW_LN2),
                                       SW_PRECISE(lane_exponential)(a));
-    SW_PRECISE(lane_polar)(exponential, b | 1, b << (SW_WORD_BITS - 1), a << (SW_WORD_BITS - 1), z);
+    SW_PRECISE(sampler_polar)(s, exponential, a, b, z);
     SW_UNROLL
     for (int k = 0; k < 2; k++) {
         sw_real x = SW_PRECISE(lane_horner)(z[k], s.c->poisson_series.terms, SW_POISSON_TERMS);
         x = sw_real_max(x, sw_real_of(s.c->least));
-        sw_real nearest = x + rounder;
-        sw_word step_down = sw_word_mask(nearest - rounder > x);
-        z[k] = sw_real_from_bits(sw_real_bits(nearest) - sw_real_bits(rounder) + step_down + whole);
+        z[k] = sw_real_from_bits(SW_PRECISE(lane_floor)(x) + whole);
     }
     SW_PRECISE(sampler_store_pair)(s, z);
     sw_word far = (a >> (SW_WORD_BITS - 16)) - 1, pending[2] = {far, far};

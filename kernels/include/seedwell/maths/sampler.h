@@ -15,12 +15,26 @@ enum {
     SW_ATTEMPT_SHIFT = 56
 };
 
+/* What a sampler may carry from one pass to the next. A long sampler is one chain of operations,
+ * and a CPU overlaps more steps if it runs the parts of that chain in separate loops. */
+typedef enum sw_sampler_cut {
+    SW_CUT_EXPONENTIAL,
+    SW_CUT_NORMAL,
+    SW_CUT_BUDGET, /* the exponential that tests a proposal */
+    SW_CUT_DEBT,
+    SW_CUT_COUNT
+} sw_sampler_cut;
+
 /* Where one register's worth of fields, their inputs and their values are. */
 typedef struct sw_sampler_step {
     const sw_native_constants *c;
     unsigned attempt;
     const void *fields, *in;
     void *values;
+#if SW_LANES32 > 1
+    unsigned loads, stores; /* a bit for each cut */
+    void *carried;          /* two registers for each cut */
+#endif
 } sw_sampler_step;
 
 /* Writes every value, and returns a bit for each that is pending. */
