@@ -153,14 +153,14 @@ __attribute__((noinline)) static void fill_two(uint64_t key, uint64_t low, uint6
  * half as many blocks, but a round needs no shuffle. */
 #define AT_HALF_DEALT(i) ((i) % 2 * (SW_LANES64 / 2) + (i) / 2)
 
-SW_INLINE void fill_halves(uint64_t key, uint64_t low, uint64_t first, int ways, char *out)
+SW_INLINE void fill_halves(uint64_t key, uint64_t low, const philox_run *runs, int ways)
 {
     sw_lane_u64 c[2][4], k0 = sw_lane_u64_of(key), k1 = k0 >> 32;
     SW_UNROLL
     for (int w = 0; w < ways; w++) {
         c[w][0] = sw_lane_u64_of(low);
         c[w][1] = c[w][0] >> 32;
-        c[w][2] = (sw_lane_u64){EACH64(AT_HALF_DEALT)} + w * SW_LANES64 + first;
+        c[w][2] = (sw_lane_u64){EACH64(AT_HALF_DEALT)} + runs[w].first;
         c[w][3] = c[w][2] >> 32;
     }
     SW_UNROLL
@@ -178,8 +178,8 @@ SW_INLINE void fill_halves(uint64_t key, uint64_t low, uint64_t first, int ways,
     for (int w = 0; w < ways; w++) {
         sw_lane_u32 front = sw_lane_shuffle32(c[w][0], c[w][1], AT_LOWS);
         sw_lane_u32 back = sw_lane_shuffle32(c[w][2], c[w][3], AT_LOWS);
-        sw_lane_store32(out, 2 * w, sw_lane_shuffle32(front, back, AT_LOWS));
-        sw_lane_store32(out, 2 * w + 1, sw_lane_shuffle32(front, back, AT_HIGHS));
+        sw_lane_store32(runs[w].out, 0, sw_lane_shuffle32(front, back, AT_LOWS));
+        sw_lane_store32(runs[w].out, 1, sw_lane_shuffle32(front, back, AT_HIGHS));
     }
 }
 
@@ -189,10 +189,11 @@ SW_INLINE void fill_halves(uint64_t key, uint64_t low, uint64_t first, int ways,
 static void fill_few(uint64_t key, uint64_t low, uint64_t first, size_t count, char *out)
 {
 #if SW_LANES32 >= 8
+    philox_run runs[] = {{first, out}, {first + SW_LANES64, out + SW_LANES64 * sizeof(sw_block)}};
     if (count <= SW_LANES64)
-        fill_halves(key, low, first, 1, out);
+        fill_halves(key, low, runs, 1);
     else
-        fill_halves(key, low, first, 2, out);
+        fill_halves(key, low, runs, 2);
 #else
     if ((uint32_t)first + count > UINT32_MAX) {
         for (size_t k = 0; k < count; k++)
@@ -251,6 +252,19 @@ void ISA_NAME(philox_fill_padded)(uint64_t key, uint64_t low, uint64_t first, si
         fill_few(key, low, first, count, out);
     else
         fill(key, low, first, count, out, true);
+}
+
+void ISA_NAME(philox_fill_pair)(uint64_t key, uint64_t low, philox_run a, philox_run b,
+                                size_t count)
+{
+#if SW_LANES32 >= 8
+    if (count == SW_LANES64) {
+        fill_halves(key, low, (philox_run[]){a, b}, 2);
+        return;
+    }
+#endif
+    ISA_NAME(philox_fill)(key, low, a.first, count, a.out);
+    ISA_NAME(philox_fill)(key, low, b.first, count, b.out);
 }
 
 SW_INLINE void pick(uint64_t key, uint64_t low, const uint64_t *highs, int ways, char *out)

@@ -18,6 +18,16 @@ ISA_DECLARE(philox_filler, philox_fill);
 /* The same, but it may spoil the next PHILOX_PADDING blocks of `out`. */
 ISA_DECLARE(philox_filler, philox_fill_padded);
 
+typedef struct philox_run {
+    uint64_t first;
+    void *out;
+} philox_run;
+
+/* Two calls of philox_fill. If each is of half a register, they take little longer than one. */
+typedef void philox_pair_filler(uint64_t key, uint64_t low, philox_run a, philox_run b,
+                                size_t count);
+ISA_DECLARE(philox_pair_filler, philox_fill_pair);
+
 /* sw_philox(key, low, highs[k]). It may read and spoil up to the next multiple of PHILOX_PADDING.
  */
 typedef void philox_picker(uint64_t key, uint64_t low, const uint64_t *highs, size_t count,

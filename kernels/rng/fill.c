@@ -16,8 +16,7 @@
 enum {
     STEP = 2 * SW_LANES64,         /* values in a register of pairs */
     WAYS = SW_LANES64 > 1 ? 2 : 1, /* steps in flight together, since one is a long chain */
-    FIRST_BATCH = MAX(STEP, 4),
-    GROWTH = 2
+    FIRST_BATCH = MAX(STEP, 4)
 };
 
 SW_INLINE void exponential_step(uint64_t *values)
@@ -69,34 +68,51 @@ __attribute__((noinline)) static void make_exponentials(uint64_t *values, size_t
     sweep(exponential_step, values, count);
 }
 
-/* Fills the end of a buffer with Philox's words, and returns the place of the next one. */
-SW_INLINE size_t make_words(sw_rng *rng, sw_rng_kind kind)
+/* On wide registers, words cost so little that making too many beats coming back for more. */
+SW_INLINE size_t next_batch(const sw_rng *rng, sw_rng_kind kind)
+{
+    bool is_cheap = kind == SW_RNG_WORDS && SW_LANES64 >= 4;
+    size_t count = is_cheap ? MAX(4 * rng->batch[kind], 16) : MAX(2 * rng->batch[kind], FIRST_BATCH);
+    return MIN(count, SW_RNG_BUFFER);
+}
+
+/* Gives the blocks that put `count` words at the end of a buffer, and the place of the next one. */
+SW_INLINE philox_run reserve(sw_rng *rng, sw_rng_kind kind, size_t count, size_t *place)
 {
     uint64_t position = rng->made[kind];
-    size_t count = MIN(MAX(rng->batch[kind] * GROWTH, FIRST_BATCH), SW_RNG_BUFFER);
     uint64_t end = MIN(position / 2 * 2 + count, SW_RNG_LENGTH); /* a block holds two words */
-    uint64_t *words = rng->buffers[kind].words + SW_RNG_BUFFER - count;
     rng->made[kind] = end;
     rng->batch[kind] = count;
-    uint64_t first_block = (kind * SW_RNG_LENGTH + end - count) / 2;
-    ISA_NAME(philox_fill)(rng->seed, rng->offset / 4, first_block, count / 2, words);
-    return SW_RNG_BUFFER - (end - position);
+    *place = SW_RNG_BUFFER - (end - position);
+    return (philox_run){(kind * SW_RNG_LENGTH + end - count) / 2,
+                        rng->buffers[kind].words + SW_RNG_BUFFER - count};
 }
 
 size_t ISA_NAME(rng_fill)(sw_rng *rng, sw_rng_kind kind)
 {
-    size_t place = make_words(rng, kind), count = rng->batch[kind];
+    size_t count = next_batch(rng, kind), place;
+    philox_run run = reserve(rng, kind, count, &place);
+
+    /* A short stream mostly waits for Philox and then for the maths. Few go without a uniform, and
+     * the first words cost little while they share that wait. */
+    if (!rng->made[SW_RNG_WORDS]) {
+        size_t word_place;
+        philox_run words = reserve(rng, SW_RNG_WORDS, count, &word_place);
+        rng->next[SW_RNG_WORDS] = rng->key + word_place;
+        ISA_NAME(philox_fill_pair)(rng->seed, rng->offset / 4, run, words, count / 2);
+    } else {
+        ISA_NAME(philox_fill)(rng->seed, rng->offset / 4, run.first, count / 2, run.out);
+    }
     if (kind == SW_RNG_WORDS)
         return place;
-    uint64_t *values = rng->buffers[kind].words + SW_RNG_BUFFER - count;
-
-    /* A short stream mostly waits for the two chains of Philox and the maths. Few go without a
-     * uniform, and the first words cost nothing while they share that wait. */
-    if (!rng->made[SW_RNG_WORDS])
-        rng->next[SW_RNG_WORDS] = rng->key + make_words(rng, SW_RNG_WORDS);
 
     float_mode saved = float_mode_enter();
-    (kind == SW_RNG_NORMALS ? make_normals : make_exponentials)(values, count);
+    if (kind == SW_RNG_NORMALS)
+        make_normals(run.out, count);
+    else if (count == STEP) /* a short stream would notice the loop's set-up */
+        exponential_step(run.out);
+    else
+        make_exponentials(run.out, count);
     float_mode_leave(saved);
     return place;
 }
