@@ -62,7 +62,7 @@ void harness_begin(int argc, char **argv)
     harness_require(gpu.api->stream_new(0, &gpu.stream, &harness_error));
 
     void *device;
-    arena.size = gpu.quick ? 16 << 20 : 512 << 20;
+    arena.size = gpu.quick ? 40 << 20 : 512 << 20;
     harness_require(gpu.api->memory_new(0, arena.size, &device, &harness_error));
     arena.device = device;
     arena.host = allocate(arena.size);

@@ -21,9 +21,9 @@ typedef struct dense_draw {
     uint64_t seed, offset;
 } dense_draw;
 
-DEVICE_FN char *address_of(uint64_t origin, uint64_t element, unsigned size)
+DEVICE_FN char *address_of(uint64_t origin, uint64_t index, unsigned size)
 {
-    return (char *)(origin + element * size); /* NOLINT(performance-no-int-to-ptr) */
+    return (char *)(origin + index * size); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 /* The item's block, with the item's own fields moved to the front. */

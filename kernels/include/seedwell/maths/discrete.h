@@ -156,13 +156,13 @@ SW_INLINE uint64_t sw_sample_randint_long(sw_sampler_step s)
         upper[k] =
             sw_lane_mul_halves(field >> 32, range) + (sw_lane_mul_halves(field, range) >> 32);
     }
-    sw_lane_u32 middle, top, low, high;
+    sw_lane_u32 middle, top, halves[2];
     sw_lane_split32(sw_lane_load32(upper, 0), sw_lane_load32(upper, 1), &middle, &top);
     sw_lane_store32(s.values, 0, sw_lane_twist32(top + (uint32_t)s.c->randint.low));
     if (__builtin_expect(!sw_lane_where_below(middle, 1), 1))
         return 0;
-    sw_lane_split32(sw_lane_load32(s.fields, 0), sw_lane_load32(s.fields, 1), &low, &high);
-    low *= (uint32_t)s.c->randint.range;
+    sw_lane_split32(sw_lane_load32(s.fields, 0), sw_lane_load32(s.fields, 1), halves, halves + 1);
+    sw_lane_u32 low = halves[0] * (uint32_t)s.c->randint.range;
     return sw_lane_signs32(sw_lane_twist32(sw_lane_mask32(middle == 0) &
                                            sw_lane_mask32(low < (uint32_t)s.c->randint.reject)));
 }
