@@ -5,6 +5,7 @@
 
 #include <seedwell/inline.h>
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -46,18 +47,23 @@ SW_INLINE float sw_bf16_to_f32(uint16_t half)
     return sw_f32_from_bits((uint32_t)half << 16);
 }
 
-SW_INLINE uint16_t sw_f32_to_bf16(float value)
+/* For any value but a NaN. */
+SW_INLINE uint16_t sw_number_to_bf16(float value)
 {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     uint16_t half;
     asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(half) : "f"(value));
-    return value == value ? half : (uint16_t)SW_BF16_NAN;
+    return half;
 #else
     uint32_t bits = sw_f32_bits(value);
-    if ((bits & 0x7FFFFFFF) > 0x7F800000)
-        return SW_BF16_NAN;
     return (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
 #endif
+}
+
+SW_INLINE uint16_t sw_f32_to_bf16(float value)
+{
+    bool is_nan = (sw_f32_bits(value) & 0x7FFFFFFF) > 0x7F800000;
+    return is_nan ? (uint16_t)SW_BF16_NAN : sw_number_to_bf16(value);
 }
 
 SW_INLINE float sw_f16_to_f32(uint16_t half)

@@ -27,7 +27,8 @@ static const device_kernel *kernel_for_blocks(const grid_job *job)
 #define LIST(name, ...) {&grid_##name, __VA_ARGS__},
         GRID_RECIPES(LIST)};
     const transform *how = &job->plan.how;
-    if (job->plan.shape.packed || job->rows.strides[0][TRACK_OUT] != how->out_bytes)
+    if (job->plan.shape.packed || job->source.offset % 4 ||
+        job->rows.strides[0][TRACK_OUT] != how->out_bytes)
         return &grid_blocks;
     for (size_t k = 0; k < sizeof recipes / sizeof *recipes; k++)
         if (recipes[k].variate == how->variate && recipes[k].wide == how->wide &&

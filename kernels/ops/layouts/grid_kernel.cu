@@ -71,23 +71,39 @@ DEVICE_FN void write_element(const transform *how, variate v, const char *from, 
 
 /* An item is a block, and makes all of its lanes that the job's elements include. */
 DEVICE_FN void fill_blocks(const grid_job *job, device_thread thread, const transform *how,
-                           const grid *shape, int64_t out_stride)
+                           const grid *shape, bool is_dense)
 {
     uint64_t seed, offset;
     if (!draw_source_read(&job->source, &seed, &offset))
         return;
     const grid_launch *launch = &job->launch;
     int64_t in_stride = job->rows.strides[0][TRACK_IN];
+    int64_t out_stride = is_dense ? how->out_bytes : job->rows.strides[0][TRACK_OUT];
+    offset += launch->offset;
     DEVICE_ROLLED
     for (uint64_t block = job->blocks.begin + thread.index; block < job->blocks.end;
          block += thread.count) {
         uint64_t round = divide(block, &job->threads), maker = block - round * launch->threads;
-        lane_variates v = draw_block(how, seed, maker, offset + launch->offset + 4 * round);
+        /* Unless the compiler can see a multiple of 4, cuRAND makes the next block as well. */
+        uint64_t at = is_dense ? (offset / 4 + round) * 4 : offset + 4 * round;
+        lane_variates v = draw_block(how, seed, maker, at);
+        uint64_t first = grid_element_at(shape, launch, round, maker, 0) - job->first;
+        uint64_t apart = shape->packed ? 1 : launch->threads;
+        bool is_whole =
+            is_dense && first < job->count && first + (shape->lanes - 1) * apart < job->count;
+        if (is_whole) {
+            char *to = job->out + (int64_t)first * out_stride;
+            DEVICE_UNROLL
+            for (unsigned lane = 0; lane < shape->lanes; lane++, to += apart * out_stride)
+                write_element(how, v.lanes[lane], NULL, to);
+            continue;
+        }
         DEVICE_UNROLL
         for (unsigned lane = 0; lane < 4; lane++) {
-            uint64_t column = grid_element_at(shape, launch, round, maker, lane) - job->first;
+            uint64_t column = first + lane * apart;
             if (lane < shape->lanes && column < job->count)
-                write_element(how, v.lanes[lane], how->in_bytes ? job->in + (int64_t)column * in_stride : NULL,
+                write_element(how, v.lanes[lane],
+                              how->in_bytes ? job->in + (int64_t)column * in_stride : NULL,
                               job->out + (int64_t)column * out_stride);
         }
     }
@@ -95,7 +111,7 @@ DEVICE_FN void fill_blocks(const grid_job *job, device_thread thread, const tran
 
 DEVICE_KERNEL(grid_blocks, grid_job)
 {
-    fill_blocks(job, thread, &job->plan.how, &job->plan.shape, job->rows.strides[0][TRACK_OUT]);
+    fill_blocks(job, thread, &job->plan.how, &job->plan.shape, false);
 }
 
 /* The same with the recipe as constants, which leaves no switch and no double in a float's way. */
@@ -116,7 +132,7 @@ DEVICE_FN void fill_dense(const grid_job *job, device_thread thread, variate_kin
     grid shape = job->plan.shape;
     shape.lanes = wide ? 2 : 4;
     shape.packed = false;
-    fill_blocks(job, thread, &how, &shape, how.out_bytes);
+    fill_blocks(job, thread, &how, &shape, true);
 }
 
 #define DEFINE_DENSE(name, ...)               \

@@ -23,7 +23,8 @@ typedef struct grid_job {
 DEVICE_EXTERN const device_kernel grid_blocks, grid_elements;
 
 /* X(name, variate, wide, step, dtype): PyTorch's fills. Each has a kernel that does what
- * grid_blocks does, for a contiguous output and lanes that are not packed. */
+ * grid_blocks does, for a contiguous output, lanes that are not packed, and an offset that is a
+ * multiple of 4, as a cursor's always is. */
 #define GRID_RECIPES(X)                                                   \
     X(uniform_f16, VARIATE_UNIFORM, false, STEP_FUSED_WRAP_TOP, SW_F16)   \
     X(uniform_bf16, VARIATE_UNIFORM, false, STEP_FUSED_WRAP_TOP, SW_BF16) \

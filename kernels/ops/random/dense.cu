@@ -7,13 +7,30 @@
 
 #include <seedwell/maths/kernels.h>
 
+#define CONVERTER_NAME(name, ...) CONVERT_##name,
+typedef enum converter {
+    SW_NATIVE_CONVERTERS(CONVERTER_NAME)
+} converter;
+
+/* Through a pointer, nvcc would inline a converter too late to keep its arrays in registers. */
+DEVICE_FN void convert(converter which, sw_converter_run run)
+{
+#define CONVERTER_CASE(name, ...) \
+    case CONVERT_##name:          \
+        sw_convert_##name(run);   \
+        break;
+    switch (which) {
+        SW_NATIVE_CONVERTERS(CONVERTER_CASE)
+    }
+}
+
 /* An entry of the catalogue. All of it is constant once the functions below are inlined. */
 typedef struct recipe {
     sw_sampler_info sampler;
-    void (*convert)(sw_converter_run); /* NULL if the values are the output */
-    unsigned parts;                    /* items in a block */
-    unsigned values, elements;         /* in an item */
-    unsigned in_bytes, out_bytes;      /* of an element */
+    converter converts;
+    unsigned parts;               /* items in a block */
+    unsigned values, elements;    /* in an item */
+    unsigned in_bytes, out_bytes; /* of an element */
 } recipe;
 
 typedef struct dense_draw {
@@ -48,8 +65,7 @@ DEVICE_FN void store_values(recipe r, dense_draw d, const packet *values, unsign
 {
     packet out = values[0];
     sw_converter_run run = {&d.job->constants, count, values, in, &out};
-    if (r.convert)
-        r.convert(run);
+    convert(r.converts, run);
     packet_store(to, bytes, out);
 }
 
@@ -115,18 +131,18 @@ DEVICE_FN void draw_dense(recipe r, const dense_job *job, device_thread thread)
     }
 }
 
-#define DEFINE_DENSE(name, elements, in_bytes, out_bytes, sampler, converter)          \
-    DEVICE_KERNEL(dense_##name, dense_job)                                             \
-    {                                                                                  \
-        unsigned parts = DENSE_PARTS((elements) * (out_bytes));                        \
-        recipe r = {sw_sampler_of_##sampler(),                                         \
-                    SW_CONVERTER_LANES_##converter != 0 ? sw_convert_##converter : NULL, \
-                    parts,                                                             \
-                    sw_sampler_block_values(sw_sampler_of_##sampler()) / parts,        \
-                    (elements) / parts,                                                \
-                    in_bytes,                                                          \
-                    out_bytes};                                                        \
-        draw_dense(r, job, thread);                                                    \
+#define DEFINE_DENSE(name, elements, in_bytes, out_bytes, sampler, converter_name) \
+    DEVICE_KERNEL(dense_##name, dense_job)                                         \
+    {                                                                              \
+        unsigned parts = DENSE_PARTS((elements) * (out_bytes));                    \
+        recipe r = {sw_sampler_of_##sampler(),                                     \
+                    CONVERT_##converter_name,                                      \
+                    parts,                                                         \
+                    sw_sampler_block_values(sw_sampler_of_##sampler()) / parts,    \
+                    (elements) / parts,                                            \
+                    in_bytes,                                                      \
+                    out_bytes};                                                    \
+        draw_dense(r, job, thread);                                                \
     }
 SW_NATIVE_SAMPLED_KERNELS(DEFINE_DENSE)
 

@@ -20,10 +20,17 @@ SW_INLINE void sw_convert_f16(sw_converter_run r)
         sw_lane_store_f16(SW_CONVERT_TO(2), sw_lane_load_f32(SW_CONVERT_FROM(r.values, 4)));
 }
 
+/* No sampler gives a NaN, so a GPU need not test for one, and converts two values at once. */
 SW_INLINE void sw_convert_bf16(sw_converter_run r)
 {
-    for (size_t k = 0; k < r.count; k += SW_LANES32)
-        sw_lane_store_bf16(SW_CONVERT_TO(2), sw_lane_load_f32(SW_CONVERT_FROM(r.values, 4)));
+    for (size_t k = 0; k < r.count; k += SW_LANES32) {
+        sw_lane_f32 x = sw_lane_load_f32(SW_CONVERT_FROM(r.values, 4));
+#if SW_LANES32 == 1
+        sw_lane_store_u16(SW_CONVERT_TO(2), sw_number_to_bf16(x));
+#else
+        sw_lane_store_bf16(SW_CONVERT_TO(2), x);
+#endif
+    }
 }
 
 /* Defines a converter of integers as a plain loop, which compilers vectorise. */
