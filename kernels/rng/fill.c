@@ -72,7 +72,8 @@ __attribute__((noinline)) static void make_exponentials(uint64_t *values, size_t
 SW_INLINE size_t next_batch(const sw_rng *rng, sw_rng_kind kind)
 {
     bool is_cheap = kind == SW_RNG_WORDS && SW_LANES64 >= 4;
-    size_t count = is_cheap ? MAX(4 * rng->batch[kind], 16) : MAX(2 * rng->batch[kind], FIRST_BATCH);
+    size_t count =
+        is_cheap ? MAX(4 * rng->batch[kind], 16) : MAX(2 * rng->batch[kind], FIRST_BATCH);
     return MIN(count, SW_RNG_BUFFER);
 }
 

@@ -330,7 +330,7 @@ def test_a_gpu_s_near_normals_count_as_not_checked(cli):
     receipt["detail"]["device"] = "cuda:0"
     send(cli, form.with_bad_chunk(receipt, 0))
     cli.export("g")
-    assert "only come near" in cli.verify().findings("receipts", "not checked")[0]["text"]
+    assert "only approximate" in cli.verify().findings("receipts", "not checked")[0]["text"]
 
 
 def test_receipts_wait_in_a_folder_if_the_daemon_goes_away(cli):

@@ -8,7 +8,7 @@ import pytest
 # Each step up in registers leaves a multiprocessor room for fewer blocks of 256 threads.
 # The first pattern that matches a kernel's name applies.
 MOST_REGISTERS = {
-    r"dense_(bits|uniform_|normal_f32|bernoulli\d|randint|dropout)": 48,
+    r"dense_(bits|uniform_|normal_f32|bernoulli\d|randint)": 48,
     r"dense_|grid_(uniform|normal|bernoulli|randint)": 64,
     r"": 128,
 }

@@ -25,6 +25,7 @@ TOOLKIT = """
 #define __device__ __attribute__((device))
 #define __forceinline__ inline
 __device__ int __ffs(int);
+__device__ float __fsqrt_rn(float);
 """
 
 LANGUAGES = {

@@ -94,18 +94,9 @@ DEVICE_FN law_column law_whole(const law_tile *t, int param)
     }                                                        \
     LAW_FN law_column name##_law(LAW_PARAMETERS)
 
-/* The bits of an element in memory. */
-DEVICE_FN uint64_t law_load(const char *from, sw_dtype dtype)
-{
-    packet loaded = packet_load(from, dtype_bytes(dtype));
-    return loaded.words[0] | (uint64_t)loaded.words[1] << 32;
-}
-
 DEVICE_FN void law_store(char *to, sw_dtype dtype, law_column result)
 {
-    uint64_t bits = law_element_of(dtype, sw_f64_bits(result));
-    packet stored = {{(uint32_t)bits, (uint32_t)(bits >> 32), 0, 0}};
-    packet_store(to, dtype_bytes(dtype), stored);
+    store_bits(to, dtype_bytes(dtype), law_element_of(dtype, sw_f64_bits(result)));
 }
 
 DEVICE_FN void law_refuse(uint64_t *input_check, uint64_t rule, uint64_t item)
@@ -122,7 +113,8 @@ DEVICE_FN void law_read_params(const law_job *job, uint64_t item, law_tile *t, l
         sw_dtype dtype = job->plan.dtypes[i];
         p[i] = job->plan.reals[i];
         if (dtype) {
-            t->elements[i] = law_load(row_address(&job->params, &place, i, place.item), dtype);
+            t->elements[i] =
+                load_bits(row_address(&job->params, &place, i, place.item), dtype_bytes(dtype));
             p[i] = law_real_of(dtype, t->elements[i]);
         }
     }
@@ -143,7 +135,7 @@ DEVICE_FN void law_read_params(const law_job *job, uint64_t item, law_tile *t, l
         for (uint64_t item = thread.index; item < job->rows.items; item += thread.count) {         \
             law_column p[SW_MAX_ARGS], result = 0;                                                 \
             row_place place = row_locate(&job->rows, item);                                        \
-            t.index = place.at[TRACK_INDEX] + place.item * job->rows.strides[0][TRACK_INDEX];      \
+            t.index = row_index(&job->rows, &place);                                               \
             law_read_params(job, item, &t, p);                                                     \
             switch (job->plan.number) {                                                            \
                 list(LAW_CASE) default : break;                                                    \

@@ -10,12 +10,7 @@ DEVICE_FN char *element_address(const vector_job *job, const row_place *place, i
 
 DEVICE_FN double load(const char *from, sw_dtype dtype)
 {
-    return law_real_of(dtype, law_load(from, dtype));
-}
-
-DEVICE_FN uint64_t row_number(const vector_job *job, const row_place *place)
-{
-    return place->at[TRACK_INDEX] + place->item * job->rows.strides[0][TRACK_INDEX];
+    return law_real_of(dtype, load_bits(from, dtype_bytes(dtype)));
 }
 
 /* A thread takes a row. Having no memory to keep the variates in, it draws them three times: for
@@ -32,7 +27,7 @@ DEVICE_KERNEL(draw_dirichlet, vector_job)
         for (int pass = 0; pass < 3; pass++) {
             DEVICE_ROLLED
             for (int64_t k = 0; k < job->length; k++) {
-                t.index = row_number(job, &place) * job->length + k;
+                t.index = row_index(&job->rows, &place) * job->length + k;
                 double alpha = load(element_address(job, &place, TRACK_IN, k), job->plan.dtypes[0]);
                 law_columns parts = law_gamma_parts(&t, 0, alpha);
                 top = sw_lane_max64(parts.at[1], top);
@@ -63,7 +58,7 @@ DEVICE_KERNEL(draw_multivariate_normal, vector_job)
         /* Column -1 stands for the mean. */
         DEVICE_ROLLED
         for (int64_t m = -1; m < job->normals; m++) {
-            t.index = row_number(job, &place) * job->normals + m;
+            t.index = row_index(&job->rows, &place) * job->normals + m;
             double z = m < 0 ? 1 : law_normals(&t, 0);
             const char *from =
                 m < 0 ? element_address(job, &place, TRACK_IN, first)
@@ -93,7 +88,7 @@ DEVICE_KERNEL(draw_bartlett, vector_job)
     bool is_lkj = job->plan.number == VECTOR_LKJ;
     for (uint64_t item = thread.index; item < job->rows.items; item += thread.count) {
         row_place place = row_locate(&job->rows, item);
-        uint64_t number = t.index = row_number(job, &place);
+        uint64_t number = t.index = row_index(&job->rows, &place);
         int64_t row = bartlett_row(job, number);
         double param = job->plan.reals[0];
         if (job->plan.dtypes[0])

@@ -33,7 +33,8 @@ static bool is_dense(const row_map *rows, int track, int size)
     return rows->strides[0][track] == size && row_map_is_aligned(rows, track, PACKET_BYTES);
 }
 
-/* Gives the job's whole blocks to a dense kernel if one suits them, and leaves the rest in `job`. */
+/* Gives the job's whole blocks to a dense kernel if one suits them, and leaves the rest in `job`.
+ */
 static sw_status launch_dense(const cuda_target *target, int variant, native_job *job,
                               sw_error *error)
 {

@@ -217,8 +217,10 @@ def test_an_inner_exec_leaves_receipts_where_its_status_looks(cli, task, build, 
     inner = f"{build}/seedwell exec --plan inner.plan --item"
     script = f"{inner} 0 {inner} 1 true; SEEDWELL_RECEIPTS=own {inner} 2 true"
     cli("exec", "--plan", "p.plan", "--item", 0, *outer, "sh", "-c", script)
-    assert cli("status", "inner.plan", "--missing") == "2\n"
-    assert cli("status", "inner.plan", "--missing", "--receipts", "own") == ""
+    assert cli("status", "inner.plan", "--missing") == ""
+    colleague = cli.using(XDG_CACHE_HOME=cli.folder / "cache")  # knows nothing of the folder "own"
+    assert colleague("status", "inner.plan", "--missing") == "2\n"
+    assert colleague("status", "inner.plan", "--missing", "--receipts", "own") == ""
 
 
 def test_the_exit_status_is_passed_on_and_recorded(task):
