@@ -100,8 +100,8 @@ def lines(results: Results) -> str:
     return (
         f"- On one thread, {usual.count} random fills average {ratio(usual.ratio)} times the"
         " speed of the fastest of NumPy, PyTorch and oneMKL's Philox,\n"
-        f"  and Seedwell is slower on {usual.behind} of them."
+        f"  and Seedwell is slower on {usual.behind or 'none'} of them."
         " With randompack and oneMKL's ARS5 and SFMT counted too, the mean is"
-        f" {ratio(every.ratio)}, and it is slower on {every.behind}.\n"
+        f" {ratio(every.ratio)}, and it is slower on {every.behind or 'none'}.\n"
         f"- The daemon makes about {single} durable grants a second, or {listed} in lists of keys."
     )
