@@ -34,7 +34,7 @@ SW_INLINE double float_greatest(sw_dtype dtype)
 /* The greatest value that is below `limit`, or equal to it if `or_equal`. Zero comes back as +0. */
 SW_INLINE double float_below(sw_dtype dtype, double limit, bool or_equal)
 {
-    uint64_t bits = float_encode(dtype, limit), sign = (uint64_t)1 << (8 * dtype_bytes(dtype) - 1);
+    uint64_t bits = float_encode(dtype, limit), sign = float_encode(dtype, -0.0);
     double nearest = float_decode(dtype, bits);
     if (nearest > limit || (nearest == limit && !or_equal))
         nearest = float_decode(dtype, nearest > 0 ? bits - 1 : (bits | sign) + 1);
