@@ -115,7 +115,9 @@ def test_an_epoch_is_resumed_only_in_its_own_order():
         sampler.load_state_dict(swt.Sampler(8, cursor_of(0), 4, step=step).state_dict())
         return sampler.step
 
-    assert resumed(3, key=0) == 3 and resumed(2, key=1) == 2
+    assert resumed(3, key=0) == 3
+    with pytest.warns(UserWarning, match="another key or ledger"):
+        assert resumed(2, key=1) == 2
     with pytest.raises(seedwell.InvalidError, match="another order"):
         resumed(3, key=1)
 
@@ -137,6 +139,8 @@ def test_a_trainer_resumes_an_epoch_only_under_its_own_key():
     assert train_one_batch(0, saved)["next_step"] == 2
     with pytest.raises(seedwell.InvalidError, match="cursor"):
         train_one_batch(1, saved)
+    with pytest.warns(UserWarning, match="another key or ledger"):
+        train_one_batch(1, saved | {"batches": 0})
 
 
 def test_a_second_launch_of_forked_ranks_gets_new_steps():

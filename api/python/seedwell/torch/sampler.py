@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import warnings
 import weakref
 import zlib
 from collections.abc import Iterator
@@ -20,6 +21,18 @@ from .shards import place_in
 
 _INDICES_AT_ONCE = 2**16
 _STREAMS = 256
+
+
+def warn_if_other_cursor(then: int, now: int) -> None:
+    """For two checksums at the end of an epoch, where a new key may be meant."""
+    if then and now and then != now:
+        warnings.warn(
+            "the checkpoint was written under another key or ledger, so this run goes on with "
+            "other numbers than the first would have had. If that is not meant, check the key, "
+            "and the folder that seedwell.local was given",
+            stacklevel=3,
+        )
+
 
 _stream_owners: weakref.WeakKeyDictionary[Run, dict[int, str]] = weakref.WeakKeyDictionary()
 
@@ -169,6 +182,7 @@ class GlobalBatches(torch.utils.data.DistributedSampler):
                 "the state lies within an epoch of another order, so samples would be skipped or "
                 "repeated: keep the key, the ledger and `shuffle`, or resume from an epoch's end"
             )
+        warn_if_other_cursor(state["cursor"], self._checksum())
         batches = min(state["samples"] // self.batch_size, self.steps_per_epoch)
         self.step = state["epoch"] * self.steps_per_epoch + batches
 

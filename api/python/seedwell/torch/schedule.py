@@ -9,7 +9,7 @@ from .._native import Draw
 from ..errors import ConflictError, InvalidError, ReuseError
 from .delivery import Source, is_accelerates, set_batch_sampler
 from .run import Run, current_run
-from .sampler import GlobalBatches
+from .sampler import GlobalBatches, warn_if_other_cursor
 from .shards import place_in
 
 
@@ -263,6 +263,7 @@ class Schedule:
                 "Keep the key, the ledger and batch size per device x ranks x accumulation as they "
                 "were, or resume from the end of an epoch"
             )
+        warn_if_other_cursor(then["the cursor's checksum"], now["the cursor's checksum"])
 
 
 def _forget_iterator(loader: Any) -> None:
