@@ -12,7 +12,7 @@ module(generator/proofs EXPORTS bundle checkpoint merkle sha256)
 module(generator/model
   USES generator/proofs
   EXPORTS access indexes key_run names outcome plan pool receipt record scope seed_set skips
-       state_access subject texts)
+       stages state_access subject texts)
 module(generator/rules USES generator/model EXPORTS apply request_schema rules)
 module(generator/audit USES generator/proofs generator/model generator/rules EXPORTS audit report)
 

@@ -151,6 +151,7 @@ static sw_status survey_tally(surveyor *s, tally *t, sw_error *error)
         tally_add_evidence(t, found);
     if (survey->client)
         RETURN_IF_ERROR(from_daemon_marks(t, survey->client, error));
+    tally_drop_early_stages(t);
     if (t->failed)
         return sw_fail_no_memory(error);
     RETURN_IF_ERROR(tell_summary(survey, t, chosen, error));

@@ -5,6 +5,7 @@
 #include "generator/base/fail.h"
 #include "generator/base/json_out.h"
 #include "generator/model/plan.h"
+#include "generator/model/stages.h"
 
 #include <stdlib.h>
 
@@ -127,14 +128,24 @@ static void keep(tally *t, buffer *bytes, const record *receipt)
 static bool is_before(const record *receipt, const record *reroll)
 {
     return RECORD_HAS(receipt, record) ? receipt->record < reroll->record
-                                       : wire_run_time_us(receipt, "started") <= reroll->time;
+                                       : receipt_times(receipt).started_us <= reroll->time;
 }
 
-/* Whether an earlier stage of its item was rerolled after the run. */
+/* The first of the item's seeds that was last rerolled alone, or else the plan's width. */
+static size_t first_ordered_stage(const tally *t, uint64_t item)
+{
+    size_t index = 0;
+    for (const seed_runs *runs; index < t->width; index++)
+        if ((runs = tally_runs(t, item, index)) && runs->reroll && runs->reroll->seed_name)
+            break;
+    return index;
+}
+
+/* Whether the reroll of an earlier stage keeps the run from counting. */
 static bool is_outdated(const tally *t, const record *receipt, size_t index)
 {
     const seed_runs *runs = tally_runs(t, receipt->item, index);
-    return runs && runs->restart && is_before(receipt, runs->restart);
+    return runs && (runs->is_early || (runs->restart && is_before(receipt, runs->restart)));
 }
 
 static bool read_run(const seed_runs *runs, record *out)
@@ -159,7 +170,7 @@ static bool is_withdrawn_between(const tally *t, const record *earlier, const re
 }
 
 /* Keeps the receipt if it is the one that counts for its seed. True if it conflicts with that. */
-static bool fold(tally *t, seed_runs *runs, const record *receipt)
+static bool fold(tally *t, seed_runs *runs, const record *receipt, bool is_ordered)
 {
     record kept;
     bool has_run = read_run(runs, &kept), is_done = has_run && !kept.exit_status;
@@ -171,7 +182,9 @@ static bool fold(tally *t, seed_runs *runs, const record *receipt)
     outcome_step step = outcome_fold(is_done ? &kept : NULL, receipt);
     if (step == OUTCOME_REPLACED &&
         (!has_run || !receipt->exit_status ||
-         wire_run_time_us(receipt, "ended") >= wire_run_time_us(&kept, "ended")))
+         receipt_times(receipt).ended_us >= receipt_times(&kept).ended_us))
+        keep(t, &runs->run, receipt);
+    else if (is_ordered && is_done && stages_is_newer(&kept, receipt))
         keep(t, &runs->run, receipt);
     return step == OUTCOME_CONFLICT;
 }
@@ -186,7 +199,7 @@ static void note_if_rerolled(tally *t, const record *receipt)
     seed_runs *runs = table_get(&t->rerolled, TABLE_KEY(reroll->record), sizeof *runs);
     t->failed |= !runs;
     if (runs)
-        fold(t, runs, receipt);
+        fold(t, runs, receipt, false);
 }
 
 void tally_add_receipt(tally *t, const record *receipt, bool is_conflict)
@@ -199,7 +212,7 @@ void tally_add_receipt(tally *t, const record *receipt, bool is_conflict)
     }
     if (reroll) {
         buffer *text = open_withdrawn(t, receipt->item, index, receipt->seed,
-                                      wire_run_time_us(receipt, "started"), reroll);
+                                      receipt_times(receipt).started_us, reroll);
         if (text) {
             wire_write_run(text, "run", receipt);
             close_withdrawn(t, text);
@@ -209,10 +222,44 @@ void tally_add_receipt(tally *t, const record *receipt, bool is_conflict)
     if (is_outdated(t, receipt, index))
         return;
     seed_runs *runs = mark_seed(t, receipt->item, index, marks_of_exit(receipt->exit_status));
-    if (runs && (fold(t, runs, receipt) || (is_conflict && !runs->conflict.size))) {
+    bool is_ordered = sw_plan_revision(t->plan) && first_ordered_stage(t, receipt->item) <= index;
+    if (runs && (fold(t, runs, receipt, is_ordered) || (is_conflict && !runs->conflict.size))) {
         mark_seed(t, receipt->item, index, MARK(CONFLICT));
         keep(t, &runs->conflict, receipt);
     }
+}
+
+/* A conflict stays in view, since running again would not clear it. */
+static void drop_early_stages(tally *t, uint64_t item)
+{
+    stage_run latest[SEED_NAMES_LIMIT] = {0};
+    record run;
+    for (size_t i = 0; i < t->width; i++) {
+        latest[i].succeeded = *tally_seen(t, item, i) & MARK(DONE);
+        if (read_run(tally_runs(t, item, i), &run) && !run.exit_status)
+            latest[i].times = receipt_times(&run);
+    }
+    stage_set early = stages_too_early(latest, first_ordered_stage(t, item), t->width);
+    for (; early; early &= early - 1) {
+        size_t index = (size_t)__builtin_ctz(early);
+        if (*tally_seen(t, item, index) & MARK(CONFLICT))
+            continue;
+        *tally_seen(t, item, index) &= MARK(RUNNING) | MARK(REROLLED);
+        seed_runs *runs = mark_seed(t, item, index, 0);
+        if (runs) {
+            runs->is_early = true;
+            runs->run.size = 0;
+        }
+    }
+}
+
+void tally_drop_early_stages(tally *t)
+{
+    size_t count;
+    const record *runs = plans_runs(t->plan, &count);
+    for (const record *run = runs; run < runs + count; run++)
+        if (run->kind == RECORD_REROLL && run->seed_name)
+            drop_early_stages(t, run->item);
 }
 
 static void write_task(buffer *out, const started_task *task)
@@ -276,7 +323,7 @@ static void write_runs(buffer *out, const seed_runs *runs, marks m)
     if (runs->reroll)
         wire_write_reroll(out, "reroll", runs->reroll);
     if (runs->task && !(m & MARK(DONE)) &&
-        (!has_receipt || runs->task->started_us > wire_run_time_us(&receipt, "ended")))
+        (!has_receipt || runs->task->started_us > receipt_times(&receipt).ended_us))
         write_task(out, runs->task);
     else if (has_receipt)
         wire_write_run(out, "run", &receipt);

@@ -12,6 +12,7 @@ typedef struct seed_runs {
     buffer run, conflict; /* a receipt's bytes, or empty */
     const started_task *task;
     const record *reroll, *restart; /* the last of this seed, and of an earlier stage's */
+    bool is_early;                  /* its success began too soon after such a reroll */
 } seed_runs;
 
 typedef struct tally {
@@ -36,6 +37,10 @@ void tally_add_evidence(tally *t, const plan_evidence *found);
 
 /* `is_conflict` says that the daemon has found this success to conflict with an earlier one. */
 void tally_add_receipt(tally *t, const record *receipt, bool is_conflict);
+
+/* After the last receipt or mark that may change a state: makes pending the stages that ran out of
+ * order after a reroll. */
+void tally_drop_early_stages(tally *t);
 
 /* For an item of the plan. */
 static inline uint8_t *tally_seen(const tally *t, uint64_t item, size_t index)

@@ -116,11 +116,9 @@ static int compare_rows(const void *a, const void *b)
 
 static void add_job(html *h, const job *j)
 {
-    static const char *const classes[] = {[JOB_SUCCEEDED] = "pass",
-                                          [JOB_OUTDATED] = "warning",
-                                          [JOB_WITHDRAWN] = "warning",
-                                          [JOB_FAILED] = "fail",
-                                          [JOB_OUTSIDE] = "fail"};
+    static const char *const classes[] = {
+        [JOB_SUCCEEDED] = "pass",    [JOB_STALE] = "warning", [JOB_OUTDATED] = "warning",
+        [JOB_WITHDRAWN] = "warning", [JOB_FAILED] = "fail",   [JOB_OUTSIDE] = "fail"};
     job_standing standing = job_standing_of(j);
     html_add_markup(h, "<p class=run>");
     job_add_records(j, &h->page);

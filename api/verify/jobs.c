@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* The members of a receipt's detail that say where, when and why, and the words that go before
  * each. */
@@ -109,6 +110,15 @@ static uint64_t seed_restarted_by(const job *j, const job_seed *s)
                : 0;
 }
 
+/* For a job whose seeds are all its item's. Only its first stage has input from other jobs. */
+static bool may_have_old_input(const job *j)
+{
+    size_t first = SIZE_MAX;
+    for (size_t i = 0; i < j->seed_count; i++)
+        first = MIN(first, j->seeds[i].index);
+    return is_of_plan(j) && stage_order_is_stale(&j->owner->items.stages, &j->receipt, first);
+}
+
 job_standing job_standing_of(const job *j)
 {
     bool is_withdrawn = false, is_outdated = false;
@@ -120,7 +130,9 @@ job_standing job_standing_of(const job *j)
     }
     if (j->receipt.exit_status)
         return JOB_FAILED;
-    return is_withdrawn ? JOB_WITHDRAWN : is_outdated ? JOB_OUTDATED : JOB_SUCCEEDED;
+    if (is_withdrawn)
+        return JOB_WITHDRAWN;
+    return is_outdated ? JOB_OUTDATED : may_have_old_input(j) ? JOB_STALE : JOB_SUCCEEDED;
 }
 
 /* ---- Describing ---- */
@@ -171,6 +183,8 @@ void job_add_seeds(const job *j, buffer *out)
         if (s->is_outside)
             buffer_add_text(out, " (not its own)");
     }
+    if (job_standing_of(j) == JOB_STALE)
+        buffer_add_text(out, " (it did not follow the runs of earlier stages on their new seed)");
 }
 
 /* Any text may be a detail. NULL unless it is JSON. */

@@ -48,6 +48,7 @@ uint64_t job_seed_withdrawn_by(const job *j, const job_seed *s);
 /* From best to worst. */
 typedef enum job_standing {
     JOB_SUCCEEDED,
+    JOB_STALE,     /* it succeeded, but may have read what an earlier stage made on an old seed */
     JOB_OUTDATED,  /* it succeeded, but a reroll has replaced the seed of an earlier stage */
     JOB_WITHDRAWN, /* it succeeded, but a reroll has replaced one of its seeds */
     JOB_FAILED,

@@ -140,6 +140,7 @@ static bool trace_file(const provenance *p, traced_file *f)
 {
     static const char *const beginnings[] = {
         [JOB_SUCCEEDED] = "made by ",
+        [JOB_STALE] = "may have been made from the output of a withdrawn seed, by ",
         [JOB_OUTDATED] = "made before a reroll of an earlier stage of ",
         [JOB_WITHDRAWN] = "made on a seed that a reroll withdrew from ",
         [JOB_FAILED] = "made only by a failed run of ",

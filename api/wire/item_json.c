@@ -93,12 +93,3 @@ void wire_open_withdrawn(buffer *out, uint64_t item, const char *item_name, cons
     json_out_wide(out, "seed", seed);
     wire_write_reroll(out, "reroll", reroll);
 }
-
-uint64_t wire_run_time_us(const record *receipt, const char *member)
-{
-    json_t *detail = parse_detail(receipt->detail);
-    record when = {.time = receipt->time};
-    wire_read_field(json_object_get(detail, member), FIELD_time, NULL, &when, NULL);
-    json_decref(detail);
-    return when.time;
-}

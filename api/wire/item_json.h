@@ -29,8 +29,4 @@ void wire_write_reroll(buffer *out, const char *name, const record *reroll);
 void wire_open_withdrawn(buffer *out, uint64_t item, const char *item_name, const char *seed_name,
                          uint64_t seed, const record *reroll);
 
-/* The "started" or "ended" of a receipt's detail, or else the time of its record. Receipts are
- * often synced long after their runs, and in any order. */
-uint64_t wire_run_time_us(const record *receipt, const char *member);
-
 #endif

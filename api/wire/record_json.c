@@ -109,13 +109,8 @@ sw_status wire_read_number(const json_t *value, const char *name, uint64_t *out,
 
 static sw_status read_time(const json_t *value, const char *name, uint64_t *out, sw_error *error)
 {
-    struct tm parts = {0};
-    uint64_t micros;
-    const char *rest = json_is_string(value) ? json_string_value(value) : "";
-    rest = strptime(rest, "%FT%T.", &parts);
-    if (!rest || strlen(rest) != 7 || rest[6] != 'Z' || !text_to_u64(rest, 6, &micros))
+    if (!text_to_time(json_string_value(value), out))
         return sw_fail(error, SW_INVALID, "'%s' must be a UTC time with microseconds", name);
-    *out = (uint64_t)timegm(&parts) * 1000000 + micros;
     return SW_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "daemon/ledger/walk.h"
 #include "daemon/routes/plan_reader.h"
 #include "generator/base/search.h"
+#include "generator/model/receipt.h"
 
 #include <stdlib.h>
 
@@ -137,7 +138,7 @@ static bool write_if_withdrawn(void *context, const record *receipt)
     const withdrawal *taken = is_run ? withdrawal_of(s, receipt) : NULL;
     const char *name;
     record reroll;
-    if (taken && wire_run_time_us(receipt, "started") > taken->time_us &&
+    if (taken && receipt_times(receipt).started_us > taken->time_us &&
         plan_reader_run(&s->reader, receipt->item, &name) &&
         record_log_read(s->reader.log, taken->record, &reroll)) {
         wire_open_withdrawn(&r->answer, receipt->item, name, receipt->seed_name, receipt->seed,

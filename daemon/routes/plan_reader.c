@@ -1,6 +1,7 @@
 #include "daemon/routes/plan_reader.h"
 
 #include "daemon/ledger/rows.h"
+#include "generator/model/stages.h"
 
 enum {
     REMEMBERED_RECORDS = 64 /* a plan with fewer is counted afresh */
@@ -88,13 +89,36 @@ static seed_outcome outcome_at(plan_reader *p, uint64_t position)
     return seed;
 }
 
+/* A conflict stays in view, since running again would not clear it. */
+static void drop_early_stages(plan_reader *p, seed_outcome *seeds)
+{
+    record r;
+    size_t from = 0;
+    while (from + 1 < p->width &&
+           !(seeds[from].reroll && record_log_read(p->log, seeds[from].reroll, &r) && r.seed_name))
+        from++;
+    if (from + 1 == p->width)
+        return;
+    stage_run latest[SEED_NAMES_LIMIT] = {0};
+    for (size_t i = from; i < p->width; i++)
+        if (seeds[i].marks & MARK(DONE) && record_log_read(p->log, seeds[i].run, &r))
+            latest[i] = (stage_run){true, receipt_times(&r)};
+    for (stage_set early = stages_too_early(latest, from, p->width); early; early &= early - 1) {
+        seed_outcome *seed = &seeds[__builtin_ctz(early)];
+        if (!seed->conflict)
+            *seed =
+                (seed_outcome){marks_of_seed(seed->marks & MARK(REROLLED)), .reroll = seed->reroll};
+    }
+}
+
 marks plan_reader_item(plan_reader *p, uint64_t item, seed_outcome *seeds)
 {
-    marks all = 0;
-    for (size_t i = 0; i < p->width; i++) {
+    for (size_t i = 0; i < p->width; i++)
         seeds[i] = outcome_at(p, item * p->width + i);
+    drop_early_stages(p, seeds);
+    marks all = 0;
+    for (size_t i = 0; i < p->width; i++)
         all |= seeds[i].marks;
-    }
     return marks_of_item(all);
 }
 

@@ -70,6 +70,7 @@ static void update_done(const event *e)
         is_done &= e->attempts[i].succeeded;
     if (!is_done && e->now.succeeded)
         return;
+    is_done &= !stage_order_is_broken(&e->p->stages, e->plan, e->item);
     uint64_t index = e->item / 64, bit = UINT64_C(1) << e->item % 64;
     uint64_t *word = table_get(&e->p->words, TABLE_KEY(index), sizeof *word);
     e->out->failed |= !word;
@@ -190,20 +191,6 @@ static void compare_attempts(const event *e, const attempt *before, uint64_t sou
             before->record);
 }
 
-/* A later stage that has succeeded before the first success on a new seed had the old one's output.
- */
-static void warn_of_later_stages(const event *e, uint64_t source)
-{
-    const attempt *later = e->attempts + e->index + 1, *end = e->attempts + e->plan->width;
-    while (later < end && !(later->succeeded && differ(later->command, e->now.command)))
-        later++;
-    if (later < end && kept_plan_is_reroll(e->plan, e->item, source))
-        say(e, FINDING_WARNING,
-            "succeeded on a new seed only after a later stage, which may have used the old seed's "
-            "output, had succeeded at",
-            later->record);
-}
-
 /* ---- Records ---- */
 
 void items_add_receipt(plan_items *p, const kept_plan *plan, const record *r, size_t index,
@@ -215,6 +202,7 @@ void items_add_receipt(plan_items *p, const kept_plan *plan, const record *r, si
     p->has_run = true;
     uint64_t reroll = kept_plan_withdrawn_by(plan, r->item, index, r->grant);
     if (reroll) {
+        stage_order_add_withdrawn(&p->stages, r, index, out);
         say(&e, FINDING_WARNING,
             e.now.succeeded ? "succeeded on a withdrawn seed: this receipt came after the reroll at"
                             : "failed on a withdrawn seed: this receipt came after the reroll at",
@@ -222,14 +210,15 @@ void items_add_receipt(plan_items *p, const kept_plan *plan, const record *r, si
         return;
     }
     attempt *kept = &e.attempts[index];
-    if (e.now.succeeded && !kept->succeeded)
-        warn_of_later_stages(&e, r->grant);
     if (kept->record || !e.now.succeeded)
         mark_eventful(&e);
     if (kept->record)
         compare_attempts(&e, kept, r->grant);
     /* Later successes are held against the first that has a digest. */
     e.now.has_conflict = kept->has_conflict;
+    bool replaces = !kept->succeeded || kept->is_withdrawn || (e.now.command && !kept->command);
+    if (e.now.succeeded && (replaces || kept->command == e.now.command))
+        stage_order_add_success(&p->stages, r, index, replaces);
     if (!kept->succeeded || (e.now.succeeded && (kept->is_withdrawn || !kept->command)))
         *kept = e.now;
     else if (e.now.succeeded && !kept->outputs && kept->command == e.now.command)
@@ -243,6 +232,7 @@ void items_add_reroll(plan_items *p, const kept_plan *plan, const record *r, rep
     if (!open_item(&e))
         return;
     mark_eventful(&e);
+    stage_order_add_reroll(&p->stages, plan, r, out);
     attempt success = {0};
     uint64_t lost = 0; /* the first success that counts no more */
     for (size_t i = 0; i < plan->width; i++) {
@@ -364,5 +354,6 @@ void items_release(plan_items *p)
     table_free(&p->pages, NULL);
     table_free(&p->words, NULL);
     table_free(&p->conflicts, NULL);
+    stage_order_release(&p->stages);
     free(p->last);
 }

@@ -1,10 +1,10 @@
 /* What became of one plan's items: which are done, and which seeds served more than one job. An
- * item is done when each of its present seeds has a receipt with exit status 0. */
+ * item is done when each of its present seeds has a receipt with exit status 0, and its stages
+ * ran in order after any reroll of a single seed. */
 #ifndef SW_GENERATOR_AUDIT_ITEMS_H
 #define SW_GENERATOR_AUDIT_ITEMS_H
 
-#include "generator/audit/kept_plan.h"
-#include "generator/audit/report.h"
+#include "generator/audit/stage_order.h"
 
 /* A seed's first success, or else its last failure. All zeros if it has had no job. */
 typedef struct attempt {
@@ -20,6 +20,7 @@ typedef struct plan_items {
     table pages;     /* by item / PAGE_ITEMS: an attempt for each seed */
     table words;     /* by item / 64: a bit for each item that is done */
     table conflicts; /* by seed: two successes with different commands */
+    stage_order stages;
     uint64_t done;
     bool has_run;
     struct last_finding *last;

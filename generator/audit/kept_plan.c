@@ -173,11 +173,6 @@ uint64_t kept_plan_withdrawn_by(const kept_plan *p, uint64_t item, size_t index,
     return link ? link->withdrawn_by : 0;
 }
 
-bool kept_plan_is_reroll(const kept_plan *p, uint64_t item, uint64_t run)
-{
-    return addition_of(p, item)->record != run;
-}
-
 uint64_t kept_plan_restarted_by(const kept_plan *p, uint64_t item, size_t index, uint64_t after)
 {
     uint64_t first = 0;

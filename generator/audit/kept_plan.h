@@ -38,9 +38,6 @@ uint64_t kept_plan_giver(const kept_plan *p, uint64_t item, size_t index, uint64
 /* The reroll that replaced the seed which `run` gave, or 0 if the item still has it. */
 uint64_t kept_plan_withdrawn_by(const kept_plan *p, uint64_t item, size_t index, uint64_t run);
 
-/* For a run that gave the item a seed. */
-bool kept_plan_is_reroll(const kept_plan *p, uint64_t item, uint64_t run);
-
 /* The first reroll after record `after` that restarts this seed's stage, or 0. */
 uint64_t kept_plan_restarted_by(const kept_plan *p, uint64_t item, size_t index, uint64_t after);
 

@@ -2,6 +2,8 @@
 
 #include "generator/base/buffer.h"
 
+#include <time.h>
+
 bool text_to_u64(const char *text, size_t size, uint64_t *out)
 {
     uint64_t value = 0;
@@ -90,4 +92,15 @@ void text_escape(buffer *out, const char *text)
         while (escaped--)
             buffer_format(out, "\\x%02x", (unsigned char)*text++);
     }
+}
+
+bool text_to_time(const char *text, uint64_t *time_us)
+{
+    struct tm parts = {0};
+    uint64_t micros;
+    const char *rest = text ? strptime(text, "%FT%T.", &parts) : NULL;
+    if (!rest || strlen(rest) != 7 || rest[6] != 'Z' || !text_to_u64(rest, 6, &micros))
+        return false;
+    *time_us = (uint64_t)timegm(&parts) * 1000000 + micros;
+    return true;
 }

@@ -13,6 +13,9 @@ struct buffer;
 /* Reads exactly `size` decimal digits. False for none, a sign, a space or a value past 2^64 - 1. */
 bool text_to_u64(const char *text, size_t size, uint64_t *out);
 
+/* Reads what json_out_time writes. False for anything else, NULL included. */
+bool text_to_time(const char *text, uint64_t *time_us);
+
 /* Writes from `width` to 20 decimal digits and no NUL, and returns their end. snprintf takes five
  * times as long, and every answer to a grant holds several numbers. */
 char *text_from_u64(char *out, uint64_t value, size_t width);

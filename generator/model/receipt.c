@@ -1,7 +1,10 @@
 #include "generator/model/receipt.h"
 
+#include "generator/base/text.h"
 #include "generator/model/key_run.h"
 #include "generator/model/plan.h"
+
+#include <jansson.h>
 
 const char *receipt_output_path(const char *output)
 {
@@ -33,4 +36,14 @@ bool receipt_is_within(const record *receipt, const record *source)
     return !RECORD_HAS(receipt, offset) ||
            (receipt->offset >= start && receipt->offset - start <= size &&
             receipt->increment <= size - (receipt->offset - start));
+}
+
+run_times receipt_times(const record *receipt)
+{
+    json_t *detail = receipt->detail ? json_loads(receipt->detail, 0, NULL) : NULL;
+    run_times times = {receipt->time, receipt->time};
+    text_to_time(json_string_value(json_object_get(detail, "started")), &times.started_us);
+    text_to_time(json_string_value(json_object_get(detail, "ended")), &times.ended_us);
+    json_decref(detail);
+    return times;
 }

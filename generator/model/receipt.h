@@ -21,4 +21,12 @@ const char *receipt_output_path(const char *output);
  * engine grant, a receipt's offset and increment count draws. */
 bool receipt_is_within(const record *receipt, const record *source);
 
+typedef struct run_times {
+    uint64_t started_us, ended_us;
+} run_times;
+
+/* From the receipt's detail, since receipts are often synced long after their runs. A time that the
+ * detail lacks is that of the record, which is 0 until it is in a ledger. */
+run_times receipt_times(const record *receipt);
+
 #endif

@@ -1,6 +1,7 @@
 /* Taking receipts in, and flagging the suspect ones. */
 #include "generator/model/receipt.h"
 #include "generator/model/outcome.h"
+#include "generator/model/stages.h"
 #include "generator/rules/kinds.h"
 #include "generator/rules/request_schema.h"
 
@@ -81,6 +82,17 @@ sw_status decide_receipt(rule_context *r)
     return SW_OK;
 }
 
+/* Whether the item's last reroll of this seed, or of one before it, was of that seed alone. */
+static bool must_run_in_order(state_access *sa, const subject *plan, uint64_t position,
+                              size_t index)
+{
+    record reroll;
+    for (uint64_t at = position - index; at <= position; at++)
+        if (indexes_lookup(sa, INDEX_REROLL, plan->id, at, &reroll) && reroll.seed_name)
+            return true;
+    return false;
+}
+
 void index_receipt(state_access *sa, const subject *before, const record *r)
 {
     index_entry entry;
@@ -109,18 +121,23 @@ void index_receipt(state_access *sa, const subject *before, const record *r)
                 &(index_entry){INDEX_EXIT, before->id, position, r->record, {0, entry.values[1]}});
         return;
     }
-    /* Only a receipt with a command can conflict, so only that is worth reading the success for. */
     record success = {0};
     bool is_done = has_run && !entry.values[0];
-    if (is_done && entry.values[1])
-        return;
-    if (is_done && r->command.size)
+    bool is_ordered = is_done && !r->exit_status && run.seed_names.size &&
+                      must_run_in_order(sa, before, position, index);
+    /* Otherwise only a receipt with a command can change anything. */
+    if (is_ordered || (is_done && r->command.size && !entry.values[1]))
         sa->read(sa, entry.record, &success);
+    else if (is_done)
+        return;
     outcome_step step = outcome_fold(is_done ? &success : NULL, r);
     if (step == OUTCOME_REPLACED)
         entry = (index_entry){INDEX_EXIT, before->id, position, r->record, {r->exit_status}};
-    else if (step == OUTCOME_CONFLICT)
+    else if (step == OUTCOME_CONFLICT && !entry.values[1])
         entry.values[1] = r->record;
-    if (step != OUTCOME_STAYS)
-        sa->index_put(sa, &entry);
+    else if (is_ordered && stages_is_newer(&success, r))
+        entry.record = r->record;
+    else
+        return;
+    sa->index_put(sa, &entry);
 }

@@ -45,6 +45,7 @@ def test_every_route_agrees_with_the_receipts(any_daemon):
             assert {s.get("name"): s["seed"] for s in item["seeds"]} == c.seeds[number]
             for s in item["seeds"]:
                 codes = [code for code, _ in c.runs.get(s["seed"], [])]
+                codes = [] if s.get("name") in c.too_early(number) else codes
                 shown = s.get("run", {}).get("exit_status")
                 assert shown == (None if not codes else codes[-1] if all(codes) else 0)
         late = pages(http, path + "/withdrawn-runs?limit=2", "runs")

@@ -1,7 +1,9 @@
 """Random campaigns, with a plain model of what their receipts amount to."""
 
 import hashlib
+import itertools
 import json
+import math
 import random
 from datetime import UTC, datetime
 
@@ -57,6 +59,7 @@ class Campaign:
         self.seeds = {i: seeds_of(http, name, i) for i in self.items}
         self.runs, self.rerolled, self.late, withdrawn = {}, set(), [], []
         self.standing, self.replaceable, self.conflicts = {}, set(), set()
+        self.ordered_from, self.latest, self.successes = {}, {}, itertools.count(1)
         for _ in range(2 * count * len(self.stages)):
             item, stage, luck = rng.choice(self.items), rng.choice(self.stages), rng.random()
             if luck < 0.06:
@@ -70,6 +73,9 @@ class Campaign:
                     self.replaceable |= {s for s in old.values() if self.standing.get(s) == job}
                 for later in self.stages[self.stages.index(stage) + 1 :] if one else ():
                     self.forget(old[later])
+                first = self.ordered_from.pop(item, len(self.stages))
+                if one:
+                    self.ordered_from[item] = min(first, self.stages.index(stage))
                 continue
             used = self.seeds[item][stage]
             if luck < 0.12 and withdrawn:
@@ -94,15 +100,31 @@ class Campaign:
             self.standing[seed] = job
         elif self.standing[seed] != job:
             self.conflicts.add(seed)
+            return
+        self.latest[seed] = next(self.successes)
+
+    def too_early(self, item):
+        """After a reroll of one seed, the stages that succeeded, but not after all before them."""
+        stages = self.stages[self.ordered_from.get(item, len(self.stages)) :]
+        seeds = [self.seeds[item][stage] for stage in stages]
+        times = [self.latest[seed] if seed in self.standing else math.inf for seed in seeds]
+        counted = self.standing.keys() - self.conflicts
+        return {
+            stage
+            for count, stage in enumerate(stages, 1)
+            if seeds[count - 1] in counted and times[:count] != sorted(times[:count])
+        }
 
     def commands(self, item, stage):
         """Those that have succeeded."""
         return {job for code, job in self.runs.get(self.seeds[item][stage], []) if not code}
 
     def state(self, item, stages=None):
-        undone = [stage for stage in stages or self.stages if not self.commands(item, stage)]
+        stages = stages or self.stages
+        undone = [stage for stage in stages if not self.commands(item, stage)]
         has_failed = any(self.seeds[item][stage] in self.runs for stage in undone)
-        return "failed" if has_failed else "pending" if undone else "done"
+        is_pending = undone or self.too_early(item) & set(stages)
+        return "failed" if has_failed else "pending" if is_pending else "done"
 
     def those(self, *words, stages=None):
         def marks(item):
