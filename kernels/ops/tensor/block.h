@@ -8,7 +8,7 @@
 #include <math.h>
 
 #if defined(__AVX2__) && !defined(SW_LANES_SCALAR)
-#include <immintrin.h>
+#include "kernels/cpu/lanes.h"
 #define BLOCK_X86
 #endif
 
@@ -66,14 +66,9 @@ SW_INLINE bool small_floats_block(sw_dtype dtype, sw_dtype to, char *out, const 
 }
 
 #if defined(BLOCK_X86)
-SW_INLINE __m256 load_f32x8(sw_dtype dtype, const char *block, size_t k)
+SW_INLINE __m256 load_f32x8(const char *block, size_t k)
 {
-    if (dtype == SW_F32)
-        return _mm256_loadu_ps((const float *)block + k);
-    __m128i halves = _mm_loadu_si128((const __m128i *)(block + 2 * k));
-    if (dtype == SW_F16)
-        return _mm256_cvtph_ps(halves);
-    return (__m256)_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves), 16);
+    return _mm256_loadu_ps((const float *)block + k);
 }
 
 /* Packing works within each half of a register. This undoes what two rounds of it do to the order.
@@ -88,32 +83,64 @@ SW_INLINE __m256 canonical_f32x8(__m256 x)
     return _mm256_blendv_ps(x, _mm256_set1_ps(NAN), _mm256_cmp_ps(x, x, _CMP_UNORD_Q));
 }
 
-/* `x` has no NaN but the canonical one. */
-SW_INLINE void store_f32x16(sw_dtype dtype, char *block, size_t k, const __m256 x[2])
+SW_INLINE sw_lane_f32 load_as_f32(sw_dtype dtype, const char *block, size_t k)
 {
-    typedef uint32_t words __attribute__((vector_size(32)));
-    __m256i rounded[2];
+    if (dtype == SW_F32)
+        return (sw_lane_f32)sw_lane_load32(block + 4 * k, 0);
+    if (dtype == SW_F16)
+        return sw_lane_load_f16(block + 2 * k);
+    return (sw_lane_f32)(sw_lane_load_u16(block + 2 * k) << 16);
+}
+
+/* The upper 16 bits of each lane, in order. */
+SW_INLINE sw_lane_u32 upper_halves(sw_lane_u32 x, sw_lane_u32 y)
+{
+#if SW_LANES32 == 16
+    __m512i odd = (__m512i)(sw_lane_numbers() * 0x40004 + 0x30001);
+    return (sw_lane_u32)_mm512_permutex2var_epi16((__m512i)x, odd, (__m512i)y);
+#else
+    return sw_lane_twist32(_mm256_packus_epi32((__m256i)(x >> 16), (__m256i)(y >> 16)));
+#endif
+}
+
+/* `x` has no NaN but the canonical one. */
+SW_INLINE void store_f32_pair(sw_dtype dtype, char *block, size_t k, const sw_lane_f32 x[2])
+{
+    sw_lane_u32 rounded[2];
     for (size_t half = 0; half < 2; half++) {
-        size_t at = k + 8 * half;
+        size_t at = k + SW_LANES32 * half;
+        sw_lane_u32 bits = (sw_lane_u32)x[half];
         if (dtype == SW_F16) {
-            _mm_storeu_si128((__m128i *)(block + 2 * at),
-                             _mm256_cvtps_ph(x[half], _MM_FROUND_TO_NEAREST_INT));
+            sw_lane_store_f16(block + 2 * at, x[half]);
         } else if (dtype == SW_BF16) {
-            words bits = (words)x[half];
-            rounded[half] = (__m256i)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+            rounded[half] = bits + 0x7FFF + (bits >> 16 & 1);
         } else if (dtype == SW_F32) {
-            _mm256_storeu_ps((float *)block + at, x[half]);
+            sw_lane_store32(block + 4 * at, 0, bits);
         } else {
-            _mm256_storeu_pd((double *)block + at,
-                             _mm256_cvtps_pd(_mm256_castps256_ps128(x[half])));
-            _mm256_storeu_pd((double *)block + at + 4,
-                             _mm256_cvtps_pd(_mm256_extractf128_ps(x[half], 1)));
+            for (size_t four = 0; four < SW_LANES32 / 4; four++) {
+                __m128 some;
+                memcpy(&some, (const char *)&bits + four * sizeof some, sizeof some);
+                _mm256_storeu_pd((double *)block + at + 4 * four, _mm256_cvtps_pd(some));
+            }
         }
     }
     if (dtype == SW_BF16)
-        _mm256_storeu_si256(
-            (__m256i *)(block + 2 * k),
-            _mm256_permute4x64_epi64(_mm256_packus_epi32(rounded[0], rounded[1]), 0xD8));
+        sw_lane_store32(block + 2 * k, 0, upper_halves(rounded[0], rounded[1]));
+}
+
+SW_INLINE void make_nans_canonical(sw_lane_f32 x[2])
+{
+#if SW_LANES32 == 16
+    /* A digit for each class of value: the two kinds of NaN keep the first operand. */
+    for (size_t half = 0; half < 2; half++)
+        x[half] =
+            _mm512_fixupimm_ps(_mm512_set1_ps(NAN), x[half], _mm512_set1_epi32(0x11111100), 0);
+#else
+    if (__builtin_expect(_mm256_movemask_ps(_mm256_cmp_ps(x[0], x[1], _CMP_UNORD_Q)), 0)) {
+        x[0] = canonical_f32x8(x[0]);
+        x[1] = canonical_f32x8(x[1]);
+    }
+#endif
 }
 
 /* A cast, sum or product in f32, with the processor's own conversions on either side. */
@@ -121,21 +148,19 @@ SW_INLINE void f32_block(element_action action, sw_dtype dtype, sw_dtype to, cha
                          const char *a, const char *b)
 {
     SW_UNROLL
-    for (size_t k = 0; k < LOOP_BLOCK; k += 16) {
-        __m256 x[2];
+    for (size_t k = 0; k < LOOP_BLOCK; k += 2 * SW_LANES32) {
+        sw_lane_f32 x[2];
         for (size_t half = 0; half < 2; half++) {
-            x[half] = load_f32x8(dtype, a, k + 8 * half);
+            size_t at = k + SW_LANES32 * half;
+            x[half] = load_as_f32(dtype, a, at);
             if (action != ELEMENT_COPY) {
-                __m256 y = load_f32x8(action_operand_dtype(action, dtype, 1), b, k + 8 * half);
+                sw_lane_f32 y = load_as_f32(action_operand_dtype(action, dtype, 1), b, at);
                 x[half] =
                     action == ELEMENT_ADD || action == ELEMENT_ADD_F32 ? x[half] + y : x[half] * y;
             }
         }
-        if (__builtin_expect(_mm256_movemask_ps(_mm256_cmp_ps(x[0], x[1], _CMP_UNORD_Q)), 0)) {
-            x[0] = canonical_f32x8(x[0]);
-            x[1] = canonical_f32x8(x[1]);
-        }
-        store_f32x16(to, out, k, x);
+        make_nans_canonical(x);
+        store_f32_pair(to, out, k, x);
     }
 }
 
@@ -150,8 +175,7 @@ SW_INLINE bool small_integers_block(sw_dtype dtype, sw_dtype to, char *out, cons
         return false;
     _Alignas(32) float singles[LOOP_BLOCK];
     for (size_t k = 0; k < LOOP_BLOCK; k += 8) {
-        __m256 lows =
-            _mm256_shuffle_ps(load_f32x8(SW_F32, a, 2 * k), load_f32x8(SW_F32, a, 2 * k + 8), 0x88);
+        __m256 lows = _mm256_shuffle_ps(load_f32x8(a, 2 * k), load_f32x8(a, 2 * k + 8), 0x88);
         __m256i words = _mm256_permute4x64_epi64((__m256i)lows, 0xD8);
         if (to == SW_F64) {
             _mm256_storeu_pd((double *)out + k, _mm256_cvtepi32_pd(_mm256_castsi256_si128(words)));
@@ -174,7 +198,7 @@ SW_INLINE void narrow_integers_block(sw_dtype to, char *out, const char *a)
     for (size_t k = 0; k < LOOP_BLOCK; k += 32) {
         __m256i whole[4], pairs[2];
         for (size_t j = 0; j < 4; j++) {
-            __m256 x = load_f32x8(SW_F32, a, k + 8 * j);
+            __m256 x = load_f32x8(a, k + 8 * j);
             x = _mm256_and_ps(_mm256_min_ps(x, _mm256_set1_ps(65536)),
                               _mm256_cmp_ps(x, x, _CMP_ORD_Q));
             whole[j] = _mm256_cvttps_epi32(x); /* the least i32 if it is below that */
@@ -198,7 +222,7 @@ SW_INLINE void narrow_integers_block(sw_dtype to, char *out, const char *a)
 SW_INLINE void complex_product_block(sw_dtype dtype, char *out, const char *a, const char *b)
 {
     for (size_t k = 0; dtype == SW_COMPLEX64 && k < 2 * LOOP_BLOCK; k += 8) {
-        __m256 x = load_f32x8(SW_F32, a, k), y = load_f32x8(SW_F32, b, k);
+        __m256 x = load_f32x8(a, k), y = load_f32x8(b, k);
         __m256 crossed = _mm256_movehdup_ps(x) * _mm256_permute_ps(y, 0xB1);
         _mm256_storeu_ps((float *)out + k,
                          canonical_f32x8(_mm256_addsub_ps(_mm256_moveldup_ps(x) * y, crossed)));
