@@ -55,10 +55,10 @@ def generation(model: Any, samples: bool) -> Work:
 
 def race(work: Work, seconds: float) -> tuple[float, float]:
     """Our best time and PyTorch's, in turns. This thread's time leaves out other programs'.
-    Our first turn also pays for the optimizer's state, so even long work gets several."""
+    The cost of page faults in a long step varies widely, so even long work gets many turns."""
     timer = timeit.Timer(work, timer=time.thread_time)
     best, end, rounds = [math.inf, math.inf], time.perf_counter() + seconds, 0
-    while rounds < 4 or time.perf_counter() < end:
+    while rounds < 12 or time.perf_counter() < end:
         rounds += 1
         for side in 0, 1:
             cursor = seedwell.Grant("bench/cpu", 1, 0, 2**40, 1).cursor()
