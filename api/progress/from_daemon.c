@@ -144,9 +144,12 @@ sw_status from_daemon_marks(tally *t, sw_client *client, sw_error *error)
     json_decref(progress);
     if (!is_valid)
         return malformed(error);
-    /* A success that is known both here and there may be that of two commands. */
-    for (uint64_t next = 0; (has_twins || counts.with[MARK_CONFLICT]) && next != UINT64_MAX;)
-        RETURN_IF_ERROR(
-            from_daemon_runs(t, client, has_twins ? "all" : "conflict", PAGE_ITEMS, &next, error));
+    /* A success that is known both here and there may be that of two commands. And the stages of a
+     * rerolled item that ran here are held against the times of those that ran elsewhere. */
+    bool has_stages = t->width > 1 && counts.with[MARK_REROLLED];
+    const char *states = has_twins ? "all" : has_stages ? "conflict,rerolled" : "conflict";
+    bool needs_runs = has_twins || has_stages || counts.with[MARK_CONFLICT];
+    for (uint64_t next = 0; needs_runs && next != UINT64_MAX;)
+        RETURN_IF_ERROR(from_daemon_runs(t, client, states, PAGE_ITEMS, &next, error));
     return counts.with[MARK_REROLLED] ? add_all_withdrawn(t, client, error) : SW_OK;
 }

@@ -180,11 +180,11 @@ static bool fold(tally *t, seed_runs *runs, const record *receipt, bool is_order
         is_done = !is_withdrawn_between(t, &kept, receipt);
     }
     outcome_step step = outcome_fold(is_done ? &kept : NULL, receipt);
-    if (step == OUTCOME_REPLACED &&
-        (!has_run || !receipt->exit_status ||
-         receipt_times(receipt).ended_us >= receipt_times(&kept).ended_us))
-        keep(t, &runs->run, receipt);
-    else if (is_ordered && is_done && stages_is_newer(&kept, receipt))
+    bool replaces = step == OUTCOME_REPLACED
+                        ? !has_run || !receipt->exit_status ||
+                              receipt_times(receipt).ended_us >= receipt_times(&kept).ended_us
+                        : is_ordered && stages_is_newer(&kept, receipt);
+    if (replaces)
         keep(t, &runs->run, receipt);
     return step == OUTCOME_CONFLICT;
 }

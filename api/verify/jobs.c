@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 /* The members of a receipt's detail that say where, when and why, and the words that go before
  * each. */
@@ -110,13 +109,15 @@ static uint64_t seed_restarted_by(const job *j, const job_seed *s)
                : 0;
 }
 
-/* For a job whose seeds are all its item's. Only its first stage has input from other jobs. */
+/* For a job whose seeds are all its item's. */
 static bool may_have_old_input(const job *j)
 {
-    size_t first = SIZE_MAX;
+    if (!is_of_plan(j))
+        return false;
+    stage_set used = 0;
     for (size_t i = 0; i < j->seed_count; i++)
-        first = MIN(first, j->seeds[i].index);
-    return is_of_plan(j) && stage_order_is_stale(&j->owner->items.stages, &j->receipt, first);
+        used |= UINT32_C(1) << j->seeds[i].index;
+    return used && stage_order_is_stale(&j->owner->items.stages, &j->receipt, used);
 }
 
 job_standing job_standing_of(const job *j)

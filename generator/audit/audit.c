@@ -207,7 +207,8 @@ static uint64_t conclude_items(audit *a)
         }
         items_report_conflicts(&s->items, s->plan, a->is_store ? FINDING_WARNING : FINDING_FAULT,
                                out);
-        stage_order_report(&s->items.stages, s->plan, out);
+        stage_order_report(&s->items.stages, s->plan, a->is_store ? FINDING_WARNING : FINDING_FAULT,
+                           out);
         items_report_missing(&s->items, s->plan, s->subject.id,
                              a->is_store ? FINDING_UNFINISHED : FINDING_FAULT, out);
         if (s->plan->replay_of)

@@ -3,7 +3,8 @@
 #include <sys/param.h>
 
 typedef struct withdrawn_run {
-    uint64_t index, started_us;
+    size_t index;
+    stage_run run;
 } withdrawn_run;
 
 typedef struct rerolled_item {
@@ -48,7 +49,7 @@ void stage_order_add_success(stage_order *s, const record *receipt, size_t index
     if (!it)
         return;
     run_times times = receipt_times(receipt);
-    if (replaces || times.started_us > it->latest[index].times.started_us)
+    if (replaces || times.ended_us > it->latest[index].times.ended_us)
         it->latest[index] = (stage_run){true, times};
 }
 
@@ -57,7 +58,7 @@ void stage_order_add_withdrawn(stage_order *s, const record *receipt, size_t ind
     rerolled_item *it = find_item(s, receipt->item);
     if (!it)
         return;
-    withdrawn_run run = {index, receipt_times(receipt).started_us};
+    withdrawn_run run = {index, {!receipt->exit_status, receipt_times(receipt)}};
     buffer_add(&it->withdrawn, &run, sizeof run);
     out->failed |= it->withdrawn.failed;
 }
@@ -68,42 +69,92 @@ bool stage_order_is_broken(const stage_order *s, const kept_plan *plan, uint64_t
     return it && stages_too_early(it->latest, it->from, plan->width);
 }
 
-bool stage_order_is_stale(const stage_order *s, const record *receipt, size_t index)
+/* A straggler, or an old copy of the plan file, may put an old output back. A run that failed is
+ * taken to have done so only if it began later, since stragglers are often cancelled. */
+static bool may_overwrite(stage_run old, run_times present)
 {
-    const rerolled_item *it = find_item(s, receipt->item);
-    if (!it || index <= it->from)
-        return false;
-    stage_run stages[SEED_NAMES_LIMIT];
-    memcpy(stages, it->latest, index * sizeof *stages);
-    stages[index] = (stage_run){true, receipt_times(receipt)};
-    /* An old copy of the plan file may have put an old output back in between. */
-    const withdrawn_run *runs = (const withdrawn_run *)(const void *)it->withdrawn.data;
-    for (size_t i = 0; i < it->withdrawn.size / sizeof *runs; i++)
-        if (runs[i].index >= it->from && runs[i].index < index &&
-            runs[i].started_us > stages[runs[i].index].times.started_us &&
-            runs[i].started_us <= stages[index].times.started_us)
-            return true;
-    return stages_too_early(stages, it->from, index + 1) != 0;
+    return old.times.started_us > present.started_us ||
+           (old.succeeded && old.times.ended_us > present.ended_us);
 }
 
+/* The first of the stages `among` whose output may have been a withdrawn seed's when a later stage
+ * began, or else SIZE_MAX. */
+static size_t first_overwritten(const rerolled_item *it, stage_set among, run_times later)
+{
+    const withdrawn_run *old = (const withdrawn_run *)(const void *)it->withdrawn.data;
+    size_t first = SIZE_MAX;
+    for (size_t i = 0; i < it->withdrawn.size / sizeof *old; i++)
+        if (old[i].index >= it->from && among >> old[i].index & 1 &&
+            old[i].run.times.started_us <= later.started_us &&
+            may_overwrite(old[i].run, it->latest[old[i].index].times))
+            first = MIN(first, old[i].index);
+    return first;
+}
+
+static stage_set stages_before(size_t index)
+{
+    return (UINT32_C(1) << index) - 1;
+}
+
+bool stage_order_is_stale(const stage_order *s, const record *receipt, stage_set used)
+{
+    const rerolled_item *it = find_item(s, receipt->item);
+    if (!it)
+        return false;
+    size_t last = 31 - (size_t)__builtin_clz(used);
+    stage_run own = {true, receipt_times(receipt)}, stages[SEED_NAMES_LIMIT];
+    for (size_t i = 0; i <= last; i++)
+        stages[i] = used >> i & 1 ? own : it->latest[i];
+    return stages_too_early(stages, it->from, last + 1) ||
+           first_overwritten(it, stages_before(last) & ~used, own.times) != SIZE_MAX;
+}
+
+/* The earlier stages whose latest success is the same job as this one's. */
+static stage_set same_job(const rerolled_item *it, size_t index)
+{
+    stage_set same = 0;
+    for (size_t i = 0; i < index; i++)
+        same |= (stage_set)(it->latest[i].times.started_us == it->latest[index].times.started_us)
+                << i;
+    return same;
+}
+
+static void report_stage(const rerolled_item *it, const kept_plan *plan, finding_kind kind,
+                         size_t index, const char *words, report *out)
+{
+    buffer item = {0};
+    kept_plan_describe(plan, it->item, &item);
+    report_add(out, CHECK_ITEMS, kind, it->reroll, "%s was rerolled, and its stage '%s' %s",
+               report_phrase(out, &item), kept_plan_seed_name(plan, index), words);
+    buffer_free(&item);
+}
+
+#define BEGAN_EARLY                                                                              \
+    "began before the stages that precede it had succeeded, so it may have used the old seed's " \
+    "output"
+
 /* With all its seeds new, nothing says that an item's stages depend on one another. */
-void stage_order_report(const stage_order *s, const kept_plan *plan, report *out)
+void stage_order_report(const stage_order *s, const kept_plan *plan, finding_kind kind, report *out)
 {
     for (rerolled_item *it = NULL; (it = table_next(s->items, it));) {
-        stage_set again = stages_too_early(it->latest, it->from, plan->width), early = again;
-        if (!again && it->has_new_seeds)
-            early = stages_too_early(it->latest, 0, plan->width);
-        if (!early)
-            continue;
-        buffer item = {0};
-        kept_plan_describe(plan, it->item, &item);
-        report_add(out, CHECK_ITEMS, FINDING_WARNING, it->reroll,
-                   "%s was rerolled, and its stage '%s' began before the stages that precede it "
-                   "had succeeded, so it may have used the old seed's output%s",
-                   report_phrase(out, &item),
-                   kept_plan_seed_name(plan, (size_t)__builtin_ctz(early)),
-                   again ? ". It must run again" : "");
-        buffer_free(&item);
+        size_t overwritten = SIZE_MAX;
+        for (size_t i = it->from + 1; i < plan->width && overwritten == SIZE_MAX; i++)
+            if (it->latest[i].succeeded)
+                overwritten =
+                    first_overwritten(it, stages_before(i) & ~same_job(it, i), it->latest[i].times);
+        stage_set early = stages_too_early(it->latest, it->from, plan->width);
+        if (overwritten != SIZE_MAX)
+            report_stage(
+                it, plan, kind, overwritten,
+                "then ran on the withdrawn seed, whose output a later stage may have used. "
+                "Run that stage and those after it again, from the present plan file",
+                out);
+        else if (early)
+            report_stage(it, plan, FINDING_WARNING, (size_t)__builtin_ctz(early),
+                         BEGAN_EARLY ". Run it again after them, or reroll all the item's seeds",
+                         out);
+        else if (it->has_new_seeds && (early = stages_too_early(it->latest, 0, plan->width)))
+            report_stage(it, plan, FINDING_WARNING, (size_t)__builtin_ctz(early), BEGAN_EARLY, out);
     }
 }
 

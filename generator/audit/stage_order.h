@@ -23,10 +23,14 @@ void stage_order_add_withdrawn(stage_order *s, const record *receipt, size_t ind
 /* Whether a stage of the item must run again, although it has succeeded. */
 bool stage_order_is_broken(const stage_order *s, const kept_plan *plan, uint64_t item);
 
-/* Whether this run of a stage may have read output that a withdrawn seed made. */
-bool stage_order_is_stale(const stage_order *s, const record *receipt, size_t index);
+/* Whether this run, on some of its item's seeds, may have read output that a withdrawn seed made.
+ */
+bool stage_order_is_stale(const stage_order *s, const record *receipt, stage_set used);
 
-void stage_order_report(const stage_order *s, const kept_plan *plan, report *out);
+/* `kind` is for an item that is done, but may rest on such output. */
+void stage_order_report(const stage_order *s, const kept_plan *plan, finding_kind kind,
+                        report *out);
+
 void stage_order_release(stage_order *s);
 
 #endif

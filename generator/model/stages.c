@@ -3,7 +3,7 @@
 bool stages_is_newer(const record *success, const record *receipt)
 {
     return !receipt->exit_status && span_equal(success->command, receipt->command) &&
-           receipt_times(receipt).started_us > receipt_times(success).started_us;
+           receipt_times(receipt).ended_us > receipt_times(success).ended_us;
 }
 
 bool stages_began_early(run_times later, run_times earlier)

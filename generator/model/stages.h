@@ -9,13 +9,14 @@
 /* A set of seed indices. */
 typedef uint32_t stage_set;
 
-/* The latest success on a seed. */
+/* The success on a seed that ended last, and so left its output. */
 typedef struct stage_run {
     bool succeeded;
     run_times times; /* zeros if they are not known */
 } stage_run;
 
-/* Whether `receipt` takes the place of `success`, as a later success of the same command. */
+/* Whether `receipt` takes the place of `success`, as one of the same command that ended
+ * later. */
 bool stages_is_newer(const record *success, const record *receipt);
 
 /* Whether a run began too soon to have read the output of `earlier`, and is another job. */

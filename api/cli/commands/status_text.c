@@ -115,7 +115,7 @@ static void print_sections(const status_text *t)
         const char *title;
     } sections[] = {{MARK_FAILED, "Failed"},
                     {MARK_RUNNING, "Running"},
-                    {MARK_PENDING, "Pending, with no receipt yet"},
+                    {MARK_PENDING, "Pending, with no run that counts"},
                     {MARK_CONFLICT, "Conflicts, where two different commands used one seed"},
                     {MARK_REROLLED, "Rerolled"}};
     for (size_t i = 0; i < sizeof sections / sizeof *sections; i++) {

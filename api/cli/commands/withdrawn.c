@@ -36,8 +36,8 @@ void withdrawn_conclude(uint64_t count)
 {
     if (count)
         cli_warn("runs on withdrawn seeds, which do not count as done: %" PRIu64
-                 ". Discard their results, and renew every copy of the plan's file with 'seedwell "
-                 "fetch'",
+                 ". Discard their results and any made from them, and renew every copy of the "
+                 "plan's file with 'seedwell fetch'",
                  count);
 }
 

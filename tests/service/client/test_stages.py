@@ -97,8 +97,52 @@ def test_an_old_plan_file_cannot_revive_an_old_result(cli, verify):
         stage(cli, "sim", plan=plan), stage(cli, "digi", plan=plan)
         cli("sync", plan)
     assert "from the output of a withdrawn seed" in verify(2, code=1)
+    assert "'sim' then ran on the withdrawn seed" in verify(code=1)
     stage(cli, "sim"), stage(cli, "digi")
     verify(2), verify("old", code=1)
+
+
+def timed(item, seed, command, started, ended, exit_status=0):
+    """The times are seconds in a minute that is still to come."""
+    started, ended = (f"2100-01-01T00:00:{second:02}.000000Z" for second in (started, ended))
+    return receipt("p", item, seed, exit_status, command, started=started, ended=ended)
+
+
+@pytest.mark.parametrize(
+    ("straggler", "ended", "exit_status", "passes"),
+    [("old", 15, 0, True), ("old", 25, 0, False), ("old", 25, 143, True), ("sim", 45, 0, False)],
+)
+def test_the_run_that_ends_last_leaves_its_output(
+    cli, daemon, verify, straggler, ended, exit_status, passes
+):
+    old = seeds_of(daemon.http, "p", 0)["gen"]
+    cli("reroll", "p.plan", "--seed", "gen", "--reason", "stuck")
+    seeds = seeds_of(daemon.http, "p", 0) | {"old": old}
+    runs = [timed(0, seeds[name], name, 20 * i + 10, 20 * i + 19) for i, name in enumerate(STAGES)]
+    runs.append(timed(0, seeds[straggler], straggler, 0, ended, exit_status))
+    daemon.http.post("/v1/batch", operations=runs)
+    verify(code=0 if passes else 1)
+
+
+def test_a_stage_here_is_held_against_one_that_ran_elsewhere(cli, daemon, verify):
+    run_all_and_reroll(cli)
+    stage(cli, "digi")
+    elsewhere = receipt("p", 0, seeds_of(daemon.http, "p", 0)["sim"])
+    daemon.http.post("/v1/batch", operations=[elsewhere])
+    assert cli("status", "p", "--missing", "--seeds", "digi").strip() == "0"
+    assert stages_done(cli, offline=False) == (1, 1, 0)
+
+
+def test_a_run_is_judged_on_each_of_its_seeds(cli, verify):
+    run = "exec", "--plan", "p.plan", "--item", 0, "--output", "out", "sh", "-c"
+    around = *run, "echo {seed:gen} $(cat 1) {seed:digi} >out"
+    stage(cli, "sim"), cli(*around)
+    cli("reroll", "p.plan", "--seed", "sim", "--reason", "diverged")
+    cli(*around)
+    shutil.copy(cli.folder / "out", cli.folder / "old")
+    stage(cli, "sim"), cli(*around)
+    verify("out")
+    assert "from the output of a withdrawn seed" in verify("old", code=1)
 
 
 @pytest.mark.parametrize(
@@ -116,10 +160,8 @@ def test_the_order_of_uploads_changes_nothing(cli, daemon, history, expected):
     cli("plan", "p", "--items", len(orders), "--seeds", ",".join(STAGES))
     for item, order in enumerate(orders):
         http.post("/v1/plans/p/rerolls", item=item, seed_name="gen", reason="diverged")
-        seeds, receipts = seeds_of(http, "p", item), []
-        for minute, name in order:
-            started, ended = (f"2100-01-01T00:0{minute}:0{s}.000000Z" for s in (0, 9))
-            receipts.append(receipt("p", item, seeds[name], 0, name, started=started, ended=ended))
+        seeds = seeds_of(http, "p", item)
+        receipts = [timed(item, seeds[name], name, 2 * at, 2 * at + 1) for at, name in order]
         http.post("/v1/batch", operations=receipts)
     assert stages_done(cli, offline=False) == tuple(len(orders) * done for done in expected)
     (cli.folder / "key").write_text(cli("public-key"))
