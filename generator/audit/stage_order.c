@@ -82,13 +82,14 @@ static bool may_overwrite(stage_run old, run_times present)
 static size_t first_overwritten(const rerolled_item *it, stage_set among, run_times later)
 {
     const withdrawn_run *old = (const withdrawn_run *)(const void *)it->withdrawn.data;
-    size_t first = SIZE_MAX;
-    for (size_t i = 0; i < it->withdrawn.size / sizeof *old; i++)
-        if (old[i].index >= it->from && among >> old[i].index & 1 &&
-            old[i].run.times.started_us <= later.started_us &&
-            may_overwrite(old[i].run, it->latest[old[i].index].times))
-            first = MIN(first, old[i].index);
-    return first;
+    for (; among; among &= among - 1) {
+        size_t stage = (size_t)__builtin_ctz(among);
+        for (size_t i = 0; stage >= it->from && i < it->withdrawn.size / sizeof *old; i++)
+            if (old[i].index == stage && old[i].run.times.started_us <= later.started_us &&
+                may_overwrite(old[i].run, it->latest[stage].times))
+                return stage;
+    }
+    return SIZE_MAX;
 }
 
 static stage_set stages_before(size_t index)
