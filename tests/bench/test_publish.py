@@ -81,10 +81,10 @@ def test_a_mean_covers_only_the_fills_that_its_peers_have(publish, tmp_path):
     ]:
         assert line in text.splitlines()
     readme = (tmp_path / "README.md").read_text()
+    assert "slower on none of them" in readme
     assert re.findall(r"\d[\d.,]*\d|\b\d\b", readme) == [
         "2",
         "4.0",
-        "0",
         "1.4",
         "1",
         "51,000",
