@@ -2,7 +2,9 @@
  *
  * WAL mode with synchronous=FULL: a commit returns only after its frames are synced, and other
  * connections see it only after that. Recovery may bring back a commit whose sync never finished,
- * so a connection that writes starts with a checkpoint, which syncs all that can be read.
+ * so a connection that writes starts with a checkpoint, which syncs all that can be read. That must
+ * not truncate the log: SQLite does not sync a truncation, and if a power cut left only the start
+ * of the old log, recovery would undo some pages. Starting a log over syncs a new header first.
  *
  * One connection writes and checkpoints, and the others are read-only: up to SQLite 3.51.2, a
  * checkpoint on one connection racing a write on another can lose commits.
@@ -255,7 +257,7 @@ static void start_writing(sqlite_store *s, const char *path, bool is_new)
     sqlite3_file *log = NULL;
     if (s->base.fault.status)
         return;
-    int code = sqlite3_wal_checkpoint_v2(s->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    int code = sqlite3_wal_checkpoint_v2(s->db, NULL, SQLITE_CHECKPOINT_FULL, NULL, NULL);
     if (code == SQLITE_BUSY)
         code = sqlite3_file_control(s->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, (void *)&log);
     check(s, log ? log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) : code);

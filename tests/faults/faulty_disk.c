@@ -2,11 +2,13 @@
  *
  * A sync copies what was written to FILE.durable, in place of a real sync. To cut the power, a test
  * kills the daemon and takes each sector from either file. FAIL_WRITE, FAIL_FULL and FAIL_SYNC fail
- * a call, and WEAKEN_SYNC=1 runs SQLite with synchronous=NORMAL, which the tests must catch. */
+ * a call, and KILL_AT_SYNC ends the process before one. WEAKEN_SYNC=1 runs SQLite with
+ * synchronous=NORMAL, which the tests must catch. */
 #include "faulty.h"
 
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <sqlite3.h>
 #include <string.h>
 #include <unistd.h>
@@ -49,8 +51,10 @@ static int write_file(sqlite3_file *file, const void *data, int size, sqlite3_in
 static int sync_file(sqlite3_file *file, int flags)
 {
     (void)flags;
-    static _Atomic long syncs;
+    static _Atomic long syncs, kills;
     watched *w = watched_of(file);
+    if (is_due("KILL_AT_SYNC", &kills))
+        raise(SIGKILL);
     if (is_due("FAIL_SYNC", &syncs))
         return SQLITE_IOERR_FSYNC;
     /* A real sync takes a while, and that is where an early answer would show. */

@@ -92,6 +92,27 @@ def test_kills_and_power_cuts_lose_and_repeat_nothing(make_faulty, seed):
     shutil.rmtree(daemon.state)
 
 
+@pytest.mark.parametrize("sync", range(1, 6))
+def test_a_power_cut_in_a_recovery_loses_nothing(make_faulty, sync):
+    """Once the log is in the database, replaying only its start would undo some pages."""
+    daemon, rng, history = make_faulty(), random.Random(sync), History()
+    client = daemon.start().client(validate=False)
+    for request in setup_request(), *(random_request(rng, f"k{i}") for i in range(40)):
+        history.send(client, *request)
+    daemon.kill()
+    daemon.env = {"KILL_AT_SYNC": str(sync)}
+    daemon.launch().await_ready()
+    daemon.kill()
+    log, durable = daemon.state / "seedwell.db-wal", daemon.state / "seedwell.db-wal.durable"
+    new, old = log.read_bytes(), durable.read_bytes()
+    left = old[: len(old) // 2] + new.ljust(len(old), b"\0")[len(old) // 2 :]
+    log.write_bytes(left), durable.write_bytes(left)
+    cut_power(daemon.state, rng)
+    daemon.env = {}
+    assert "forked" not in daemon.start().log
+    history.check(daemon.client(validate=False))
+
+
 def test_the_power_cuts_catch_synchronous_normal(make_faulty):
     with pytest.raises(AssertionError, match="answer changed|overlap|was lost|twice|404|401"):
         crash_repeatedly(make_faulty(WEAKEN_SYNC=1), 0, 20)
