@@ -7,6 +7,7 @@
 #include "generator/base/fail.h"
 #include "generator/base/json_out.h"
 #include "generator/model/plan.h"
+#include "generator/model/stages.h"
 
 #include <seedwell/bundle.h>
 
@@ -19,10 +20,7 @@ typedef struct surveyor {
     mark_counts visited;
 } surveyor;
 
-/* A set of seed indices. */
-typedef uint32_t seed_choice;
-
-static sw_status choose_seeds(const tally *t, const char *names, seed_choice *out, sw_error *error)
+static sw_status choose_seeds(const tally *t, const char *names, stage_set *out, sw_error *error)
 {
     *out = UINT32_MAX;
     if (!names)
@@ -32,7 +30,7 @@ static sw_status choose_seeds(const tally *t, const char *names, seed_choice *ou
     return seed_names_choose(&item, names, out, error);
 }
 
-static marks marks_at(const tally *t, uint64_t item, seed_choice chosen)
+static marks marks_at(const tally *t, uint64_t item, stage_set chosen)
 {
     marks all = 0;
     for (size_t i = 0; i < t->width; i++)
@@ -40,7 +38,7 @@ static marks marks_at(const tally *t, uint64_t item, seed_choice chosen)
     return marks_of_item(all);
 }
 
-static mark_counts count_items(const tally *t, seed_choice chosen, buffer *missing)
+static mark_counts count_items(const tally *t, stage_set chosen, buffer *missing)
 {
     mark_counts counts = {0};
     for (uint64_t item = t->first, end; item < t->end; item = end) {
@@ -65,7 +63,7 @@ static sw_status tell(const sw_survey *survey, sw_visitor *visit, buffer *json, 
     return status;
 }
 
-static sw_status tell_summary(const sw_survey *survey, const tally *t, seed_choice chosen,
+static sw_status tell_summary(const sw_survey *survey, const tally *t, stage_set chosen,
                               sw_error *error)
 {
     buffer json = {0}, missing = {0};
@@ -97,7 +95,7 @@ static void count_visit(surveyor *s, marks m)
 }
 
 /* Runs are fetched only for the items that are visited, and a page at a time. */
-static sw_status tell_items(surveyor *s, tally *t, seed_choice chosen, sw_error *error)
+static sw_status tell_items(surveyor *s, tally *t, stage_set chosen, sw_error *error)
 {
     const sw_survey *survey = s->survey;
     const char *states = s->wanted & (MARK(DONE) | MARK(PENDING)) ? "all" : "failed,rerolled";
@@ -141,7 +139,7 @@ static void warn_of_unknown(const sw_survey *survey, const tally *t)
 static sw_status survey_tally(surveyor *s, tally *t, sw_error *error)
 {
     const sw_survey *survey = s->survey;
-    seed_choice chosen;
+    stage_set chosen;
     RETURN_IF_ERROR(choose_seeds(t, survey->seed_names, &chosen, error));
     const plan_evidence *found = evidence_of(&s->evidence, sw_plan_name(t->plan));
     if (found)

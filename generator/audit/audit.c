@@ -205,10 +205,9 @@ static uint64_t conclude_items(audit *a)
                        "no run of claim '%s' was recorded", s->plan->name);
             continue;
         }
-        items_report_conflicts(&s->items, s->plan, a->is_store ? FINDING_WARNING : FINDING_FAULT,
-                               out);
-        stage_order_report(&s->items.stages, s->plan, a->is_store ? FINDING_WARNING : FINDING_FAULT,
-                           out);
+        finding_kind if_unsound = a->is_store ? FINDING_WARNING : FINDING_FAULT;
+        items_report_conflicts(&s->items, s->plan, if_unsound, out);
+        stage_order_report(&s->items.stages, s->plan, if_unsound, out);
         items_report_missing(&s->items, s->plan, s->subject.id,
                              a->is_store ? FINDING_UNFINISHED : FINDING_FAULT, out);
         if (s->plan->replay_of)

@@ -19,9 +19,6 @@ typedef struct stage_run {
  * later. */
 bool stages_is_newer(const record *success, const record *receipt);
 
-/* Whether a run began too soon to have read the output of `earlier`, and is another job. */
-bool stages_began_early(run_times later, run_times earlier);
-
 /* The stages after `from` whose success does not count, because a stage from there on that comes
  * before them had none that counts when they began. */
 stage_set stages_too_early(const stage_run *latest, size_t from, size_t width);

@@ -2,9 +2,10 @@
 
 #include "api/cli/framework/cli.h"
 #include "api/wire/json_members.h"
-#include "api/wire/record_json.h"
+#include "generator/base/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void print_if_any(FILE *out, const char *before, const char *text, const char *after)
 {
@@ -22,9 +23,9 @@ void run_text_item(FILE *out, uint64_t item, const char *name, const char *seed_
 /* 0 if the member is no time. */
 static uint64_t member_time_us(const json_t *object, const char *name)
 {
-    record when = {0};
-    wire_read_field(json_object_get(object, name), FIELD_time, NULL, &when, NULL);
-    return when.time;
+    uint64_t time_us = 0;
+    text_to_time(json_string_value(json_object_get(object, name)), &time_us);
+    return time_us;
 }
 
 static void print_times(FILE *out, const json_t *run)
