@@ -57,7 +57,7 @@ def test_two_teams_run_retry_reroll_replay_and_audit(root, env, daemon, copy_exa
     (folder / "sweep.csv").write_text(whole.replace("1.2,0.84\n", ""))
     run(plan, "bio")
     first = seeds("bio.melt.plan")
-    (folder / "sweep.csv").write_text(whole)
+    (folder / "sweep.csv").write_text(whole, encoding="utf-8-sig")  # as Excel saves it
     run(plan.replace("bio.", "astro."), "astro")
     run(plan, "bio")
     planned = seeds("bio.melt.plan")

@@ -57,13 +57,14 @@ def run_all_and_reroll(cli, target="p.plan"):
 
 
 def test_a_reroll_makes_the_later_stages_pending_and_their_results_fail(cli, verify):
+    before = cli.json("items", "p.plan")
     run_all_and_reroll(cli)
     assert stages_done(cli) == (1, 0, 0)
     stage(cli, "sim")
     assert stages_done(cli) == (1, 1, 0)
     assert "no receipt of success" in verify(0, 1, code=1)
     stage(cli, "digi", "--identity", "corrected")
-    assert stages_done(cli) == (1, 1, 1)
+    assert stages_done(cli) == (1, 1, 1) and cli.json("items", "p.plan") != before
     assert verify(0, 1, 2).count("warning at") == 1
     assert "before a reroll of an earlier stage" in verify("old", code=1)
 
